@@ -1,0 +1,124 @@
+package bundle
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/davit/davit/installer/internal/document"
+)
+
+// Files is the paths of one version's files, by what they are for. A path is "" if there is no such file.
+type Files struct {
+	Literal   []string
+	Templated []string
+	Helpers   []string
+	Values    string
+	Schema    string
+	Notes     string
+}
+
+// All lists every path.
+func (f Files) All() []string {
+	all := slices.Concat(f.Literal, f.Templated, f.Helpers, []string{f.Values, f.Schema, f.Notes})
+	return slices.DeleteFunc(all, func(name string) bool { return name == "" })
+}
+
+// IsManifest reports whether a file's name says that it holds YAML or JSON.
+func IsManifest(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
+}
+
+// hidden matches what editors, file managers and archivers leave behind.
+func hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
+
+// Files lists the version's files, leaving out stray ones such as a README.
+func (v *Version) Files() (Files, error) {
+	var files Files
+	var size int64
+	fsys := v.Bundle.fsys
+	err := fs.WalkDir(fsys, v.Dir, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case hidden(entry.Name()) && entry.IsDir():
+			return fs.SkipDir
+		case hidden(entry.Name()) || entry.IsDir():
+			return nil
+		}
+		info, err := fs.Stat(fsys, name)
+		if err != nil {
+			return err
+		}
+		if !info.Mode().IsRegular() {
+			return document.Position{File: name}.Errorf("a link may lead only to a file in the bundle")
+		}
+		if files.add(v.Dir, name) {
+			size += info.Size()
+		}
+		return nil
+	})
+	if err != nil {
+		return files, err
+	}
+	if size > document.MaxBytes {
+		return files, v.TooLarge()
+	}
+	helpers, err := fs.Glob(fsys, TemplatesDir+"/*.tpl")
+	files.Helpers = slices.DeleteFunc(helpers, func(name string) bool { return hidden(path.Base(name)) })
+	return files, err
+}
+
+// TooLarge is the error for a version past the size limit.
+func (v *Version) TooLarge() error {
+	return document.Position{File: v.Dir}.Errorf("the manifests exceed the limit of %d MiB per version", document.MaxBytes>>20)
+}
+
+func (f *Files) add(dir, name string) bool {
+	inside := strings.ToLower(strings.TrimPrefix(name, dir+"/"))
+	switch stem, templated := strings.CutSuffix(inside, ".tmpl"); {
+	case (inside == "values.yaml" || inside == "values.yml") && f.Values == "":
+		f.Values = name
+	case inside == "values.schema.json":
+		f.Schema = name
+	case inside == "notes.txt":
+		f.Notes = name
+	case !IsManifest(stem):
+		return false
+	case templated:
+		f.Templated = append(f.Templated, name)
+	default:
+		f.Literal = append(f.Literal, name)
+	}
+	return true
+}
+
+// Paths lists every file that belongs to the bundle, sorted.
+func (b *Bundle) Paths() ([]string, error) {
+	paths := []string{b.metadataPath()}
+	if _, err := fs.Stat(b.fsys, VersionFile); err == nil {
+		paths = append(paths, VersionFile)
+	}
+	for _, v := range b.Versions {
+		files, err := v.Files()
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, files.All()...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), nil
+}
+
+// ReadText reads one of the bundle's files.
+func (b *Bundle) ReadText(name string) (string, error) {
+	if info, err := fs.Stat(b.fsys, name); err == nil && info.Size() > document.MaxBytes {
+		return "", document.Position{File: name}.Errorf("the file exceeds the limit of %d MiB", document.MaxBytes>>20)
+	}
+	data, err := fs.ReadFile(b.fsys, name)
+	if err != nil {
+		return "", err
+	}
+	return document.Text(name, data)
+}

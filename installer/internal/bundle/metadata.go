@@ -1,0 +1,147 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"k8s.io/apimachinery/pkg/util/validation"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/imageref"
+	"github.com/davit/davit/installer/internal/object"
+)
+
+// maxName leaves room in the names of the record's Secrets and labels.
+const maxName = 53
+
+// metadata is bundle.yaml.
+type metadata struct {
+	Name        string                     `json:"name"`
+	Namespace   string                     `json:"namespace"`
+	Description string                     `json:"description"`
+	Versions    map[string]versionMetadata `json:"versions"`
+
+	file, text string
+}
+
+type versionMetadata struct {
+	KubeVersion  string   `json:"kubeVersion"`
+	UpgradeFrom  string   `json:"upgradeFrom"`
+	UpgradeNotes string   `json:"upgradeNotes"`
+	Images       []string `json:"images"`
+}
+
+// metadataPath is bundle.yaml, or bundle.yml if the bundle has that instead.
+func (b *Bundle) metadataPath() string {
+	if found, _ := fs.Glob(b.fsys, ManifestsDir+"/bundle.y*ml"); len(found) > 0 {
+		return found[0]
+	}
+	return MetadataFile
+}
+
+func (b *Bundle) readMetadata() (*metadata, error) {
+	meta := &metadata{file: b.metadataPath()}
+	var err error
+	if meta.text, err = b.ReadText(meta.file); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("not a bundle: there is no %s; 'davit init' makes one", MetadataFile)
+	} else if err != nil {
+		return nil, err
+	}
+	raw, err := document.Mapping(meta.file, []byte(meta.text))
+	if err != nil {
+		return nil, err
+	}
+	unknown, err := kjson.UnmarshalStrict(object.JSON(raw), meta)
+	if err != nil {
+		return nil, meta.at("").Errorf("%s", typeMismatch.ReplaceAllString(err.Error(), "$2 cannot be a $1; see docs/bundle.md"))
+	}
+	if len(unknown) > 0 {
+		message := unknown[0].Error()
+		return nil, meta.at(strings.TrimSuffix(message[strings.LastIndexAny(message[:len(message)-1], `."`)+1:], `"`)).Errorf("%s", message)
+	}
+	return meta, nil
+}
+
+var typeMismatch = regexp.MustCompile(`json: cannot unmarshal (\w+) into Go struct field \w*\.(\S+) of type .*`)
+
+// at is the first line on which a word stands.
+func (m *metadata) at(word string) document.Position {
+	before, _, found := strings.Cut(m.text, word)
+	if !found {
+		before = ""
+	}
+	return document.Position{File: m.file, Line: 1 + strings.Count(before, "\n")}
+}
+
+// CheckName says why a word cannot name a bundle.
+func CheckName(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 || len(name) > maxName {
+		return fmt.Errorf("name %q must be 1 to %d lower-case letters, digits or '-'", name, maxName)
+	}
+	return nil
+}
+
+// CheckNamespace says why a word cannot name a namespace.
+func CheckNamespace(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("namespace %q must be 1 to 63 lower-case letters, digits or '-'", name)
+	}
+	return nil
+}
+
+func (m *metadata) apply(b *Bundle) error {
+	if err := CheckName(m.Name); err != nil {
+		return m.at("name:").Errorf("%v", err)
+	}
+	if err := CheckNamespace(m.Namespace); err != nil {
+		return m.at("namespace:").Errorf("%v", err)
+	}
+	b.Name, b.Namespace, b.Description = m.Name, m.Namespace, strings.TrimSpace(m.Description)
+	for _, name := range slices.Sorted(maps.Keys(m.Versions)) {
+		v := b.lookUp(name)
+		if v == nil {
+			return m.at(name).Errorf("version %s has no folder under %s/", name, ManifestsDir)
+		}
+		if err := m.applyVersion(v, m.Versions[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *metadata) applyVersion(v *Version, meta versionMetadata) (err error) {
+	v.UpgradeNotes, v.Images = strings.TrimSpace(meta.UpgradeNotes), meta.Images
+	for _, image := range v.Images {
+		if _, err := imageref.Parse(image); err != nil {
+			return m.at(image).Errorf("%v", err)
+		}
+		// A declared image is relocated wherever it stands, and a bare word stands in many places.
+		if !strings.ContainsAny(image, ":/") {
+			return m.at(image).Errorf("declared image %q needs a tag or a digest", image)
+		}
+	}
+	if v.KubeVersion, err = m.constraint(meta.KubeVersion); err != nil {
+		return err
+	}
+	v.UpgradeFrom, err = m.constraint(meta.UpgradeFrom)
+	return err
+}
+
+func (m *metadata) constraint(text string) (*semver.Constraints, error) {
+	if text == "" {
+		return nil, nil
+	}
+	c, err := semver.NewConstraint(text)
+	if err != nil {
+		return nil, m.at(text).Errorf("%q is not a version range such as \">=1.2.0\"", text)
+	}
+	c.IncludePrerelease = true
+	return c, nil
+}

@@ -1,0 +1,73 @@
+package document
+
+import (
+	"strings"
+
+	yamlv2 "go.yaml.in/yaml/v2"
+
+	"github.com/davit/davit/installer/internal/object"
+)
+
+// Manifest is a Kubernetes object and where it was written.
+type Manifest struct {
+	Object object.Object
+	Position
+}
+
+// Manifests reads the Kubernetes objects in a text, unpacking any List.
+func Manifests(file, text string) ([]Manifest, error) {
+	docs, err := Parse(file, text)
+	if err != nil {
+		return nil, err
+	}
+	var found []Manifest
+	for _, doc := range docs {
+		if found, err = appendManifests(found, doc); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func appendManifests(found []Manifest, doc Document) ([]Manifest, error) {
+	o := object.AsMap(doc.Value)
+	if o == nil {
+		return nil, doc.Errorf("not a Kubernetes object: expected a mapping with apiVersion, kind and metadata")
+	}
+	if _, hasItems := o["items"]; hasItems && strings.HasSuffix(o.Str("kind"), "List") && o.Name() == "" {
+		for i, item := range o.List("items") {
+			inner := Document{Value: item, Position: doc.Position}
+			if i < len(doc.ItemLines) {
+				inner.Line = doc.ItemLines[i]
+			}
+			var err error
+			if found, err = appendManifests(found, inner); err != nil {
+				return nil, err
+			}
+		}
+		return found, nil
+	}
+	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}} {
+		if o.Get(path...) == nil || o.Get(path...) == "" {
+			return nil, doc.Errorf("the object has no %s", strings.Join(path, "."))
+		}
+	}
+	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
+		if _, isText := o.Get(path...).(string); !isText && o.Get(path...) != nil {
+			return nil, doc.Errorf("%s must be text; quote it", strings.Join(path, "."))
+		}
+	}
+	if o.GVK().Version == "" {
+		return nil, doc.Errorf("apiVersion %q is not VERSION or GROUP/VERSION", o.Str("apiVersion"))
+	}
+	return append(found, Manifest{Object: o, Position: doc.Position}), nil
+}
+
+// YAML writes a value so that Parse, kubectl and Helm all read it back unchanged.
+func YAML(v any) string {
+	text, err := yamlv2.Marshal(v)
+	if err != nil {
+		panic("not a JSON value: " + err.Error())
+	}
+	return string(text)
+}

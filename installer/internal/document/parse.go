@@ -1,0 +1,158 @@
+package document
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/parallel"
+)
+
+// Document is one YAML document that is not empty.
+type Document struct {
+	Value any
+	Position
+	// ItemLines is the line of each element of a top-level "items" list.
+	ItemLines []int
+}
+
+// chunkSize is the least text that is worth a goroutine of its own.
+const chunkSize = 32 << 10
+
+// Parse reads every document in a text. Large texts are parsed in parallel.
+func Parse(file, text string) ([]Document, error) {
+	if strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text)) {
+		return parseJSON(file, text)
+	}
+	// Joining files with cat leaves their byte order marks at the starts of documents.
+	chunks := split(strings.ReplaceAll(text, "\n\uFEFF", "\n"))
+	parsed := make([][]Document, len(chunks))
+	nodes := newBudget(len(text))
+	err := parallel.Each(len(chunks), runtime.GOMAXPROCS(0), func(i int) (err error) {
+		parsed[i], err = chunks[i].parse(file, nodes)
+		return err
+	})
+	return slices.Concat(parsed...), err
+}
+
+// Mapping reads a file that holds one mapping, or nothing.
+func Mapping(file string, data []byte) (object.Object, error) {
+	text, err := Text(file, data)
+	if err != nil {
+		return nil, err
+	}
+	docs, err := Parse(file, text)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(docs) == 0:
+		return object.Object{}, nil
+	case len(docs) > 1:
+		return nil, docs[1].Errorf("a second YAML document starts here; this file takes one")
+	case object.AsMap(docs[0].Value) == nil:
+		return nil, docs[0].Errorf("expected a mapping of keys to values")
+	}
+	return object.AsMap(docs[0].Value), nil
+}
+
+// parseJSON exists because JSON may escape a character as a surrogate pair, and YAML may not.
+func parseJSON(file, text string) ([]Document, error) {
+	at := Position{file, 1}
+	var value any
+	duplicates, err := kjson.UnmarshalStrict([]byte(text), &value, kjson.DisallowDuplicateFields)
+	if err = errors.Join(append(duplicates, err)...); err != nil {
+		return nil, at.Errorf("%v", err)
+	}
+	if depth(value) > MaxDepth {
+		return nil, tooDeep(at)
+	}
+	return []Document{{Position: at, Value: object.MapLeaves(value, func(v any) any {
+		if f, ok := v.(float64); ok {
+			return object.Number(f)
+		}
+		return v
+	})}}, nil
+}
+
+func depth(v any) int {
+	deepest := 0
+	for _, child := range object.AsMap(v) {
+		deepest = max(deepest, 1+depth(child))
+	}
+	for _, child := range object.AsList(v) {
+		deepest = max(deepest, 1+depth(child))
+	}
+	return deepest
+}
+
+// chunk is a run of whole documents.
+type chunk struct {
+	text        string
+	linesBefore int
+}
+
+// split cuts at "---" lines, which start a document wherever they stand.
+func split(text string) []chunk {
+	if strings.HasPrefix(text, "%") || strings.Contains(text, "\n%") {
+		return []chunk{{text: text}} // a directive belongs to the "---" after it
+	}
+	var chunks []chunk
+	lines := 0
+	for len(text) > chunkSize {
+		i := strings.Index(text[chunkSize:], "\n---\n")
+		if i < 0 {
+			break
+		}
+		head := text[:chunkSize+i+1]
+		chunks = append(chunks, chunk{head, lines})
+		lines += strings.Count(head, "\n")
+		text = text[len(head):]
+	}
+	return append(chunks, chunk{text, lines})
+}
+
+func (c chunk) parse(file string, nodes *budget) ([]Document, error) {
+	var docs []Document
+	decoder := yaml.NewDecoder(strings.NewReader(c.text))
+	convert := converter{file: file, linesBefore: c.linesBefore, nodes: nodes}
+	for {
+		var node yaml.Node
+		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return nil, c.syntaxError(file, err)
+		}
+		doc, err := convert.document(node.Content[0])
+		if err != nil {
+			return nil, err
+		}
+		if doc.Value != nil {
+			docs = append(docs, doc)
+		}
+	}
+}
+
+var syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+func (c chunk) syntaxError(file string, err error) error {
+	parts := syntaxMessage.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	at := Position{file, c.linesBefore + max(line, 1)}
+	if strings.Contains(parts[2], "exceeded max depth") {
+		return tooDeep(at)
+	}
+	return at.Errorf("invalid YAML: %s", parts[2])
+}
+
+func tooDeep(at Position) error {
+	return at.Errorf("nesting is deeper than the limit of %d", MaxDepth)
+}

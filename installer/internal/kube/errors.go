@@ -1,0 +1,140 @@
+package kube
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/davit/davit/installer/internal/object"
+)
+
+func statusError(resp *http.Response, body []byte) error {
+	var status metav1.Status
+	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
+		text, _, _ := strings.Cut(strings.TrimSpace(string(body)), "\n")
+		status = metav1.Status{Message: fmt.Sprintf("the server answered %s: %.200s", resp.Status, text)}
+	}
+	status.Code = int32(resp.StatusCode)
+	if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil && status.Details == nil {
+		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(seconds)}
+	}
+	return &apierrors.StatusError{ErrStatus: status}
+}
+
+// Code is the HTTP status of an error, or 0 if the server did not answer.
+func Code(err error) int {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return int(status.ErrStatus.Code)
+	}
+	return 0
+}
+
+func transient(err error) bool {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return false
+	}
+	if _, down := FailedWebhook(err); down || ConversionFailed(err) || strings.Contains(err.Error(), "getting credentials") {
+		return false
+	}
+	code := Code(err)
+	tooLarge := strings.Contains(err.Error(), "request is too large") || strings.Contains(err.Error(), "ResourceExhausted")
+	return code == 0 || code == http.StatusTooManyRequests || code >= http.StatusInternalServerError && !tooLarge
+}
+
+func timedOut(err error) bool {
+	e, ok := errors.AsType[net.Error](err)
+	return ok && e.Timeout() || errors.Is(err, context.Canceled)
+}
+
+// explain words the failures that are the connection's, not one request's.
+func (c *Client) explain(err error) error {
+	server := c.base.Scheme + "://" + c.base.Host
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		if err = e.Err; timedOut(err) {
+			err = errors.New("no answer in time")
+		}
+	}
+	switch Code(err) {
+	case 0:
+		return fmt.Errorf("cannot reach the API server at %s: %w; check the network and --kubeconfig or --context", server, err)
+	case http.StatusUnauthorized:
+		return fmt.Errorf("the API server at %s refused the login (%w); renew your credentials, or choose others with --context", server, err)
+	}
+	return err
+}
+
+var webhookDown = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
+
+// FailedWebhook names the admission webhook that the server could not call, if that is the error.
+func FailedWebhook(err error) (name string, failed bool) {
+	if err == nil {
+		return "", false
+	}
+	if m := webhookDown.FindStringSubmatch(err.Error()); m != nil {
+		return m[1], true
+	}
+	return "", false
+}
+
+// ConversionFailed reports whether the server could not call a CRD's conversion webhook.
+func ConversionFailed(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "conversion webhook for")
+}
+
+// DeniedByPolicy reports whether an admission webhook or policy refused the request.
+func DeniedByPolicy(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "denied the request") || strings.Contains(err.Error(), "denied request"))
+}
+
+// DeniedByRBAC reports whether the user lacks the verb.
+func DeniedByRBAC(err error) bool {
+	return Code(err) == http.StatusForbidden && strings.Contains(err.Error(), " cannot ") && strings.Contains(err.Error(), " resource ")
+}
+
+// UnknownField reports whether strict validation refused a field.
+func UnknownField(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "unknown field")
+}
+
+var decodingCause = regexp.MustCompile(`(strict decoding error: unknown field|illegal base64 data at|json: cannot unmarshal \w+ into) [^\\{]*$`)
+
+// withoutEcho shortens an error in which the server repeats the whole object, and takes a Secret's values out of any.
+func withoutEcho(err error, target Ref, sent object.Object) error {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
+		return err
+	}
+	message := status.ErrStatus.Message
+	secret := target.GVK.GroupKind() == object.Secret
+	echoes := status.ErrStatus.Details != nil && slices.ContainsFunc(status.ErrStatus.Details.Causes, func(c metav1.StatusCause) bool { return c.Field == "patch" })
+	if cause := decodingCause.FindString(message); cause != "" {
+		message = cause
+	} else if secret && !DeniedByPolicy(err) && (echoes || Code(err) == http.StatusBadRequest) {
+		message = "the server could not decode the Secret; check that data is base64 and stringData is text"
+	}
+	if secret {
+		for _, key := range object.Keys(sent.Map("data"), sent.Map("stringData")) {
+			plain, _ := base64.StdEncoding.DecodeString(sent.Str("data", key))
+			for _, value := range []string{sent.Str("data", key), string(plain), sent.Str("stringData", key)} {
+				if len(value) > 3 {
+					message = strings.ReplaceAll(message, value, "***")
+				}
+			}
+		}
+	}
+	status.ErrStatus.Message = message
+	return err
+}

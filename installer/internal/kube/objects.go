@@ -1,0 +1,194 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/davit/davit/installer/internal/object"
+)
+
+// Resource is a kind at one API version, as the server serves it.
+type Resource struct {
+	GVK        schema.GroupVersionKind
+	Plural     string
+	Namespaced bool
+}
+
+// The resources that davit itself uses, which every supported server has.
+var (
+	Claims              = Resource{object.Claim.WithVersion("v1"), "persistentvolumeclaims", true}
+	ControllerRevisions = Resource{object.ControllerRevision.WithVersion("v1"), "controllerrevisions", true}
+	CRDs                = Resource{object.CRD.WithVersion("v1"), "customresourcedefinitions", false}
+	Events              = Resource{object.Event.WithVersion("v1"), "events", true}
+	Leases              = Resource{object.Lease.WithVersion("v1"), "leases", true}
+	Namespaces          = Resource{object.Namespace.WithVersion("v1"), "namespaces", false}
+	Pods                = Resource{object.Pod.WithVersion("v1"), "pods", true}
+	ReplicaSets         = Resource{object.ReplicaSet.WithVersion("v1"), "replicasets", true}
+	Secrets             = Resource{object.Secret.WithVersion("v1"), "secrets", true}
+)
+
+// DefinedBy is the resource that a CRD serves at one of its versions.
+func DefinedBy(crd object.Object, version string) Resource {
+	return Resource{crd.Defines().WithVersion(version), crd.Str("spec", "names", "plural"), crd.Str("spec", "scope") != "Cluster"}
+}
+
+// Ref addresses an object or, without a name, a collection.
+type Ref struct {
+	Resource
+	Namespace, Name string
+}
+
+// At addresses one object.
+func (r Resource) At(namespace, name string) Ref { return Ref{r, namespace, name} }
+
+// In addresses the objects in a namespace, or in all for "".
+func (r Resource) In(namespace string) Ref { return Ref{Resource: r, Namespace: namespace} }
+
+// Of addresses an object that was read.
+func (r Resource) Of(o object.Object) Ref { return r.At(o.Namespace(), o.Name()) }
+
+func apiPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "/api/" + gv.Version
+	}
+	return "/apis/" + gv.String()
+}
+
+func (r Ref) path() string {
+	p := apiPath(r.GVK.GroupVersion())
+	if r.Namespaced && r.Namespace != "" {
+		p += "/namespaces/" + r.Namespace
+	}
+	return path.Join(p, r.Plural, r.Name)
+}
+
+func (c *Client) decode(ctx context.Context, r request) (object.Object, error) {
+	data, err := c.do(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	o, err := object.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s did not answer as a Kubernetes API server does: %w", c.base.Host, err)
+	}
+	return o, nil
+}
+
+// Get reads an object, and returns nil if there is none.
+func (c *Client) Get(ctx context.Context, ref Ref) (object.Object, error) {
+	o, err := c.decode(ctx, request{method: http.MethodGet, path: ref.path(), urgent: ref.Resource == Leases})
+	if Code(err) == http.StatusNotFound {
+		return nil, nil
+	}
+	return o, err
+}
+
+// WriteOptions adjust a create or a patch.
+type WriteOptions struct {
+	DryRun bool
+	// Manager defaults to object.Manager.
+	Manager     string
+	Subresource string
+	// Lenient turns off strict field validation, for objects that are not ours to judge.
+	Lenient bool
+	// Discard skips decoding the answer.
+	Discard bool
+}
+
+func (c *Client) write(ctx context.Context, r request, ref Ref, body object.Object, opts WriteOptions) (o object.Object, err error) {
+	r.query = url.Values{"fieldManager": {cmp.Or(opts.Manager, object.Manager)}, "fieldValidation": {"Strict"}}
+	if opts.Lenient {
+		r.query.Set("fieldValidation", "Ignore")
+	}
+	if opts.DryRun {
+		r.query.Set("dryRun", "All")
+	}
+	// The lease must be renewed on time however busy the run is.
+	r.body, r.urgent = object.JSON(body), ref.Resource == Leases
+	if opts.Discard {
+		r.accept = acceptMetadata
+		_, err = c.do(ctx, r)
+	} else {
+		o, err = c.decode(ctx, r)
+	}
+	return o, withoutEcho(err, ref, body)
+}
+
+// Create creates an object in ref's collection.
+func (c *Client) Create(ctx context.Context, ref Ref, o object.Object, opts WriteOptions) (object.Object, error) {
+	return c.write(ctx, request{method: http.MethodPost, path: ref.In(ref.Namespace).path()}, ref, o, opts)
+}
+
+// Patch changes an object.
+func (c *Client) Patch(ctx context.Context, ref Ref, kind types.PatchType, patch object.Object, opts WriteOptions) (object.Object, error) {
+	r := request{method: http.MethodPatch, path: path.Join(ref.path(), opts.Subresource), contentType: string(kind)}
+	return c.write(ctx, r, ref, patch, opts)
+}
+
+// Set sends a JSON merge patch of one field, if the object is still the one that was read.
+func (c *Client) Set(ctx context.Context, resource Resource, read object.Object, value any, field ...string) (object.Object, error) {
+	patch := object.Object{}.With(value, field...).With(read.UID(), "metadata", "uid")
+	return c.Patch(ctx, resource.Of(read), types.MergePatchType, patch, WriteOptions{Manager: object.MergedManager, Lenient: true})
+}
+
+// DeleteOptions adjust a delete.
+type DeleteOptions struct {
+	// UID and ResourceVersion are preconditions, where set.
+	UID, ResourceVersion string
+	// Orphan leaves what the object owns; else that is deleted in the background.
+	Orphan bool
+	DryRun bool
+}
+
+// Delete deletes an object. One that is already gone is no error.
+func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error {
+	body := object.Object{"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"}
+	if opts.Orphan {
+		body["propagationPolicy"] = "Orphan"
+	}
+	if opts.UID != "" {
+		body = body.With(opts.UID, "preconditions", "uid")
+	}
+	if opts.ResourceVersion != "" {
+		body = body.With(opts.ResourceVersion, "preconditions", "resourceVersion")
+	}
+	r := request{method: http.MethodDelete, path: ref.path()}
+	if opts.DryRun {
+		body["dryRun"], r.query = []any{"All"}, url.Values{"dryRun": {"All"}}
+	}
+	r.body = object.JSON(body)
+	if _, err := c.do(ctx, r); Code(err) != http.StatusNotFound {
+		return err
+	}
+	return nil
+}
+
+// Logs is the last lines that a container has written.
+func (c *Client) Logs(ctx context.Context, pod object.Object, container string, lines int) (string, error) {
+	query := url.Values{"container": {container}, "tailLines": {strconv.Itoa(lines)}, "limitBytes": {"16384"}}
+	data, err := c.do(ctx, request{
+		method: http.MethodGet, path: Pods.Of(pod).path() + "/log", query: query, accept: "*/*",
+		final: func(error) bool { return true },
+	})
+	return string(data), err
+}
+
+// Allowed asks whether the user may use a verb. Without a name in ref, it asks for every object.
+func (c *Client) Allowed(ctx context.Context, verb string, ref Ref) (bool, error) {
+	plural, subresource, _ := strings.Cut(ref.Plural, "/")
+	reviews := Resource{GVK: schema.GroupVersionKind{Group: "authorization.k8s.io", Version: "v1"}, Plural: "selfsubjectaccessreviews"}
+	review := object.Object{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview"}.With(object.Object{
+		"verb": verb, "group": ref.GVK.Group, "resource": plural, "subresource": subresource, "namespace": ref.Namespace, "name": ref.Name,
+	}, "spec", "resourceAttributes")
+	answer, err := c.Create(ctx, reviews.In(""), review, WriteOptions{DryRun: true})
+	return answer.Get("status", "allowed") == true, err
+}

@@ -1,0 +1,168 @@
+// Package lease admits one writer to an installation at a time.
+package lease
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/object"
+)
+
+const (
+	duration   = 15 * time.Second
+	renewEvery = 3 * time.Second
+	// giveUpAfter makes a holder that cannot renew stop well before anyone takes over.
+	giveUpAfter = 10 * time.Second
+	pollEvery   = 250 * time.Millisecond
+)
+
+// ErrLost is why a holder's context ends when it no longer has the lease.
+var ErrLost = errors.New("the lease was lost, so another run may be writing; this one has stopped")
+
+// Lease is one installation's lock. Times are the server's, so clients' clocks may differ.
+type Lease struct {
+	client   *kube.Client
+	ref      kube.Ref
+	identity string
+}
+
+// New addresses a lease.
+func New(client *kube.Client, namespace, name string) *Lease {
+	host, _ := os.Hostname()
+	identity := fmt.Sprintf("%s pid %d (%.6s)", host, os.Getpid(), strings.ToLower(rand.Text()))
+	return &Lease{client: client, ref: kube.Leases.At(namespace, name), identity: identity}
+}
+
+// holder is who has the lease now, or "".
+func (l *Lease) holder(live object.Object) string {
+	renewed, err := time.Parse(time.RFC3339Nano, live.Str("spec", "renewTime"))
+	valid := time.Duration(live.Int("spec", "leaseDurationSeconds")) * time.Second
+	if err != nil || l.client.Now().After(renewed.Add(valid)) {
+		return ""
+	}
+	return live.Str("spec", "holderIdentity")
+}
+
+// AwaitFree waits until no one else has the lease, telling waiting who does. It writes nothing,
+// and returns the lease as it last saw it.
+func (l *Lease) AwaitFree(ctx context.Context, waiting func(holder string)) (object.Object, error) {
+	for told := ""; ; {
+		live, err := l.client.Get(ctx, l.ref)
+		holder := l.holder(live)
+		if err == nil && (holder == "" || holder == l.identity) {
+			return live, nil
+		}
+		if err == nil && holder != told {
+			told = holder
+			waiting(holder)
+		}
+		if err = cmp.Or(err, kube.Sleep(ctx, pollEvery)); err != nil && told != "" {
+			return nil, fmt.Errorf("another run, %s, holds Lease '%s': %w", told, l.ref.Name, err)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// claim writes us into the lease as it was read, which is nil if there was none.
+func (l *Lease) claim(ctx context.Context, live object.Object) (object.Object, error) {
+	change := object.Object{"spec": map[string]any{
+		"holderIdentity": l.identity, "leaseDurationSeconds": int64(duration.Seconds()),
+		"renewTime": l.client.Now().UTC().Format(metav1.RFC3339Micro),
+	}}
+	if live == nil {
+		change["apiVersion"], change["kind"] = l.ref.GVK.ToAPIVersionAndKind()
+		return l.client.Create(ctx, l.ref, change.With(l.ref.Name, "metadata", "name"), kube.WriteOptions{})
+	}
+	return l.client.Patch(ctx, l.ref, types.MergePatchType, change.With(live.ResourceVersion(), "metadata", "resourceVersion"), kube.WriteOptions{})
+}
+
+// Hold is a lease that we have.
+type Hold struct {
+	lease *Lease
+	live  object.Object
+	stop  context.CancelFunc
+	ended chan struct{}
+}
+
+// Acquire takes the lease, waiting for it until ctx ends, and keeps it renewed. If it is lost, it calls lost.
+func (l *Lease) Acquire(ctx context.Context, waiting func(holder string), lost func(error)) (*Hold, error) {
+	var live object.Object
+	for {
+		// An interrupt must not cut off the answer, or a lease that we took would stay behind.
+		claimCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveUpAfter)
+		claimed, err := l.claim(claimCtx, live)
+		cancel()
+		if err == nil {
+			renewCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
+			h := &Hold{lease: l, live: claimed, stop: stop, ended: make(chan struct{})}
+			go h.keep(renewCtx, lost)
+			return h, nil
+		}
+		if code := kube.Code(err); code != http.StatusConflict && (code != http.StatusNotFound || live == nil) {
+			return nil, fmt.Errorf("taking Lease '%s': %w", l.ref.Name, err)
+		}
+		if live, err = l.AwaitFree(ctx, waiting); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (h *Hold) keep(ctx context.Context, lost func(error)) {
+	defer close(h.ended)
+	deadline := time.Now().Add(giveUpAfter)
+	for kube.Sleep(ctx, renewEvery) == nil {
+		started := time.Now()
+		renewCtx, cancel := context.WithDeadline(ctx, deadline)
+		err := h.renew(renewCtx)
+		cancel()
+		if err != nil && ctx.Err() == nil {
+			lost(ErrLost)
+			return
+		}
+		deadline = started.Add(giveUpAfter)
+	}
+}
+
+// renew tries until the context ends or the lease is plainly someone else's.
+func (h *Hold) renew(ctx context.Context) error {
+	for live := h.live; ; {
+		renewed, err := h.lease.claim(ctx, live)
+		if err == nil {
+			h.live = renewed
+			return nil
+		}
+		if err := kube.Sleep(ctx, pollEvery); err != nil {
+			return err
+		}
+		if live, err = h.lease.client.Get(ctx, h.lease.ref); err != nil || live.Str("spec", "holderIdentity") != h.lease.identity {
+			return ErrLost
+		}
+	}
+}
+
+// Release gives the lease up, even after an interrupt. If that fails, it expires.
+func (h *Hold) Release(ctx context.Context) {
+	h.stop()
+	<-h.ended
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	l := h.lease
+	for live := h.live; live.Str("spec", "holderIdentity") == l.identity; {
+		if kube.Code(l.client.Delete(ctx, l.ref, kube.DeleteOptions{UID: live.UID(), ResourceVersion: live.ResourceVersion()})) != http.StatusConflict {
+			return
+		}
+		live, _ = l.client.Get(ctx, l.ref)
+	}
+}

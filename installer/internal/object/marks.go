@@ -1,0 +1,77 @@
+package object
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Annotations that a bundle sets.
+const (
+	// HookAnnotation lists the events at which a Job runs.
+	HookAnnotation = "davit/hook"
+	// KeepAnnotation, "true" or "false", decides whether pruning leaves the object in place.
+	KeepAnnotation = "davit/keep"
+)
+
+// Annotations that davit writes. They are part of the stored format.
+const (
+	// InstallAnnotation is NAMESPACE/NAME of the installation that owns the object.
+	InstallAnnotation = "davit/install"
+	// RevisionAnnotation is the revision that last wrote the object.
+	RevisionAnnotation = "davit/revision"
+	// RetiringAnnotation lists the versions that a CRD holds only until its objects are migrated.
+	RetiringAnnotation = "davit/retiring"
+	// EventAnnotation is the event for which a hook's Job was created.
+	EventAnnotation = "davit/event"
+)
+
+// Field managers. Writes that carry an operator's edit use their own, so that a field
+// owned by Manager is known to hold the bundle's value or what the server made of it.
+const (
+	Manager       = "davit"
+	MergedManager = "davit-merged"
+)
+
+// Mark says which installation and revision last wrote an object.
+type Mark struct {
+	Install  string
+	Revision int
+}
+
+// Mark is the object's mark; the zero Mark if it has none.
+func (o Object) Mark() Mark {
+	revision, _ := strconv.Atoi(o.Annotation(RevisionAnnotation))
+	return Mark{Install: o.Annotation(InstallAnnotation), Revision: revision}
+}
+
+// WithMark returns a copy that carries the mark.
+func (o Object) WithMark(m Mark) Object {
+	return o.WithAnnotation(InstallAnnotation, m.Install).WithAnnotation(RevisionAnnotation, strconv.Itoa(m.Revision))
+}
+
+// HookEvent is a moment at which hooks run.
+type HookEvent string
+
+// The hook events.
+const (
+	PreInstall   HookEvent = "pre-install"
+	PostInstall  HookEvent = "post-install"
+	PreUpgrade   HookEvent = "pre-upgrade"
+	PostUpgrade  HookEvent = "post-upgrade"
+	PreUninstall HookEvent = "pre-uninstall"
+)
+
+// Known reports whether e is one of the hook events.
+func (e HookEvent) Known() bool {
+	return slices.Contains([]HookEvent{PreInstall, PostInstall, PreUpgrade, PostUpgrade, PreUninstall}, e)
+}
+
+// Hooks is the events that the object is annotated with.
+func (o Object) Hooks() []HookEvent {
+	var events []HookEvent
+	for _, word := range strings.Fields(strings.ReplaceAll(o.Annotation(HookAnnotation), ",", " ")) {
+		events = append(events, HookEvent(word))
+	}
+	return events
+}

@@ -1,0 +1,115 @@
+// Package object holds Kubernetes objects as plain JSON values, and names them.
+//
+// Values are shared freely between objects and treated as immutable: clone before writing.
+package object
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// Object is a Kubernetes object or a mapping inside one. Reading a nil Object is safe.
+type Object map[string]any
+
+// ID identifies an object in a cluster, whatever its API version.
+type ID struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// String is how output and errors name the object.
+func (id ID) String() string { return fmt.Sprintf("%s '%s'", id.Kind, id.Name) }
+
+// Ref is how flags name the object.
+func (id ID) Ref() string { return id.Kind + "/" + id.Name }
+
+// Is reports whether ref, as typed in a flag, names this object.
+func (id ID) Is(ref string) bool {
+	kind, name, _ := strings.Cut(ref, "/")
+	return strings.EqualFold(kind, id.Kind) && name == id.Name
+}
+
+// Type is the object's group and kind.
+func (id ID) Type() Type { return Type{Group: id.Group, Kind: id.Kind} }
+
+// Compare orders IDs by kind, namespace and name.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(cmp.Compare(id.Kind, other.Kind), cmp.Compare(id.Namespace, other.Namespace),
+		cmp.Compare(id.Name, other.Name), cmp.Compare(id.Group, other.Group))
+}
+
+// Decode reads one JSON object, keeping whole numbers as int64.
+func Decode(data []byte) (Object, error) {
+	var m map[string]any
+	err := json.Unmarshal(data, &m)
+	return m, err
+}
+
+// UnmarshalJSON makes objects inside other documents decode as Decode does.
+func (o *Object) UnmarshalJSON(data []byte) (err error) {
+	*o, err = Decode(data)
+	return err
+}
+
+// GVK is the object's group, version and kind.
+func (o Object) GVK() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(o.Str("apiVersion"), o.Str("kind"))
+}
+
+// Type is the object's group and kind.
+func (o Object) Type() Type { return o.GVK().GroupKind() }
+
+// ID is the object's identity.
+func (o Object) ID() ID {
+	t := o.Type()
+	return ID{Group: t.Group, Kind: t.Kind, Namespace: o.Namespace(), Name: o.Name()}
+}
+
+// Name is metadata.name.
+func (o Object) Name() string { return o.Str("metadata", "name") }
+
+// Namespace is metadata.namespace.
+func (o Object) Namespace() string { return o.Str("metadata", "namespace") }
+
+// UID is metadata.uid.
+func (o Object) UID() string { return o.Str("metadata", "uid") }
+
+// ResourceVersion is metadata.resourceVersion.
+func (o Object) ResourceVersion() string { return o.Str("metadata", "resourceVersion") }
+
+// Terminating reports whether the object's deletion has begun.
+func (o Object) Terminating() bool { return o.Get("metadata", "deletionTimestamp") != nil }
+
+// Annotation is one annotation's value, or "".
+func (o Object) Annotation(key string) string { return o.Str("metadata", "annotations", key) }
+
+// Controller is the owner reference of the object's controller, or nil.
+func (o Object) Controller() Object {
+	for _, owner := range o.Maps("metadata", "ownerReferences") {
+		if owner["controller"] == true {
+			return owner
+		}
+	}
+	return nil
+}
+
+// Condition is the status condition of that type, or nil.
+func (o Object) Condition(conditionType string) Object {
+	for _, c := range o.Maps("status", "conditions") {
+		if c["type"] == conditionType {
+			return c
+		}
+	}
+	return nil
+}
+
+// Holds reports whether the status condition of that type is true.
+func (o Object) Holds(conditionType string) bool {
+	return o.Condition(conditionType).Str("status") == "True"
+}

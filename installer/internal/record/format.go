@@ -1,0 +1,118 @@
+// Package record keeps an installation's history in Secrets. docs/record.md describes the
+// format; every later release must read what this one writes.
+package record
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/render"
+)
+
+// Format is the format that this release writes, and the newest that it reads.
+const Format = 1
+
+// Action is what a revision set out to do.
+type Action string
+
+// The actions.
+const (
+	Install   Action = "install"
+	Upgrade   Action = "upgrade"
+	Rollback  Action = "rollback"
+	Uninstall Action = "uninstall"
+)
+
+// Status is how far a revision got.
+type Status string
+
+// The statuses. A revision whose run was killed stays Pending.
+const (
+	Pending  Status = "pending"
+	Failed   Status = "failed"
+	Complete Status = "complete"
+)
+
+// Summary is the part of a revision that changes while it runs.
+type Summary struct {
+	Number   int       `json:"revision"`
+	Version  string    `json:"version"`
+	Action   Action    `json:"action"`
+	Status   Status    `json:"status"`
+	Started  time.Time `json:"started"`
+	Finished time.Time `json:"finished,omitzero"`
+	// Done lists the Jobs that must not run again in this revision.
+	Done []string `json:"done,omitempty"`
+}
+
+// Content is what a revision installs. It is written once.
+type Content struct {
+	Settings render.Settings `json:"settings"`
+	Once     object.Object   `json:"once,omitempty"`
+	Entries  []Entry         `json:"objects"`
+	// Adoption is set if the revision takes over objects that were not ours.
+	Adoption *Adoption `json:"adoption,omitempty"`
+}
+
+// Adoption lets a later run finish taking ownership.
+type Adoption struct {
+	FromVersion string `json:"fromVersion,omitempty"`
+}
+
+// Entry is one object that the installation tracks.
+type Entry struct {
+	// Manifest is the object as it was rendered.
+	Manifest object.Object `json:"manifest"`
+	// Left marks an object that the bundle does not hold, and that was left in place.
+	Left bool `json:"left,omitempty"`
+	// Version is, for a CRD, the version that it came from. A rollback does not take it back.
+	Version string `json:"version,omitempty"`
+	// Editors says who made each kept edit, which a merge can erase from managedFields.
+	Editors map[string]string `json:"editors,omitempty"`
+}
+
+// Revision is one run that changed something. Content is nil until it is loaded.
+type Revision struct {
+	Summary
+	*Content
+
+	stored blob
+}
+
+// Replacement is written before an object is deleted to be created again, and removed when
+// that is done. Until then it is the only copy of the operator's edits.
+type Replacement struct {
+	// Base is the manifest that Object was merged from.
+	Base object.Object `json:"base"`
+	// Object is what is to be created.
+	Object object.Object `json:"object"`
+	// Old is the object that goes, as it was read.
+	Old object.Object `json:"old"`
+	// Editors is as in Entry.
+	Editors map[string]string `json:"editors,omitempty"`
+
+	stored blob
+}
+
+// Same reports whether two revisions would install the same.
+func (c *Content) Same(other *Content) bool {
+	if !c.Settings.Equal(other.Settings) || len(c.Entries) != len(other.Entries) || !maps.EqualFunc(c.Once, other.Once, object.Equal) {
+		return false
+	}
+	theirs := other.ByID()
+	return !slices.ContainsFunc(c.Entries, func(e Entry) bool {
+		twin := theirs[e.Manifest.ID()]
+		return twin == nil || twin.Left != e.Left || !object.Equal(twin.Manifest, e.Manifest)
+	})
+}
+
+// ByID indexes the entries.
+func (c *Content) ByID() map[object.ID]*Entry {
+	index := make(map[object.ID]*Entry, len(c.Entries))
+	for i, e := range c.Entries {
+		index[e.Manifest.ID()] = &c.Entries[i]
+	}
+	return index
+}

@@ -1,0 +1,60 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/davit/davit/installer/internal/object"
+)
+
+// History is an installation's record as it was read.
+type History struct {
+	// Revisions is sorted, oldest first.
+	Revisions []*Revision
+	// Replacements are those that a run began and did not finish.
+	Replacements map[object.ID]*Replacement
+
+	fingerprint string
+}
+
+// Latest is the newest revision, finished or not, or nil.
+func (h *History) Latest() *Revision {
+	if len(h.Revisions) == 0 {
+		return nil
+	}
+	return h.Revisions[len(h.Revisions)-1]
+}
+
+// Current is the last completed revision, if any, and the unfinished ones after it.
+// Whatever is in the cluster came from one of these.
+func (h *History) Current() []*Revision {
+	for i, r := range slices.Backward(h.Revisions) {
+		if r.Status == Complete {
+			return h.Revisions[i:]
+		}
+	}
+	return h.Revisions
+}
+
+// Completed is the last completed revision, or nil.
+func (h *History) Completed() *Revision {
+	if current := h.Current(); len(current) > 0 && current[0].Status == Complete {
+		return current[0]
+	}
+	return nil
+}
+
+// Installed is the last completed revision, or nil if there is none or it was an uninstall.
+func (h *History) Installed() *Revision {
+	if r := h.Completed(); r != nil && r.Action != Uninstall {
+		return r
+	}
+	return nil
+}
+
+// Active is the newest revision, or nil if there is none or it is a completed uninstall.
+func (h *History) Active() *Revision {
+	if r := h.Latest(); r != nil && (r.Action != Uninstall || r.Status != Complete) {
+		return r
+	}
+	return nil
+}

@@ -1,0 +1,225 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"text/template"
+	"text/template/parse"
+	"time"
+
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/shape"
+)
+
+// maxRenderTime ends a template that loops without writing anything.
+const maxRenderTime = 20 * time.Second
+
+// scope is what "." holds in a template.
+type scope = map[string]any
+
+type releaseInfo struct{ Name, Namespace, Version string }
+
+type capabilities struct {
+	KubeVersion kubeVersion
+	APIVersions apiVersions
+}
+
+type kubeVersion struct{ Version, GitVersion, Major, Minor string }
+
+func (v kubeVersion) String() string { return v.Version }
+
+type apiVersions []string
+
+// Has takes "apps/v1" or "apps/v1/Deployment".
+func (a apiVersions) Has(name string) bool { return slices.Contains(a, name) }
+
+// offlineVersion is the Kubernetes version that templates see without a cluster.
+const offlineVersion = "v1.34.0"
+
+func capabilitiesOf(c *Cluster) capabilities {
+	if c == nil {
+		c = &Cluster{Version: offlineVersion, APIVersions: shape.BuiltInAPIVersions()}
+	}
+	major, rest, _ := strings.Cut(strings.TrimPrefix(c.Version, "v"), ".")
+	minor, _, _ := strings.Cut(rest, ".")
+	return capabilities{kubeVersion{c.Version, c.Version, major, minor}, c.APIVersions}
+}
+
+func (s *Source) parseTemplates() error {
+	names := slices.Concat(s.Files.Helpers, s.Files.Templated)
+	if s.Files.Notes != "" {
+		names = append(names, s.Files.Notes)
+	}
+	s.templates = template.New("").Option("missingkey=zero").Funcs((&execution{}).functions())
+	for _, name := range names {
+		text, err := s.Version.Bundle.ReadText(name)
+		if err != nil {
+			return err
+		}
+		if _, err := s.templates.New(name).Parse(text); err != nil {
+			return templateError(name, err)
+		}
+	}
+	countTemplateCalls(s.templates)
+	return nil
+}
+
+// countTemplateCalls turns {{template "x" .}} into {{include "x" .}}, which has a depth limit.
+func countTemplateCalls(set *template.Template) {
+	var walk func(list *parse.ListNode)
+	walk = func(list *parse.ListNode) {
+		for i := 0; list != nil && i < len(list.Nodes); i++ {
+			var branch parse.BranchNode
+			switch n := list.Nodes[i].(type) {
+			case *parse.IfNode:
+				branch = n.BranchNode
+			case *parse.RangeNode:
+				branch = n.BranchNode
+			case *parse.WithNode:
+				branch = n.BranchNode
+			case *parse.TemplateNode:
+				list.Nodes[i] = includeNode(n)
+			}
+			walk(branch.List)
+			walk(branch.ElseList)
+		}
+	}
+	for _, t := range set.Templates() {
+		if t.Tree != nil {
+			walk(t.Root)
+		}
+	}
+}
+
+func includeNode(n *parse.TemplateNode) parse.Node {
+	var argument parse.Node = &parse.NilNode{NodeType: parse.NodeNil, Pos: n.Pos}
+	if n.Pipe != nil {
+		argument = n.Pipe
+	}
+	name := &parse.StringNode{NodeType: parse.NodeString, Pos: n.Pos, Quoted: strconv.Quote(n.Name), Text: n.Name}
+	call := &parse.CommandNode{NodeType: parse.NodeCommand, Pos: n.Pos, Args: []parse.Node{parse.NewIdentifier("include").SetPos(n.Pos), name, argument}}
+	pipe := &parse.PipeNode{NodeType: parse.NodePipe, Pos: n.Pos, Cmds: []*parse.CommandNode{call}}
+	return &parse.ActionNode{NodeType: parse.NodeAction, Pos: n.Pos, Pipe: pipe}
+}
+
+// execution is one run of a version's templates.
+type execution struct {
+	source *Source
+	req    Request
+	set    *template.Template
+	scope  scope
+	once   object.Object
+	fresh  []string
+	images []string
+	depth  int
+	// failure is the innermost error of nested calls, which would else be wrapped at every level.
+	failure error
+	expired atomic.Bool
+}
+
+func newExecution(s *Source, req Request, resolved object.Object) *execution {
+	e := &execution{source: s, req: req, once: object.Object{}}
+	maps.Copy(e.once, req.Once)
+	e.scope = scope{
+		"Values":  resolved.Clone().Get(), // sprig's set and merge write into it
+		"Release": releaseInfo{s.Version.Bundle.Name, req.Namespace, s.Version.Name},
+	}
+	return e
+}
+
+// all renders every templated manifest, then the notes.
+func (e *execution) all() (texts []string, notes string, err error) {
+	names := e.source.Files.Templated
+	if e.source.Files.Notes != "" {
+		names = slices.Concat(names, []string{e.source.Files.Notes})
+	}
+	if len(names) == 0 {
+		return nil, "", nil
+	}
+	e.scope["Capabilities"] = capabilitiesOf(e.req.Cluster)
+	if e.set, err = e.source.templates.Clone(); err != nil {
+		return nil, "", err
+	}
+	e.set.Option("missingkey=zero").Funcs(e.functions())
+
+	texts = make([]string, len(names))
+	done := make(chan error, 1)
+	go func() { done <- e.executeAll(names, texts) }()
+	select {
+	case err = <-done:
+	case <-time.After(maxRenderTime):
+		e.expired.Store(true)
+		return nil, "", document.Position{File: e.source.Version.Dir}.Errorf("the templates ran past the limit of %s", maxRenderTime)
+	}
+	if n := len(e.source.Files.Templated); n < len(names) {
+		return texts[:n], strings.TrimSpace(texts[n]), err
+	}
+	return texts, "", err
+}
+
+func (e *execution) executeAll(names, texts []string) (err error) {
+	size := e.source.literalSize
+	for i, name := range names {
+		if texts[i], err = e.execute(e.set.Lookup(name), e.scope); err != nil {
+			return templateError(name, err)
+		}
+		if size += len(texts[i]); size > document.MaxBytes {
+			return e.source.Version.TooLarge()
+		}
+	}
+	return nil
+}
+
+func (e *execution) execute(t *template.Template, data any) (string, error) {
+	if e.depth > document.MaxDepth {
+		return "", fmt.Errorf("templates nest deeper than the limit of %d", document.MaxDepth)
+	}
+	if e.expired.Load() {
+		return "", context.DeadlineExceeded
+	}
+	e.depth++
+	defer func() { e.depth-- }()
+	var out limitedText
+	if err := t.Execute(&out, data); err != nil {
+		e.failure = cmp.Or(e.failure, err)
+		return "", e.failure
+	}
+	return out.text.String(), nil
+}
+
+// limitedText collects a template's output.
+type limitedText struct{ text strings.Builder }
+
+var errTooLarge = fmt.Errorf("the output exceeds the limit of %d MiB", document.MaxBytes>>20)
+
+func (l *limitedText) Write(p []byte) (int, error) {
+	if string(p) == "<no value>" {
+		return len(p), nil // an unset value prints as nothing, as in Helm
+	}
+	if l.text.Len()+len(p) > document.MaxBytes {
+		return 0, errTooLarge
+	}
+	return l.text.Write(p)
+}
+
+var templateMessage = regexp.MustCompile(`(?s)^template: ([^:]+):(\d+):(?:\d+:)? (?:executing "[^"]*" at <.*?>: error calling \w+: |executing "[^"]*" )?(.*)$`)
+
+func templateError(file string, err error) error {
+	parts := templateMessage.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return document.Position{File: file, Line: 1}.Errorf("%v", err)
+	}
+	line, _ := strconv.Atoi(parts[2])
+	if parts[1] != file {
+		parts[3] += " (while rendering " + file + ")"
+	}
+	return document.Position{File: parts[1], Line: line}.Errorf("%s", parts[3])
+}

@@ -1,0 +1,126 @@
+package render
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/davit/davit/installer/internal/imageref"
+	"github.com/davit/davit/installer/internal/object"
+)
+
+// imageFields are the places in a pod spec that name an image.
+var imageFields = [][]string{
+	{"containers", object.Each, "image"},
+	{"initContainers", object.Each, "image"},
+	{"ephemeralContainers", object.Each, "image"},
+	{"volumes", object.Each, "image", "reference"},
+}
+
+// relocateImages lists the release's images and moves them to the mirror, if there is one.
+// declared are those of bundle.yaml, and templated those that the image function has moved already.
+func (r *Release) relocateImages(s Settings, declared, templated []string) error {
+	found := map[imageref.Ref]bool{}
+	for _, text := range slices.Concat(declared, templated) {
+		ref, err := imageref.Parse(text)
+		if err != nil {
+			return err
+		}
+		found[ref] = true
+	}
+	moved := map[imageref.Ref]bool{}
+	for ref := range found {
+		moved[s.Registry.Move(ref)] = true
+	}
+	for i, m := range r.Manifests {
+		o := rewritePodImages(m.Object, func(text string) string {
+			ref, err := imageref.Parse(text)
+			if err != nil {
+				return text // a placeholder that a webhook fills in
+			}
+			if !moved[ref] {
+				found[ref] = true
+			}
+			if s.Registry == "" {
+				return text
+			}
+			return s.Registry.Move(ref).String()
+		})
+		r.Manifests[i].Object = addPullSecret(relocateDeclared(o, declared, s.Registry), s.PullSecret)
+	}
+	r.Images = slices.SortedFunc(maps.Keys(found), func(a, b imageref.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	if s.Registry == "" {
+		return nil
+	}
+	return imageref.CheckCollisions(slices.DeleteFunc(slices.Clone(r.Images), s.Registry.Holds))
+}
+
+func rewritePodImages(o object.Object, change func(string) string) object.Object {
+	spec := o.PodSpecPath()
+	if spec == nil {
+		return o
+	}
+	for _, field := range imageFields {
+		o = o.Rewrite(slices.Concat(spec, field), func(v any) any {
+			if text, ok := v.(string); ok {
+				return change(text)
+			}
+			return v
+		})
+	}
+	return o
+}
+
+func addPullSecret(o object.Object, name string) object.Object {
+	spec := o.PodSpecPath()
+	if name == "" || spec == nil {
+		return o
+	}
+	path := slices.Concat(spec, []string{"imagePullSecrets"})
+	if slices.ContainsFunc(o.Maps(path...), func(ref object.Object) bool { return ref["name"] == name }) {
+		return o
+	}
+	return o.With(slices.Concat(o.List(path...), []any{map[string]any{"name": name}}), path...)
+}
+
+// ImageLike matches a run of the characters that image references are made of.
+var ImageLike = regexp.MustCompile(`(?:[a-z]+://)?([A-Za-z0-9][\w.\-/:@]*[A-Za-z0-9_])`)
+
+// relocateDeclared moves declared images wherever they stand in the object's text.
+func relocateDeclared(o object.Object, declared []string, mirror imageref.Mirror) object.Object {
+	if mirror == "" || len(declared) == 0 {
+		return o
+	}
+	targets := map[string]string{}
+	for _, text := range declared {
+		ref, _ := imageref.Parse(text)
+		targets[text], targets[ref.String()] = mirror.Move(ref).String(), mirror.Move(ref).String()
+	}
+	move := func(text string) string {
+		if !slices.ContainsFunc(declared, func(image string) bool { return strings.Contains(text, path.Base(image)) }) {
+			return text
+		}
+		return ImageLike.ReplaceAllStringFunc(text, func(match string) string {
+			word := ImageLike.FindStringSubmatch(match)[1]
+			return strings.TrimSuffix(match, word) + cmp.Or(targets[word], word)
+		})
+	}
+	o = object.AsMap(object.MapLeaves(o, func(v any) any {
+		if text, ok := v.(string); ok {
+			return move(text)
+		}
+		return v
+	}))
+	if o.Type() == object.Secret {
+		for key := range o.Map("data") {
+			if plain, err := base64.StdEncoding.DecodeString(o.Str("data", key)); err == nil {
+				o.Map("data")[key] = base64.StdEncoding.EncodeToString([]byte(move(string(plain))))
+			}
+		}
+	}
+	return o
+}

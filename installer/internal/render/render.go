@@ -1,0 +1,215 @@
+// Package render turns one version of a bundle into the objects to install.
+package render
+
+import (
+	"bytes"
+	"errors"
+	"runtime"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/imageref"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/parallel"
+	"github.com/davit/davit/installer/internal/values"
+)
+
+// Settings is what an operator gives, and an installation remembers. It is part of the record's format.
+type Settings struct {
+	Values     object.Object   `json:"values,omitempty"`
+	Patches    []object.Object `json:"patches,omitempty"`
+	Registry   imageref.Mirror `json:"registry,omitempty"`
+	PullSecret string          `json:"pullSecret,omitempty"`
+}
+
+// Equal reports whether two Settings render alike.
+func (s Settings) Equal(other Settings) bool { return bytes.Equal(object.JSON(s), object.JSON(other)) }
+
+// Request is one rendering.
+type Request struct {
+	Namespace string
+	Settings
+	// Once holds the values generated on earlier runs.
+	Once object.Object
+	// Cluster is nil when there is none to ask.
+	Cluster *Cluster
+}
+
+// Cluster is what rendering needs to know of the target.
+type Cluster struct {
+	// Version is the server's, such as "v1.31.4-eks-2d5f260".
+	Version string
+	// APIVersions holds "apps/v1" and "apps/v1/Deployment".
+	APIVersions []string
+	// Namespaced is the scope of every served kind.
+	Namespaced map[object.Type]bool
+}
+
+// Release is a rendered version.
+type Release struct {
+	Manifests []document.Manifest
+	Notes     string
+	// Images are named as they were before any move to a mirror.
+	Images []imageref.Ref
+	// Once is the request's, with the values generated now, whose keys are in Fresh.
+	Once  object.Object
+	Fresh []string
+	// Unmatched are the patches that name no object.
+	Unmatched []object.Object
+}
+
+// Objects is the release's objects, in file order.
+func (r *Release) Objects() []object.Object {
+	objects := make([]object.Object, len(r.Manifests))
+	for i, m := range r.Manifests {
+		objects[i] = m.Object
+	}
+	return objects
+}
+
+// Source is a version, parsed and ready to render any number of times.
+type Source struct {
+	Version *bundle.Version
+	Files   bundle.Files
+
+	literal     []document.Manifest
+	literalSize int
+	templates   *template.Template
+	defaults    object.Object
+	schema      *values.Schema
+}
+
+// Compile reads and parses a version. It needs no cluster.
+func Compile(v *bundle.Version) (*Source, error) {
+	files, err := v.Files()
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{Version: v, Files: files}
+	if err := parallel.All(s.parseLiteral, s.parseTemplates, s.parseValues); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Source) parseLiteral() error {
+	texts := make([]string, len(s.Files.Literal))
+	for i, name := range s.Files.Literal {
+		var err error
+		if texts[i], err = s.Version.Bundle.ReadText(name); err != nil {
+			return err
+		}
+		s.literalSize += len(texts[i])
+	}
+	var err error
+	s.literal, err = s.parseManifests(s.Files.Literal, texts)
+	return err
+}
+
+func (s *Source) parseManifests(names, texts []string) ([]document.Manifest, error) {
+	// Counting first refuses a flood of objects without building them.
+	kinds := 0
+	for _, text := range texts {
+		kinds += strings.Count(text, "\nkind:")
+	}
+	if kinds > document.MaxObjects {
+		return nil, s.tooMany()
+	}
+	parsed := make([][]document.Manifest, len(names))
+	err := parallel.Each(len(names), runtime.GOMAXPROCS(0), func(i int) (err error) {
+		parsed[i], err = document.Manifests(names[i], texts[i])
+		return err
+	})
+	return slices.Concat(parsed...), err
+}
+
+func (s *Source) tooMany() error {
+	return document.Position{File: s.Version.Dir}.Errorf("the version exceeds the limit of %d objects", document.MaxObjects)
+}
+
+func (s *Source) parseValues() error {
+	b := s.Version.Bundle
+	if s.Files.Values != "" {
+		text, err := b.ReadText(s.Files.Values)
+		if err != nil {
+			return err
+		}
+		if s.defaults, err = document.Mapping(s.Files.Values, []byte(text)); err != nil {
+			return err
+		}
+	}
+	if s.Files.Schema == "" {
+		return nil
+	}
+	text, err := b.ReadText(s.Files.Schema)
+	if err == nil {
+		s.schema, err = values.NewSchema(s.Files.Schema, text)
+	}
+	return err
+}
+
+// Render makes the release.
+func (s *Source) Render(req Request) (*Release, error) {
+	resolved := values.Resolve(s.defaults, req.Values)
+	if err := s.schema.Check(resolved); err != nil {
+		return nil, err
+	}
+	run := newExecution(s, req, resolved)
+	texts, notes, err := run.all()
+	if err != nil {
+		return nil, err
+	}
+	templated, err := s.parseManifests(s.Files.Templated, texts)
+	if err != nil {
+		return nil, rendered(err)
+	}
+	r := &Release{Manifests: slices.Concat(s.literal, templated), Notes: notes, Once: run.once, Fresh: run.fresh}
+	if err := s.place(r, req); err != nil {
+		return nil, err
+	}
+	if err := r.relocateImages(req.Settings, s.Version.Images, run.images); err != nil {
+		return nil, err
+	}
+	if err := r.patch(req.Patches, s.Version.Bundle.Namespace, req.Namespace); err != nil {
+		return nil, err
+	}
+	return r, s.validate(r.Manifests)
+}
+
+// rendered points out that an error's line is one of a template's output.
+func rendered(err error) error {
+	if e, ok := errors.AsType[*document.Error](err); ok && e.Line > 0 {
+		return e.Errorf("%s (the line is that of the rendered text)", e.Message)
+	}
+	return err
+}
+
+func (s *Source) validate(manifests []document.Manifest) error {
+	switch {
+	case len(manifests) == 0:
+		return document.Position{File: s.Version.Dir}.Errorf("the version is empty: it has no objects")
+	case len(manifests) > document.MaxObjects:
+		return s.tooMany()
+	}
+	seen := map[object.ID]document.Position{}
+	for _, m := range manifests {
+		id := m.Object.ID()
+		if first, twice := seen[id]; twice {
+			return m.Errorf("duplicate object: %s is also defined at %s", id, first)
+		}
+		seen[id] = m.Position
+		for _, event := range m.Object.Hooks() {
+			if !event.Known() || id.Type() != object.Job {
+				return m.Errorf("%s: %s %q: a hook is a Job with any of pre-install, post-install, pre-upgrade, post-upgrade, pre-uninstall",
+					id, object.HookAnnotation, event)
+			}
+		}
+		if keep := m.Object.Get("metadata", "annotations", object.KeepAnnotation); keep != nil && keep != "true" && keep != "false" {
+			return m.Errorf(`%s: %s must be "true" or "false", in quotes`, id, object.KeepAnnotation)
+		}
+	}
+	return nil
+}

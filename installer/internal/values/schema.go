@@ -1,0 +1,79 @@
+package values
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/object"
+)
+
+// Schema is a compiled values.schema.json. A nil Schema accepts anything.
+type Schema struct {
+	file     string
+	compiled *jsonschema.Schema
+}
+
+// NewSchema compiles a schema. It can refer to itself and the JSON Schema drafts, and nothing else.
+func NewSchema(file, text string) (*Schema, error) {
+	doc, err := document.Mapping(file, []byte(text))
+	if err != nil {
+		return nil, err
+	}
+	const location = "bundle:///values.schema.json"
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{})
+	s := &Schema{file: file}
+	if err = compiler.AddResource(location, doc.Get()); err == nil {
+		s.compiled, err = compiler.Compile(location)
+	}
+	at := document.Position{File: file, Line: 1}
+	if outside, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
+		return nil, at.Errorf("the schema refers to %s; it may refer only to itself", outside.URL)
+	} else if err != nil {
+		return nil, at.Errorf("invalid schema: %v", err)
+	}
+	return s, nil
+}
+
+// Check lists every way in which the values break the schema.
+func (s *Schema) Check(values object.Object) error {
+	if s == nil {
+		return nil
+	}
+	err := s.compiled.Validate(values.Get())
+	failure, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return err
+	}
+	problems := describe(failure)
+	slices.Sort(problems)
+	return document.Position{File: s.file}.Errorf("the values break the schema: %s", strings.Join(slices.Compact(problems), "; "))
+}
+
+func describe(e *jsonschema.ValidationError) []string {
+	var problems []string
+	for _, cause := range e.Causes {
+		problems = append(problems, describe(cause)...)
+	}
+	if len(problems) > 0 {
+		return problems
+	}
+	what := e.ErrorKind.LocalizedString(message.NewPrinter(language.English))
+	// The library's own words for these two quote the value, which may be a password.
+	switch k := e.ErrorKind.(type) {
+	case *kind.Pattern:
+		what = fmt.Sprintf("does not match the pattern %s", k.Want)
+	case *kind.Format:
+		what = fmt.Sprintf("is not a valid %s", k.Want)
+	}
+	return []string{cmp.Or(strings.Join(e.InstanceLocation, "."), "top level") + ": " + what}
+}
