@@ -130,13 +130,13 @@ func (c *Client) resourceList(ctx context.Context, gv schema.GroupVersion) (obje
 	})
 }
 
-// StoresAt reports whether the server has taken up r's version as the one that it stores.
-func (c *Client) StoresAt(ctx context.Context, r Resource) (bool, error) {
+// StoresAt reports whether the server has taken up a version as the one in which it stores r.
+func (c *Client) StoresAt(ctx context.Context, r Resource, version string) (bool, error) {
 	list, err := c.resourceList(ctx, r.GVK.GroupVersion())
 	if Code(err) == http.StatusNotFound {
 		return false, nil
 	}
-	sum := sha256.Sum256([]byte(r.GVK.Group + "/" + r.GVK.Version + "/" + r.GVK.Kind))
+	sum := sha256.Sum256([]byte(r.GVK.Group + "/" + version + "/" + r.GVK.Kind))
 	return slices.ContainsFunc(list.Maps("resources"), func(served object.Object) bool {
 		hash := served.Str("storageVersionHash")
 		return served["name"] == r.Plural && (hash == "" || hash == base64.StdEncoding.EncodeToString(sum[:8]))

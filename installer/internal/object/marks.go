@@ -26,6 +26,9 @@ const (
 	EventAnnotation = "davit/event"
 )
 
+// OrphanLabel tags what a workload leaves behind while it is being replaced.
+const OrphanLabel = "davit/orphan"
+
 // Field managers. Writes that carry an operator's edit use their own, so that a field
 // owned by Manager is known to hold the bundle's value or what the server made of it.
 const (

@@ -43,6 +43,8 @@ type Summary struct {
 	Status   Status    `json:"status"`
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished,omitzero"`
+	// Restores is, for a rollback, the revision that it goes back to.
+	Restores int `json:"restores,omitempty"`
 	// Done lists the Jobs that must not run again in this revision.
 	Done []string `json:"done,omitempty"`
 }

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/davit/davit/installer/internal/object"
@@ -57,4 +59,29 @@ func (h *History) Active() *Revision {
 		return r
 	}
 	return nil
+}
+
+// RollbackTarget is the revision of that number. For 0 it is the last completed one before the
+// latest or, if that is an unfinished rollback, the one that it set out to restore.
+func (h *History) RollbackTarget(number int) (*Revision, error) {
+	latest := h.Latest()
+	if latest == nil {
+		return nil, errors.New("it is not installed")
+	}
+	if number == 0 && latest.Status != Complete {
+		number = latest.Restores
+	}
+	for _, r := range slices.Backward(h.Revisions) {
+		usable := r.Status == Complete && r.Action != Uninstall
+		if r.Number == number && !usable {
+			return nil, fmt.Errorf("revision %d is no completed install or upgrade; see 'history'", number)
+		}
+		if r.Number == number || number == 0 && r != latest && usable {
+			return r, nil
+		}
+	}
+	if number == 0 {
+		return nil, errors.New("there is no earlier completed revision")
+	}
+	return nil, fmt.Errorf("there is no revision %d; see 'history'", number)
 }

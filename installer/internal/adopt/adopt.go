@@ -1,0 +1,123 @@
+// Package adopt finds out what another tool last applied, so that edits made since then can be told apart.
+package adopt
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/object"
+)
+
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+// Release names a Helm release.
+type Release struct{ Namespace, Name string }
+
+// Retire says how to make Helm forget the release without deleting its objects.
+func (r Release) Retire() string {
+	return fmt.Sprintf("Helm still lists release '%s'. Do not run 'helm uninstall', which would delete the objects. "+
+		"Retire it with: kubectl delete secret -n %s -l owner=helm,name=%s", r.Name, r.Namespace, r.Name)
+}
+
+// Sources holds the manifests that live objects may have come from.
+type Sources struct {
+	// Releases are those that own any of the objects.
+	Releases  []Release
+	manifests map[object.ID]object.Object
+}
+
+// Find reads the Helm releases that the live objects name. given are manifests that the
+// operator vouches for, and win over any other.
+func Find(ctx context.Context, client *kube.Client, live, given []object.Object) (*Sources, error) {
+	s := &Sources{manifests: map[object.ID]object.Object{}}
+	for _, o := range live {
+		r := Release{o.Annotation("meta.helm.sh/release-namespace"), o.Annotation("meta.helm.sh/release-name")}
+		if r.Name == "" || r.Namespace == "" || slices.Contains(s.Releases, r) {
+			continue
+		}
+		s.Releases = append(s.Releases, r)
+		if err := s.read(ctx, client, r); err != nil && given == nil {
+			return nil, fmt.Errorf("reading Helm release '%s': %w; name the installed version with --from-version", r.Name, err)
+		}
+	}
+	for _, o := range given {
+		s.manifests[o.ID()] = o
+	}
+	return s, nil
+}
+
+// Base is the manifest that a live object came from, or nil if that is not known.
+func (s *Sources) Base(live object.Object) object.Object {
+	id := live.ID()
+	base := s.manifests[id]
+	if id.Namespace = ""; base == nil {
+		base = s.manifests[id]
+	}
+	if base == nil {
+		base, _ = object.Decode([]byte(live.Annotation(lastApplied)))
+	}
+	if base == nil {
+		return nil
+	}
+	return base.With(live.Get("metadata", "namespace"), "metadata", "namespace")
+}
+
+// helmRelease is the part of Helm's record that holds manifests.
+type helmRelease struct {
+	Manifest string
+	Chart    struct {
+		Files []struct {
+			Name string
+			Data []byte
+		}
+	}
+}
+
+func (s *Sources) read(ctx context.Context, client *kube.Client, r Release) error {
+	secrets, err := client.List(ctx, kube.Secrets.In(r.Namespace), kube.ListOptions{Labels: "owner=helm,status=deployed,name=" + r.Name})
+	if err != nil || len(secrets) == 0 {
+		return err
+	}
+	newest := slices.MaxFunc(secrets, func(a, b object.Object) int {
+		return cmp.Or(len(a.Name())-len(b.Name()), cmp.Compare(a.Name(), b.Name()))
+	})
+	// Helm encodes its record in base64, and the Secret does so again.
+	var encoded io.Reader = strings.NewReader(newest.Str("data", "release"))
+	plain, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, base64.NewDecoder(base64.StdEncoding, encoded)))
+	if err != nil {
+		return err
+	}
+	var release helmRelease
+	if err := json.NewDecoder(plain).Decode(&release); err != nil {
+		return err
+	}
+	texts := []string{release.Manifest}
+	for _, file := range release.Chart.Files {
+		if strings.HasPrefix(file.Name, "crds/") && bundle.IsManifest(file.Name) {
+			texts = append(texts, string(file.Data))
+		}
+	}
+	for _, text := range texts {
+		manifests, err := document.Manifests(newest.Name(), text)
+		if err != nil {
+			return err
+		}
+		for _, m := range manifests {
+			if object.ClusterScoped(m.Object.Type()) {
+				m.Object = m.Object.With(nil, "metadata", "namespace")
+			}
+			s.manifests[m.Object.ID()] = m.Object
+		}
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package apply
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/parallel"
+	"github.com/davit/davit/installer/internal/plan"
+)
+
+// dependents lists what a workload leaves behind when it is deleted around its pods.
+var dependents = map[object.Type][]kube.Resource{
+	object.Deployment:  {kube.ReplicaSets},
+	object.StatefulSet: {kube.Pods, kube.ControllerRevisions},
+	object.DaemonSet:   {kube.Pods, kube.ControllerRevisions},
+}
+
+type orphan struct {
+	resource kube.Resource
+	object.Object
+}
+
+// orphanTag is the value of object.OrphanLabel for what a workload has left behind.
+func orphanTag(id object.ID) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(id.Ref()))) }
+
+func (r *run) listDependents(ctx context.Context, s *plan.Step, selector string) ([]orphan, error) {
+	var found []orphan
+	for _, resource := range dependents[s.ID.Type()] {
+		items, err := r.Client.List(ctx, resource.In(s.ID.Namespace), kube.ListOptions{Labels: selector, MetadataOnly: true})
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range items {
+			if !item.Terminating() {
+				found = append(found, orphan{resource, item})
+			}
+		}
+	}
+	return found, nil
+}
+
+// orphans lists what the step's replacements, in this run or an earlier one, have tagged.
+func (r *run) orphans(ctx context.Context, s *plan.Step) ([]orphan, error) {
+	return r.listDependents(ctx, s, object.OrphanLabel+"="+orphanTag(s.ID))
+}
+
+// gatherOrphans tags what the old workload left, and labels it for its successor: a new
+// StatefulSet or DaemonSet must adopt the pods. A new Deployment must not adopt the
+// ReplicaSets, or it would stop their pods while a Service still needs them.
+func (r *run) gatherOrphans(ctx context.Context, s *plan.Step) error {
+	if dependents[s.ID.Type()] == nil || s.Journal.Old.Selector() == nil {
+		return nil
+	}
+	left, err := r.listDependents(ctx, s, s.Journal.Old.Selector().String()+",!"+object.OrphanLabel)
+	if err != nil {
+		return err
+	}
+	left = slices.DeleteFunc(left, func(o orphan) bool { return o.Controller() != nil })
+	tagged, err := r.orphans(ctx, s)
+	if err != nil {
+		return err
+	}
+	all := append(left, tagged...)
+	return parallel.Each(len(all), kube.InFlight, func(i int) error {
+		labels := object.Object{}
+		if s.ID.Type() == object.Deployment {
+			for key := range all[i].Labels() {
+				labels[key] = nil
+			}
+		} else {
+			for key, value := range s.Result.Intent.PodLabels() {
+				labels[key] = value
+			}
+		}
+		labels[object.OrphanLabel] = orphanTag(s.ID)
+		return r.relabel(ctx, all[i], labels)
+	})
+}
+
+func (r *run) relabel(ctx context.Context, o orphan, labels object.Object) error {
+	_, err := r.Client.Set(ctx, o.resource, o.Object, labels, "metadata", "labels")
+	if kube.Code(err) == http.StatusNotFound {
+		return nil
+	}
+	return err
+}
+
+// settleOrphans deletes the tagged orphans, or else takes the tag off them.
+func (r *run) settleOrphans(ctx context.Context, s *plan.Step, remove bool) error {
+	all, err := r.orphans(ctx, s)
+	if err != nil {
+		return err
+	}
+	return parallel.Each(len(all), kube.InFlight, func(i int) error {
+		if remove {
+			return r.Client.Delete(ctx, all[i].resource.Of(all[i].Object), kube.DeleteOptions{UID: all[i].UID()})
+		}
+		return r.relabel(ctx, all[i], object.Object{object.OrphanLabel: nil})
+	})
+}

@@ -1,0 +1,156 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/davit/davit/installer/internal/crd"
+	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/parallel"
+	"github.com/davit/davit/installer/internal/plan"
+	"github.com/davit/davit/installer/internal/record"
+)
+
+// definitions stops a CRD change that would harm an object that is really stored.
+func definitions(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
+	// One CRD at a time, so that memory holds one page of objects.
+	var found []plan.Finding
+	for _, s := range p.Steps {
+		if s.ID.Type() != object.CRD || s.Live == nil || s.Foreign {
+			continue
+		}
+		if s.Manifest == nil {
+			found = append(found, droppedDefinition(ctx, p, s)...)
+			continue
+		}
+		if !s.Writes() {
+			continue
+		}
+		tally := harms{byKey: map[string]*harm{}}
+		for _, passage := range crd.Passages(s.Live, s.Result.Merged, crd.Stored(s.Live)) {
+			if err := tally.gather(ctx, p, s, passage); ctx.Err() != nil {
+				return nil, context.Cause(ctx)
+			} else if err != nil {
+				found = append(found, plan.Finding{
+					Object: s.ID,
+					Cause:  fmt.Sprintf("the schema narrows (%s), and the stored objects cannot be read to see whether any is harmed: %v", passage.Narrowings[0], err),
+					Remedy: "make them readable first, or pass --skip-check crd if you know that none is",
+				})
+			}
+		}
+		found = append(found, tally.findings(s)...)
+	}
+	return found, nil
+}
+
+func droppedDefinition(ctx context.Context, p *plan.Plan, s *plan.Step) []plan.Finding {
+	version := crd.Readable(s.Live, "")
+	if s.Quiet || version == "" || p.Revision.Action == record.Uninstall {
+		return nil
+	}
+	inUse := false
+	_ = p.Client.Pages(ctx, kube.DefinedBy(s.Live, version).In(""), kube.ListOptions{MetadataOnly: true, PageSize: 1}, func(page []object.Object, _ bool) error {
+		inUse = len(page) > 0
+		return kube.ErrStop
+	})
+	if !inUse {
+		return nil
+	}
+	return []plan.Finding{{Object: s.ID, Warning: true, Cause: "is no longer in the bundle and still has objects, which nothing may look after now"}}
+}
+
+// harm is one kind of damage and the objects that suffer it.
+type harm struct {
+	crd.Harm
+	names []string
+	total int
+	last  string
+}
+
+// harms groups damage by field, whatever its place in a list.
+type harms struct{ byKey map[string]*harm }
+
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+// maxHarms bounds the report where map keys make each object's field a different one.
+const maxHarms = 50
+
+func (all harms) add(o object.Object, h crd.Harm) {
+	key, name := listIndex.ReplaceAllString(h.Field, "[]"), fmt.Sprintf("%s '%s'", o.Str("kind"), path.Join(o.Namespace(), o.Name()))
+	entry := all.byKey[key]
+	if entry == nil {
+		if len(all.byKey) >= maxHarms && (h.InStatus() || len(all.byKey) >= 2*maxHarms) {
+			return
+		}
+		entry = &harm{Harm: h}
+		all.byKey[key] = entry
+	}
+	if entry.last == name || slices.Contains(entry.names, name) {
+		return
+	}
+	if entry.total++; len(entry.names) < 3 {
+		entry.names = append(entry.names, name)
+	}
+	entry.last = name
+}
+
+func (all harms) gather(ctx context.Context, p *plan.Plan, s *plan.Step, passage crd.Passage) error {
+	version := crd.Readable(s.Live, passage.From)
+	if version == "" {
+		return errors.New("no version is served")
+	}
+	// Compiling a large schema is not worth it for no objects.
+	trial := sync.OnceValues(passage.Trial)
+	return p.Client.Pages(ctx, kube.DefinedBy(s.Live, version).In(""), kube.ListOptions{PageSize: 250}, func(page []object.Object, _ bool) error {
+		found := make([][]crd.Harm, len(page))
+		err := parallel.Each(len(page), runtime.GOMAXPROCS(0), func(i int) error {
+			t, err := trial()
+			if err == nil {
+				found[i] = t.NewHarms(ctx, asPlanned(p, page[i], passage))
+			}
+			return err
+		})
+		for i, o := range page {
+			for _, h := range found[i] {
+				all.add(o, h)
+			}
+		}
+		return err
+	})
+}
+
+// asPlanned is a stored object as the plan leaves it, where it is one of the bundle's own.
+func asPlanned(p *plan.Plan, stored object.Object, passage crd.Passage) object.Object {
+	s := p.Step(stored.ID())
+	if s == nil || s.Manifest == nil || !s.Writes() || s.Foreign || s.Live == nil || s.Manifest.GVK().Version != passage.To {
+		return stored
+	}
+	return s.Result.Merged.With(stored["status"], "status")
+}
+
+func (all harms) findings(s *plan.Step) []plan.Finding {
+	var found []plan.Finding
+	var inStatus []string
+	for _, key := range slices.Sorted(maps.Keys(all.byKey)) {
+		h := all.byKey[key]
+		text := fmt.Sprintf("%s in %s", h.Harm, some(h.names, h.total))
+		if h.InStatus() {
+			inStatus = append(inStatus, text)
+			continue
+		}
+		found = append(found, plan.Finding{Object: s.ID, Cause: text, Remedy: "change or delete those objects first, or back them up and pass --skip-check crd"})
+	}
+	if len(inStatus) > 0 {
+		found = append(found, plan.Finding{Object: s.ID, Warning: true, Cause: strings.Join(inStatus, "; ") + "; a controller writes status, so the upgrade goes on"})
+	}
+	return found
+}

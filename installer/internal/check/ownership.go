@@ -1,0 +1,27 @@
+package check
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/davit/davit/installer/internal/plan"
+)
+
+// ownership stops at an object that exists and is not ours.
+func ownership(_ context.Context, p *plan.Plan) ([]plan.Finding, error) {
+	var found []plan.Finding
+	for _, s := range p.Steps {
+		if !s.Foreign || s.Manifest == nil {
+			continue
+		}
+		f := plan.Finding{Object: s.ID, Cause: "exists and is not part of this installation", Remedy: "pass --take-ownership to adopt it, or remove it"}
+		if owner := s.Live.Mark().Install; owner != "" {
+			f.Cause = "belongs to installation " + owner
+			f.Remedy = "uninstall that one and pass --take-ownership, or leave the object out with a --patch that deletes it"
+		} else if release := s.Live.Annotation("meta.helm.sh/release-name"); release != "" {
+			f.Cause = fmt.Sprintf("belongs to Helm release '%s'", release)
+		}
+		found = append(found, f)
+	}
+	return found, nil
+}

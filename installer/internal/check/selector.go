@@ -1,0 +1,123 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/plan"
+)
+
+// listEachUpTo is how many selectors of one namespace are asked of the server one by one.
+// More are matched here, against the pods' metadata.
+const listEachUpTo = 8
+
+// selectors warns of Services and workloads whose selector matches other people's pods.
+func selectors(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
+	if !p.Changes() {
+		return nil, nil
+	}
+	byNamespace := map[string][]*plan.Step{}
+	for _, s := range p.Steps {
+		home := p.NamespaceOf(s)
+		if s.ID.Type() != object.Job && s.Result.Merged.Selector() != nil && (home == nil || home.Verb != plan.Created) {
+			byNamespace[s.ID.Namespace] = append(byNamespace[s.ID.Namespace], s)
+		}
+	}
+	shared := map[string]func() []object.Object{}
+	for namespace, steps := range byNamespace {
+		if len(steps) > listEachUpTo {
+			shared[namespace] = sync.OnceValue(func() []object.Object { return listPods(ctx, p.Client, namespace, "") })
+		}
+	}
+	owners := &owners{plan: p}
+	return eachStep(p, func(s *plan.Step) ([]plan.Finding, error) {
+		if !slices.Contains(byNamespace[s.ID.Namespace], s) {
+			return nil, nil
+		}
+		selector := s.Result.Merged.Selector()
+		var pods []object.Object
+		if list := shared[s.ID.Namespace]; list != nil {
+			pods = list()
+		} else {
+			pods = listPods(ctx, p.Client, s.ID.Namespace, selector.String())
+		}
+		var strangers []string
+		for _, pod := range pods {
+			if !selector.Matches(pod.Labels()) {
+				continue
+			}
+			if owner := owners.of(ctx, pod); owner != "" && !slices.Contains(strangers, owner) {
+				strangers = append(strangers, owner)
+			}
+		}
+		if len(strangers) == 0 {
+			return nil, nil
+		}
+		slices.Sort(strangers)
+		return []plan.Finding{{
+			Object: s.ID, Warning: true, Cause: fmt.Sprintf("its selector %s also matches pods of %s", selector, some(strangers, len(strangers))),
+			Remedy: "make the selector more specific with --patch, or install in a namespace of its own",
+		}}, nil
+	})
+}
+
+// listPods returns nothing where pods may not be listed: this check only advises.
+func listPods(ctx context.Context, client *kube.Client, namespace, selector string) []object.Object {
+	var pods []object.Object
+	_ = client.Pages(ctx, kube.Pods.In(namespace), kube.ListOptions{Labels: selector, MetadataOnly: true}, func(page []object.Object, _ bool) error {
+		for _, pod := range page {
+			if !pod.Terminating() {
+				pods = append(pods, pod.With(nil, "metadata", "managedFields").With(nil, "metadata", "annotations"))
+			}
+		}
+		return nil
+	})
+	return pods
+}
+
+// owners follows pods to the workloads that they belong to.
+type owners struct {
+	plan *plan.Plan
+	// read holds, by ID, a function that reads an intermediate owner once.
+	read sync.Map
+}
+
+// of names the topmost owner of a pod, or is "" if that is ours.
+func (w *owners) of(ctx context.Context, o object.Object) string {
+	for range 4 {
+		if w.plan.Tracks(o.ID()) || o.Labels().Has(object.OrphanLabel) {
+			return ""
+		}
+		ref := o.Controller()
+		if ref == nil {
+			break
+		}
+		parent := object.Object{"apiVersion": ref["apiVersion"], "kind": ref["kind"]}.With(ref["name"], "metadata", "name").With(o.Namespace(), "metadata", "namespace")
+		name, hashed := strings.CutSuffix(parent.Name(), "-"+o.Labels()["pod-template-hash"])
+		if hashed && w.plan.Tracks(object.NewID(object.Deployment, o.Namespace(), name)) {
+			return ""
+		}
+		o = w.get(ctx, parent)
+	}
+	return o.ID().String()
+}
+
+// get reads an owner, or returns what its reference says of it.
+func (w *owners) get(ctx context.Context, stub object.Object) object.Object {
+	resource, served := w.plan.API.Nearest(stub.GVK())
+	if !served || w.plan.Tracks(stub.ID()) {
+		return stub
+	}
+	read, _ := w.read.LoadOrStore(stub.ID(), sync.OnceValue(func() object.Object {
+		if live, _ := w.plan.Client.Get(ctx, resource.Of(stub)); live != nil {
+			return live
+		}
+		return stub
+	}))
+	return read.(func() object.Object)()
+}

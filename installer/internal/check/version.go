@@ -1,0 +1,52 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/plan"
+)
+
+// versions stops a downgrade, a forbidden jump and an unsupported cluster.
+func versions(_ context.Context, p *plan.Plan) ([]plan.Finding, error) {
+	v := p.Version
+	if v == nil {
+		return nil, nil
+	}
+	var found []plan.Finding
+	if v.KubeVersion != nil && !v.KubeVersion.Check(p.API.Number()) {
+		found = append(found, plan.Finding{
+			Cause:  fmt.Sprintf("version %s needs Kubernetes %s, and the cluster runs %s", v.Name, v.KubeVersion, p.API.Number()),
+			Remedy: "upgrade the cluster, or choose another version with --version",
+		})
+	}
+	from, err := semver.NewVersion(p.From)
+	switch {
+	case err != nil: // nothing is installed
+	case from.GreaterThan(v.Number) && !p.Request.AllowDowngrade:
+		found = append(found, plan.Finding{
+			Cause:  fmt.Sprintf("%s is installed, so %s would be a downgrade", p.From, v.Name),
+			Remedy: "pass --allow-downgrade if you mean it",
+		})
+	case from.LessThan(v.Number) && v.UpgradeFrom != nil && !v.UpgradeFrom.Check(from):
+		found = append(found, plan.Finding{
+			Cause:  fmt.Sprintf("version %s upgrades only from %s (upgradeFrom), and %s is installed", v.Name, v.UpgradeFrom, p.From),
+			Remedy: stepping(p.Bundle, from, v),
+		})
+	}
+	return found, nil
+}
+
+// stepping names the furthest version on the way that can be reached.
+func stepping(b *bundle.Bundle, from *semver.Version, to *bundle.Version) string {
+	for _, v := range slices.Backward(b.Versions) {
+		if v.Number.GreaterThan(from) && v.Number.LessThan(to.Number) && (v.UpgradeFrom == nil || v.UpgradeFrom.Check(from)) {
+			return "upgrade with --version " + v.Name + " first"
+		}
+	}
+	return "upgrade to such a version first, with an older installer"
+}

@@ -1,0 +1,221 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/davit/davit/installer/internal/merge"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/record"
+	"github.com/davit/davit/installer/internal/render"
+)
+
+// Install plans an installation or an upgrade.
+func (t Target) Install(ctx context.Context, req Request) (*Plan, error) {
+	version, err := t.Bundle.Find(req.Version)
+	if err != nil {
+		return nil, err
+	}
+	var source *render.Source
+	p, err := t.begin(ctx, req, func() (err error) { source, err = render.Compile(version); return err })
+	if err != nil {
+		return nil, err
+	}
+	action := record.Install
+	if p.From != "" {
+		action = record.Upgrade
+	}
+	p.start(action, version.Name, req.settings(p.History.Latest()))
+	return p, p.fromBundle(ctx, source)
+}
+
+// Rollback plans an upgrade to the version and settings of an earlier revision: for 0, the
+// last completed one before the latest.
+func (t Target) Rollback(ctx context.Context, req Request, number int) (*Plan, error) {
+	req.Upgrade, req.AllowDowngrade = true, true
+	p, err := t.begin(ctx, req, func() error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	to, err := p.History.RollbackTarget(number)
+	if err != nil {
+		return nil, fmt.Errorf("cannot roll back %s in namespace %s: %w", t.Bundle.Name, t.Store.Namespace, err)
+	}
+	if err := t.Store.LoadContent(ctx, to); err != nil {
+		return nil, err
+	}
+	p.start(record.Rollback, to.Version, to.Settings)
+	p.Revision.Restores = to.Number
+	version, err := t.Bundle.Find(to.Version)
+	if err != nil {
+		return p, p.fromRecord(ctx, to)
+	}
+	source, err := render.Compile(version)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.fromBundle(ctx, source)
+}
+
+// Status plans the latest revision again from the record, which shows what is missing and what is edited.
+// It returns a plan without a Revision if nothing is installed.
+func (t Target) Status(ctx context.Context) (*Plan, error) {
+	p, err := t.begin(ctx, Request{NoHooks: true, Policy: merge.Keep}, func() error { return nil })
+	if err != nil || p.History.Active() == nil {
+		return p, err
+	}
+	shown := p.History.Active()
+	if shown.Action == record.Uninstall {
+		shown = p.History.Current()[0]
+	}
+	p.start(record.Upgrade, shown.Version, shown.Settings)
+	return p, p.fromRecord(ctx, shown)
+}
+
+// start drafts the revision.
+func (p *Plan) start(action record.Action, version string, settings render.Settings) {
+	p.Revision = &record.Revision{
+		Summary: record.Summary{Number: 1, Version: version, Action: action, Status: record.Pending},
+		Content: &record.Content{Settings: settings},
+	}
+	if latest := p.History.Latest(); latest != nil {
+		p.Revision.Number, p.Revision.Once = latest.Number+1, latest.Once
+	}
+}
+
+func (p *Plan) renderRequest(settings render.Settings) render.Request {
+	cluster := &render.Cluster{Version: p.API.Version, Namespaced: map[object.Type]bool{}}
+	for t, resources := range p.API.Kinds {
+		cluster.Namespaced[t] = resources[0].Namespaced
+		for _, r := range resources {
+			cluster.APIVersions = append(cluster.APIVersions, r.GVK.GroupVersion().String(), r.GVK.GroupVersion().String()+"/"+t.Kind)
+		}
+	}
+	return render.Request{Namespace: p.Store.Namespace, Settings: settings, Once: p.Revision.Once, Cluster: cluster}
+}
+
+func (p *Plan) fromBundle(ctx context.Context, source *render.Source) error {
+	p.Version = source.Version
+	release, err := source.Render(p.renderRequest(p.Revision.Settings))
+	if err != nil {
+		return err
+	}
+	for _, patch := range release.Unmatched {
+		if p.Request.gives(patch) {
+			return fmt.Errorf("the patch for %s matches no object of version %s", patch.ID(), p.Version.Name)
+		}
+		p.warn(patch.ID(), "a remembered patch names it, but version %s has no such object; --reset-values forgets all patches", p.Version.Name)
+	}
+	p.addSteps(release.Objects())
+	if err := cmp.Or(p.Request.checkRefs(p.Steps), p.readLive(ctx)); err != nil {
+		return err
+	}
+	if release, err = p.spareLiveValues(source, release); err != nil {
+		return err
+	}
+	p.Revision.Once, p.Notes, p.Images = release.Once, release.Notes, release.Images
+	p.renderOldValues(source)
+	return p.finish(ctx)
+}
+
+// renderOldValues shows which fields the operator's new settings change.
+func (p *Plan) renderOldValues(source *render.Source) {
+	installed := p.History.Installed()
+	if installed == nil || installed.Settings.Equal(p.Revision.Settings) {
+		return
+	}
+	// The new version may refuse the old values. No field then counts as asked for, and an edit of one is a conflict.
+	if old, err := source.Render(p.renderRequest(installed.Settings)); err == nil {
+		p.oldValues = map[object.ID]object.Object{}
+		for _, o := range old.Objects() {
+			p.oldValues[o.ID()] = o
+		}
+	}
+}
+
+func (p *Plan) fromRecord(ctx context.Context, r *record.Revision) error {
+	var objects []object.Object
+	for _, e := range held(r.Content).Entries {
+		objects = append(objects, e.Manifest)
+	}
+	p.addSteps(objects)
+	if err := p.readLive(ctx); err != nil {
+		return err
+	}
+	return p.finish(ctx)
+}
+
+// finish turns the steps that were read into a plan.
+func (p *Plan) finish(ctx context.Context) error {
+	if p.Namespace.Live.Terminating() {
+		return fmt.Errorf("%s is being deleted; run this again when it is gone", p.Namespace.ID)
+	}
+	if err := p.settleOwnership(ctx); err != nil {
+		return err
+	}
+	hooks := p.setHooksAside()
+	if err := p.decideAll(ctx); err != nil {
+		return err
+	}
+	p.fillRevision(hooks)
+	if p.Changes() && (p.Request.Upgrade || p.Revision.Action == record.Install || p.Revision.Adoption != nil) {
+		p.addHooks(ctx, hooks)
+	}
+	p.sortSteps()
+	for _, s := range p.Steps {
+		if s.Change.Warning != "" {
+			p.warn(s.ID, "is replaced, because %s changes: %s", s.Change.Field, s.Change.Warning)
+		}
+	}
+	return nil
+}
+
+// fillRevision lists what the run installs and tracks, and takes up an unfinished revision that lists the same.
+func (p *Plan) fillRevision(hooks []*Step) {
+	for _, s := range slices.Concat(p.withNamespace(), hooks) {
+		if e, tracked := p.entryFor(s); tracked {
+			p.Revision.Entries = append(p.Revision.Entries, e)
+		}
+		// Marks may outlive their record, and must never name a revision that did not write them.
+		if mark := s.Live.Mark(); p.ours(s.Live) && p.History.Latest() == nil && s.ID.Type() != object.Namespace {
+			p.Revision.Number = max(p.Revision.Number, mark.Revision+1)
+		}
+	}
+	latest, draft := p.History.Latest(), p.Revision
+	if latest != nil && latest.Status != record.Complete && latest.Version == draft.Version &&
+		(latest.Action == record.Uninstall) == (draft.Action == record.Uninstall) && (draft.Adoption == nil || latest.Adoption != nil) &&
+		held(latest.Content).Same(held(draft.Content)) && lists(latest.Content, draft.Content) {
+		p.Revision = latest
+	}
+}
+
+// lists reports whether a holds every object that b does.
+func lists(a, b *record.Content) bool {
+	index := a.ByID()
+	return !slices.ContainsFunc(b.Entries, func(e record.Entry) bool { return index[e.Manifest.ID()] == nil })
+}
+
+func (p *Plan) entryFor(s *Step) (record.Entry, bool) {
+	switch {
+	case s.Manifest == nil:
+		left := *s.Recorded
+		left.Left = true
+		return left, s.Verb == LeftInPlace && !s.Foreign
+	case s.ID.Type() == object.Namespace:
+		implicit := p.byID[s.ID] != s
+		return record.Entry{Manifest: s.Manifest, Left: implicit, Editors: s.Editors()},
+			!implicit || !s.frozen && p.byID[s.ID] == nil && p.Revision.Action != record.Uninstall
+	case s.ID.Type() == object.CRD && s.Live != nil && !s.frozen && p.leavesCRD(s):
+		kept := *s.Recorded
+		kept.Left = false
+		return kept, true
+	case s.ID.Type() == object.CRD:
+		return record.Entry{Manifest: s.Manifest, Version: p.Revision.Version, Editors: s.Editors()}, true
+	}
+	return record.Entry{Manifest: s.Manifest, Editors: s.Editors()}, true
+}
+
+// Recorded tells the plan that its revision is stored, so that objects with its mark have a base.
+func (p *Plan) Recorded() { p.known[p.Revision.Number] = p.Revision.ByID() }
