@@ -29,6 +29,15 @@ func Manifests(file, text string) ([]Manifest, error) {
 	return found, nil
 }
 
+// ManifestsIn is Manifests for a file's bytes.
+func ManifestsIn(file string, data []byte) ([]Manifest, error) {
+	text, err := Text(file, data)
+	if err != nil {
+		return nil, err
+	}
+	return Manifests(file, text)
+}
+
 func appendManifests(found []Manifest, doc Document) ([]Manifest, error) {
 	o := object.AsMap(doc.Value)
 	if o == nil {

@@ -36,6 +36,18 @@ func Parse(text string) (Ref, error) {
 	return r, nil
 }
 
+// ParseAll parses each reference.
+func ParseAll(texts []string) ([]Ref, error) {
+	refs := make([]Ref, len(texts))
+	for i, text := range texts {
+		var err error
+		if refs[i], err = Parse(text); err != nil {
+			return nil, err
+		}
+	}
+	return refs, nil
+}
+
 // Repository is the reference without its tag and digest.
 func (r Ref) Repository() string { return r.Host + "/" + r.Path }
 

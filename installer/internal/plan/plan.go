@@ -120,11 +120,27 @@ func (p *Plan) Blocked() bool {
 		slices.ContainsFunc(p.Steps, func(s *Step) bool { return len(s.Result.Conflicts) > 0 })
 }
 
-// Altered lists the steps that change or delete something that exists.
-func (p *Plan) Altered() []*Step {
-	return slices.DeleteFunc(slices.Clone(p.Steps), func(s *Step) bool {
-		return !s.Writes() || s.Hook != "" || s.Verb == Created || s.Verb == Adopted && !s.Result.Changed()
+// RequireUpgrade blocks a plan that changes what exists without leave to, and reports whether it did.
+func (p *Plan) RequireUpgrade() bool {
+	if p.Request.Upgrade || p.Revision.Action == record.Uninstall {
+		return false
+	}
+	altered := slices.DeleteFunc(slices.Clone(p.Steps), func(s *Step) bool {
+		return !s.Writes() || s.Hook != "" || s.Foreign || s.Verb == Created || s.Verb == Adopted && !s.Result.Changed()
 	})
+	f := Finding{Remedy: "pass --upgrade; 'diff' shows what it would change"}
+	switch {
+	case p.From != "" && p.From != p.Revision.Version:
+		f.Cause = fmt.Sprintf("version %s is installed in namespace %s, and this is %s", p.From, p.Store.Namespace, p.Revision.Version)
+	case len(altered) == 1:
+		f.Object, f.Cause = altered[0].ID, "exists, and would be "+string(altered[0].Verb)
+	case len(altered) > 1:
+		f.Cause = fmt.Sprintf("%s and %s that exist would change", altered[0].ID, Count(len(altered)-1, "more object"))
+	default:
+		return false
+	}
+	p.Findings = append(p.Findings, f)
+	return true
 }
 
 // OwnWebhookDown reports whether err is a failure to call a webhook that this installation runs.

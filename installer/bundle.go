@@ -1,0 +1,156 @@
+package installer
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+
+	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/imageref"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/render"
+	"github.com/davit/davit/installer/internal/values"
+)
+
+// Bundle is an application in all its versions. It is safe for concurrent use.
+type Bundle struct{ inner *bundle.Bundle }
+
+// Load reads the bundle at the root of fsys: manifests/, and optionally templates/ and VERSION.
+// A version's files are not read until it is used.
+func Load(fsys fs.FS) (*Bundle, error) {
+	b, err := bundle.Load(fsys)
+	if err != nil {
+		return nil, err
+	}
+	return &Bundle{b}, nil
+}
+
+// Name is the application's name.
+func (b *Bundle) Name() string { return b.inner.Name }
+
+// Namespace is where the application is installed unless another namespace is asked for.
+func (b *Bundle) Namespace() string { return b.inner.Namespace }
+
+// Description says what the application is. It may be empty.
+func (b *Bundle) Description() string { return b.inner.Description }
+
+// DefaultVersion is the version that is installed unless another is asked for.
+func (b *Bundle) DefaultVersion() string { return b.inner.Default.Name }
+
+// Version describes one release.
+type Version struct {
+	Version string `json:"version"`
+	Default bool   `json:"default"`
+	// KubeVersion and UpgradeFrom are version ranges, or empty if they allow anything.
+	KubeVersion  string `json:"kubeVersion,omitempty"`
+	UpgradeFrom  string `json:"upgradeFrom,omitempty"`
+	UpgradeNotes string `json:"upgradeNotes,omitempty"`
+}
+
+// Versions lists the releases, oldest first.
+func (b *Bundle) Versions() []Version {
+	var versions []Version
+	for _, v := range b.inner.Versions {
+		described := Version{Version: v.Name, Default: v == b.inner.Default, UpgradeNotes: v.UpgradeNotes}
+		if v.KubeVersion != nil {
+			described.KubeVersion = v.KubeVersion.String()
+		}
+		if v.UpgradeFrom != nil {
+			described.UpgradeFrom = v.UpgradeFrom.String()
+		}
+		versions = append(versions, described)
+	}
+	return versions
+}
+
+// DefaultValues is the text of a version's values.yaml, or "" if it has none. The version "" is the default one.
+func (b *Bundle) DefaultValues(version string) (string, error) {
+	v, err := b.inner.Find(version)
+	if err != nil {
+		return "", err
+	}
+	files, err := v.Files()
+	if err != nil || files.Values == "" {
+		return "", err
+	}
+	return b.inner.ReadText(files.Values)
+}
+
+// Settings adjust what a version renders. An installation remembers them.
+type Settings struct {
+	// Values are laid over the version's defaults. They must be expressible in JSON. A nil removes a key.
+	Values map[string]any
+	// Patches are strategic merge patches, each of which names its object as a manifest does.
+	Patches []map[string]any
+	// Registry is a host, perhaps with a project path, that replaces the host of every image.
+	Registry string
+	// ImagePullSecret names an existing Secret that every pod is to pull with.
+	ImagePullSecret string
+}
+
+func (s Settings) internal() (render.Settings, error) {
+	out := render.Settings{PullSecret: s.ImagePullSecret}
+	stored, err := values.Stored(map[string]any{"values": s.Values, "patches": s.Patches})
+	if err != nil {
+		return out, fmt.Errorf("the values and patches must be expressible in JSON: %w", err)
+	}
+	out.Values, out.Patches = object.AsMap(stored).Map("values"), object.AsMap(stored).Maps("patches")
+	out.Registry, err = imageref.ParseMirror(s.Registry)
+	return out, err
+}
+
+// RenderOptions say what to render.
+type RenderOptions struct {
+	// Version and Namespace default to the bundle's.
+	Version, Namespace string
+	Settings
+}
+
+// Release is a rendered version.
+type Release struct {
+	Version string
+	// Objects are whole, Secrets included.
+	Objects []map[string]any
+	// Images are named as they were before any move to Settings.Registry.
+	Images []string
+	Notes  string
+}
+
+// Render renders a version without a cluster. Values that are generated once differ from call to call.
+func (b *Bundle) Render(opts RenderOptions) (*Release, error) {
+	version, err := b.inner.Find(opts.Version)
+	if err != nil {
+		return nil, err
+	}
+	req := render.Request{Namespace: cmp.Or(opts.Namespace, b.Namespace())}
+	if req.Settings, err = opts.internal(); err != nil {
+		return nil, err
+	}
+	if err := bundle.CheckNamespace(req.Namespace); err != nil {
+		return nil, err
+	}
+	source, err := render.Compile(version)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := source.Render(req)
+	if err != nil {
+		return nil, err
+	}
+	if len(rendered.Unmatched) > 0 {
+		return nil, fmt.Errorf("the patch for %s matches no object of version %s", rendered.Unmatched[0].ID(), version.Name)
+	}
+	release := &Release{Version: version.Name, Images: spell(rendered.Images), Notes: rendered.Notes}
+	for _, o := range rendered.Objects() {
+		release.Objects = append(release.Objects, o)
+	}
+	return release, nil
+}
+
+func spell(refs []imageref.Ref) []string {
+	var names []string
+	for _, ref := range refs {
+		names = append(names, ref.String())
+	}
+	return names
+}

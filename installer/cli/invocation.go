@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/terminal"
+)
+
+// invocation is one run of a command.
+type invocation struct {
+	*app
+	*terminal.Terminal
+	ctx  context.Context
+	args []string
+}
+
+// run makes cobra's RunE of a command's work.
+func (a *app) run(work func(*invocation) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		cmd.SilenceUsage = true
+		t := terminal.New(cmp.Or(a.In, cmd.InOrStdin()), cmp.Or(a.Out, cmd.OutOrStdout()), cmp.Or(a.ErrOut, cmd.ErrOrStderr()), a.Logger)
+		defer t.Close()
+		return work(&invocation{app: a, Terminal: t, ctx: cmd.Context(), args: args})
+	}
+}
+
+func (v *invocation) namespace() string { return cmp.Or(*v.connection.Namespace, v.bundle.Namespace()) }
+
+func (v *invocation) connect() (*installer.Installation, error) {
+	config, err := v.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	if v.verbose {
+		config = rest.CopyConfig(config)
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return requestLog{next, v.Log} })
+	}
+	return v.bundle.Connect(config, installer.ConnectOptions{
+		Namespace: v.namespace(), Progress: v.Progress, Warn: func(message string) { v.Log.Warn(message) },
+	})
+}
+
+func (v *invocation) restConfig() (*rest.Config, error) {
+	if v.RESTConfig != nil {
+		return v.RESTConfig()
+	}
+	const remedy = "set KUBECONFIG, or pass --kubeconfig or --context"
+	loader := v.connection.ToRawKubeConfigLoader()
+	config, err := loader.ClientConfig()
+	if err != nil && !clientcmd.IsEmptyConfig(err) {
+		return nil, fmt.Errorf("the kubeconfig cannot be used: %w; %s", err, remedy)
+	}
+	// With nothing configured the library falls back on localhost:8080, which is no one's intent.
+	raw, _ := loader.RawConfig()
+	chosen := raw.Contexts[cmp.Or(*v.connection.Context, raw.CurrentContext)] != nil || *v.connection.APIServer != "" || *v.connection.ClusterName != ""
+	if err != nil || !chosen && config.Host == clientcmd.ClusterDefaults.Server {
+		return nil, errors.New("no cluster is configured: there is no kubeconfig with a current context; " + remedy)
+	}
+	return config, nil
+}
+
+// requestLog logs what was asked and how it went, and never a body.
+type requestLog struct {
+	next http.RoundTripper
+	log  logrus.FieldLogger
+}
+
+func (l requestLog) RoundTrip(req *http.Request) (*http.Response, error) {
+	started := time.Now()
+	resp, err := l.next.RoundTrip(req)
+	outcome := fmt.Sprint(err)
+	if err == nil {
+		outcome = resp.Status
+	}
+	l.log.Infof("%s %s: %s in %s", req.Method, req.URL.RequestURI(), outcome, time.Since(started).Round(time.Millisecond))
+	return resp, err
+}

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/davit/davit/installer"
+)
+
+func (a *app) uninstall() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Remove the application, and with --purge its data",
+		Long: templates.LongDesc(`
+			Deletes the objects that this installation owns. Claims, volumes, CRDs, custom
+			resources, namespaces and generated passwords stay, and a later install finds them
+			again. With --purge they go too, after it has counted them and asked.`),
+		Example: a.examples(`
+			# Remove the application and keep its data
+			APP uninstall
+
+			# Remove everything, without a question
+			APP uninstall --purge -y`),
+		Args: noArgs,
+		RunE: a.run(func(v *invocation) error {
+			return v.change(&flags, (*installer.Installation).PlanUninstall, func(p *installer.Plan) error {
+				if len(p.Losses) > 0 {
+					v.Log.Warn("a purge deletes for good:\n  " + strings.Join(p.Losses, "\n  "))
+				}
+				// A plain uninstall loses no data, so a script need not confirm it.
+				if !p.Changes || flags.yes || flags.dryRun || !flags.Purge && !v.Interactive() {
+					return nil
+				}
+				return v.Confirm(v.ctx, fmt.Sprintf("This removes %s from namespace %s.", p.Name, p.Namespace))
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&flags.Purge, "purge", false, "Also delete claims, volumes, CRDs, custom resources, namespaces and the record")
+	flags.addCommon(cmd.Flags())
+	flags.addApply(cmd.Flags())
+	flags.addYes(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,69 @@
+package installer
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+
+	udiff "github.com/aymanbagabas/go-udiff"
+
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/shape"
+)
+
+// bookkeeping are annotations that say nothing about an object. kubectl's holds a Secret's values.
+var bookkeeping = []string{
+	object.InstallAnnotation, object.RevisionAnnotation, object.EventAnnotation,
+	"kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation",
+}
+
+// Diff is a unified diff of the live object against what a plan would leave, or "" if the plan does not write it.
+func (o Object) Diff() string {
+	if o.Verb == UpToDate || o.Verb == LeftInPlace {
+		return ""
+	}
+	before, after := withoutNoise(o.before), withoutNoise(o.after)
+	if object.ID(o.ID).Type() == object.Secret && !o.showSecrets {
+		before, after = maskAgainst(before, after, "before"), maskAgainst(after, before, "after")
+	}
+	name := path.Join(o.Namespace, o.Kind, o.Name)
+	from, to := "live/"+name, fmt.Sprintf("planned/%s (%s)", name, o.Verb)
+	return cmp.Or(udiff.Unified(from, to, asText(before), asText(after)), fmt.Sprintf("--- %s\n+++ %s\n", from, to))
+}
+
+func withoutNoise(o object.Object) object.Object {
+	if o == nil {
+		return nil
+	}
+	o = shape.Of(o, nil).Normalize(o)
+	for _, key := range bookkeeping {
+		o = o.WithAnnotation(key, "")
+	}
+	return o
+}
+
+// maskAgainst hides a Secret's values, and labels those that differ from the other's so that they show as changed.
+func maskAgainst(secret, other object.Object, label string) object.Object {
+	out := secret
+	for _, field := range []string{"data", "stringData"} {
+		if secret[field] != nil && secret.Map(field) == nil {
+			out = out.With(masked, field)
+		}
+		for key, value := range secret.Map(field) {
+			mask := masked
+			if theirs := other.Get(field, key); theirs != nil && !object.Equal(theirs, value) {
+				mask += " (" + label + ")"
+			}
+			out = out.With(mask, field, key)
+		}
+	}
+	return out
+}
+
+func asText(o object.Object) string {
+	if o == nil {
+		return ""
+	}
+	return document.YAML(o.Get())
+}

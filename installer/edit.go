@@ -1,0 +1,116 @@
+package installer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"github.com/davit/davit/installer/internal/merge"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/plan"
+)
+
+// Edit is a place where the live object and the bundle differ. A nil value is an absent one.
+type Edit struct {
+	Path   string `json:"path"`
+	Live   any    `json:"live"`
+	Bundle any    `json:"bundle"`
+	// Base is, for a conflict, what the bundle said before.
+	Base any `json:"base,omitempty"`
+	// Editor is the field manager that made the edit, if that is known.
+	Editor string `json:"editor,omitempty"`
+}
+
+// masked stands for a Secret's value.
+const masked = "***"
+
+func describeEdits(edits []merge.Edit, secret bool) []Edit {
+	var described []Edit
+	for _, e := range edits {
+		show := func(v any) any {
+			if v != nil && secret && !strings.HasPrefix(e.Path, "metadata") && e.Path != "type" {
+				return masked
+			}
+			return v
+		}
+		described = append(described, Edit{Path: e.Path, Live: show(e.Live), Bundle: show(e.Bundle), Base: show(e.Base), Editor: e.Editor})
+	}
+	return described
+}
+
+// String describes a kept edit on one line.
+func (e Edit) String() string {
+	live, bundled := shorten(oneLine(e.Live, "removed")), shorten(oneLine(e.Bundle, "not set"))
+	if from, to, ok := texts(e.Bundle, e.Live); ok {
+		live, bundled = shorten(strings.Join(changedLines(from, to), " ")), plan.Count(len(slices.Collect(strings.Lines(from))), "line")
+	}
+	if e.Editor != "" {
+		bundled += ", edited by " + e.Editor
+	}
+	return fmt.Sprintf("%s: %s (bundle: %s)", e.Path, live, bundled)
+}
+
+func (e Edit) conflictReport() string {
+	base, bundled, live := oneLine(e.Base, "not set"), oneLine(e.Bundle, "not set"), oneLine(e.Live, "removed")
+	// Three copies of a long file would hide the lines that matter.
+	if from, to, ok := texts(e.Base, e.Live); ok && len(from) > lineLimit {
+		base, live = plan.Count(len(slices.Collect(strings.Lines(from))), "line"), strings.Join(changedLines(from, to), "\n            ")
+		if _, to, ok := texts(e.Base, e.Bundle); ok {
+			bundled = strings.Join(changedLines(from, to), "\n            ")
+		}
+	}
+	if e.Editor != "" {
+		live += " (edited by " + e.Editor + ")"
+	}
+	return fmt.Sprintf("%s\n    before: %s\n    bundle: %s\n    live:   %s", cmp.Or(e.Path, "the object"), base, bundled, live)
+}
+
+// texts reports whether two values are versions of a text of several lines.
+func texts(a, b any) (from, to string, ok bool) {
+	from, _ = a.(string)
+	to, _ = b.(string)
+	return from, to, from != "" && to != "" && strings.Contains(from+to, "\n")
+}
+
+func changedLines(from, to string) []string {
+	was, is := strings.Split(from, "\n"), strings.Split(to, "\n")
+	var changes []string
+	for _, d := range lcs.DiffLines(was, is) {
+		for _, line := range was[d.Start:d.End] {
+			changes = append(changes, "-"+strconv.Quote(line))
+		}
+		for _, line := range is[d.ReplStart:d.ReplEnd] {
+			changes = append(changes, "+"+strconv.Quote(line))
+		}
+	}
+	return changes
+}
+
+func oneLine(v any, absent string) string {
+	text, isText := v.(string)
+	switch {
+	case v == nil:
+		return absent
+	case !isText:
+		return string(object.JSON(v))
+	case text == "" || text != strings.TrimSpace(text) || strings.ContainsFunc(text, unicode.IsControl):
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+// lineLimit is how many characters of a value a kept line shows. JSON output has it whole.
+const lineLimit = 200
+
+func shorten(text string) string {
+	if utf8.RuneCountInString(text) > lineLimit {
+		return fmt.Sprintf("%.*s...", lineLimit, text)
+	}
+	return text
+}

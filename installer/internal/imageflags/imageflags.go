@@ -1,0 +1,135 @@
+// Package imageflags holds the flags that choose images and reach registries, which an installer
+// and the vendor's tool have in common.
+package imageflags
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/imageref"
+	"github.com/davit/davit/installer/internal/images"
+	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/values"
+)
+
+// Selection chooses the renderings whose images are meant.
+type Selection struct {
+	Values   values.Flags
+	versions []string
+	all      bool
+}
+
+// Add adds the flags.
+func (s *Selection) Add(flags *pflag.FlagSet) {
+	s.Values.Add(flags)
+	flags.StringSliceVar(&s.versions, "version", nil, "Take the images of these versions, not of the default one")
+	flags.BoolVar(&s.all, "all-versions", false, "Take the images of every version")
+}
+
+// Images lists the images, sorted. It refuses two that would collide in the mirror, if there is one.
+func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror imageref.Mirror) ([]imageref.Ref, error) {
+	given, err := s.Values.Read(t.ReadFile)
+	if err != nil {
+		return nil, err
+	}
+	versions := slices.Clone(s.versions)
+	for _, v := range b.Versions() {
+		if s.all || len(s.versions) == 0 && v.Default {
+			versions = append(versions, v.Version)
+		}
+	}
+	var names []string
+	for _, version := range versions {
+		release, err := b.Render(installer.RenderOptions{Version: version, Settings: installer.Settings{Values: given}})
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, release.Images...)
+	}
+	slices.Sort(names)
+	refs, err := imageref.ParseAll(slices.Compact(names))
+	if err == nil && mirror != "" {
+		err = imageref.CheckCollisions(slices.DeleteFunc(slices.Clone(refs), mirror.Holds))
+	}
+	return refs, err
+}
+
+// Access says how to reach a registry.
+type Access struct {
+	username, caFile         string
+	passwordStdin, plainHTTP bool
+}
+
+// Add adds the flags.
+func (a *Access) Add(flags *pflag.FlagSet) {
+	flags.StringVar(&a.username, "registry-username", "", "Log in to the registry as this user, not as Docker's configuration says")
+	flags.BoolVar(&a.passwordStdin, "registry-password-stdin", false, "Read that user's password from standard input")
+	flags.StringVar(&a.caFile, "registry-ca-file", "", "Also trust the certificate authorities in this PEM file")
+	flags.BoolVar(&a.plainHTTP, "plain-http", false, "Allow a registry that has no TLS")
+}
+
+// Read reads the password and the certificates.
+func (a *Access) Read(t *terminal.Terminal) (access images.Access, err error) {
+	access = images.Access{Username: a.username, PlainHTTP: a.plainHTTP}
+	if (a.username != "") != a.passwordStdin {
+		return access, errors.New("--registry-username and --registry-password-stdin go together")
+	}
+	if a.passwordStdin {
+		if access.Password, err = t.ReadPassword(); err != nil {
+			return access, err
+		}
+	}
+	if a.caFile != "" {
+		if access.CA, err = os.ReadFile(a.caFile); err == nil && len(access.CA) == 0 {
+			err = fmt.Errorf("%s is empty", a.caFile)
+		}
+	}
+	return access, err
+}
+
+// Pull says which images to download, and from where.
+type Pull struct {
+	Selection
+	access    Access
+	platforms []string
+	source    string
+}
+
+// Add adds the flags.
+func (p *Pull) Add(flags *pflag.FlagSet) {
+	p.Selection.Add(flags)
+	p.access.Add(flags)
+	flags.StringSliceVar(&p.platforms, "platform", nil, "Keep only these platforms, such as linux/amd64")
+	flags.StringVar(&p.source, "source-registry", "", "Pull from this mirror, not from each image's own registry")
+}
+
+// Resolve finds the images in their registries.
+func (p *Pull) Resolve(ctx context.Context, b *installer.Bundle, t *terminal.Terminal) (*images.Source, error) {
+	mirror, err := imageref.ParseMirror(p.source)
+	if err != nil {
+		return nil, err
+	}
+	refs, err := p.Images(b, t, mirror)
+	if err != nil {
+		return nil, err
+	}
+	access, err := p.access.Read(t)
+	if err != nil {
+		return nil, err
+	}
+	return images.Resolve(ctx, refs, images.PullOptions{Access: access, Platforms: p.platforms, Mirror: mirror})
+}
+
+// Download writes the archive, with a progress bar.
+func Download(ctx context.Context, t *terminal.Terminal, source *images.Source, out io.WriterAt) error {
+	bar := t.Bar("Saving images")
+	defer bar.Close()
+	return source.Save(ctx, out, bar)
+}

@@ -1,0 +1,33 @@
+package terminal
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/kubectl/pkg/util/templates"
+)
+
+// ActAsRoot gives a program its commands, and help in the manner of kubectl.
+func ActAsRoot(root *cobra.Command, groups templates.CommandGroups) {
+	groups.Add(root)
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() != "completion" {
+			continue
+		}
+		cmd.Example = fmt.Sprintf("  source <(%s completion bash)", root.Name())
+		for _, shell := range cmd.Commands() {
+			shell.Example = fmt.Sprintf("  %s completion %s > completion.%[2]s", root.Name(), shell.Name())
+		}
+	}
+	if root.HasPersistentFlags() {
+		options := &cobra.Command{
+			Use: "options", Short: "List the flags that all commands take", Example: "  " + root.Name() + " options",
+			Run: func(cmd *cobra.Command, _ []string) {
+				fmt.Fprint(cmd.OutOrStdout(), root.PersistentFlags().FlagUsages())
+			},
+		}
+		root.AddCommand(options)
+	}
+	templates.ActsAsRootCommand(root, nil, groups...)
+}

@@ -1,0 +1,96 @@
+package terminal
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/pflag"
+)
+
+// Format is the value of -o.
+type Format string
+
+// The formats.
+const (
+	Text Format = "text"
+	YAML Format = "yaml"
+	JSON Format = "json"
+)
+
+// Add adds -o, which takes one of the allowed formats. The first is the default.
+func (f *Format) Add(flags *pflag.FlagSet, usual, other Format) {
+	*f = usual
+	flags.VarP(formatFlag{f, usual, other}, "output", "o", fmt.Sprintf("The output format: %s or %s", usual, other))
+}
+
+type formatFlag struct {
+	value        *Format
+	usual, other Format
+}
+
+func (f formatFlag) String() string { return string(*f.value) }
+func (f formatFlag) Type() string   { return "string" }
+
+func (f formatFlag) Set(text string) error {
+	if *f.value = Format(text); *f.value != f.usual && *f.value != f.other {
+		return fmt.Errorf("expected %s or %s", f.usual, f.other)
+	}
+	return nil
+}
+
+// Print writes a command's whole result, or part of it.
+func (t *Terminal) Print(text string) error { return t.write(t.out, text) }
+
+// Println writes a line of a report. A reader that has gone is no reason to stop the work.
+func (t *Terminal) Println(line any) { _ = t.Print(fmt.Sprintln(line)) }
+
+// PrintJSON writes one JSON document.
+func (t *Terminal) PrintJSON(v any) error {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	return t.Print(text.String())
+}
+
+// PrintTable writes rows in columns.
+func (t *Terminal) PrintTable(rows [][]string) {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	_ = table.Flush()
+	_ = t.Print(text.String())
+}
+
+// PrintDiff writes a unified diff, in colour on a terminal unless NO_COLOR is set.
+func (t *Terminal) PrintDiff(diff string) {
+	if isTerminal(t.out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
+		diff = colour(diff)
+	}
+	_ = t.Print(diff)
+}
+
+func colour(diff string) string {
+	const bold, red, green, cyan = "1", "31", "32", "36"
+	var text strings.Builder
+	for i, line := range slices.Collect(strings.Lines(diff)) {
+		code := map[byte]string{'-': red, '+': green, '@': cyan}[line[0]]
+		if i < 2 {
+			code = bold
+		}
+		if code != "" {
+			line = "\x1b[" + code + "m" + strings.TrimSuffix(line, "\n") + "\x1b[0m\n"
+		}
+		text.WriteString(line)
+	}
+	return text.String()
+}

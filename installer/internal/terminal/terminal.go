@@ -1,0 +1,86 @@
+// Package terminal is how commands talk to whoever runs them: results on standard output, all
+// else on standard error, and prompts, colour and live progress only where there is a terminal.
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/term"
+)
+
+// Terminal is a command's three streams. It is safe for concurrent use.
+type Terminal struct {
+	// Log takes progress, warnings and summaries.
+	Log logrus.FieldLogger
+
+	in          io.Reader
+	out, errOut io.Writer
+	// live is set if progress is redrawn in place.
+	live bool
+
+	mu sync.Mutex
+	// showing is set while a line of progress stands at the cursor.
+	showing bool
+	stdin   func() ([]byte, error)
+}
+
+// New wraps the streams. A nil logger is one that writes plain lines to errOut.
+func New(in io.Reader, out, errOut io.Writer, logger logrus.FieldLogger) *Terminal {
+	t := &Terminal{Log: logger, in: in, out: out, errOut: errOut, stdin: sync.OnceValues(func() ([]byte, error) { return io.ReadAll(in) })}
+	if logger == nil {
+		t.Log = &logrus.Logger{Out: logWriter{t}, Formatter: plainLines{}, Level: logrus.InfoLevel}
+		t.live = isTerminal(errOut) && os.Getenv("TERM") != "dumb"
+	}
+	return t
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+type plainLines struct{}
+
+func (plainLines) Format(e *logrus.Entry) ([]byte, error) {
+	if e.Level == logrus.WarnLevel {
+		return []byte("Warning: " + e.Message + "\n"), nil
+	}
+	return []byte(e.Message + "\n"), nil
+}
+
+type logWriter struct{ t *Terminal }
+
+func (w logWriter) Write(p []byte) (int, error) { return len(p), w.t.write(w.t.errOut, string(p)) }
+
+const eraseLine = "\r\x1b[K"
+
+// write takes any line of progress away first.
+func (t *Terminal) write(to io.Writer, text string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.showing {
+		fmt.Fprint(t.errOut, eraseLine)
+	}
+	t.showing = strings.HasPrefix(text, eraseLine)
+	_, err := io.WriteString(to, text)
+	return err
+}
+
+// Progress says what is going on. On a terminal, each wait takes the place of the last.
+func (t *Terminal) Progress(message string) {
+	if !t.live || !strings.HasPrefix(message, "Waiting") {
+		t.Log.Info(message)
+		return
+	}
+	width, _, _ := term.GetSize(int(t.errOut.(*os.File).Fd()))
+	_ = t.write(t.errOut, fmt.Sprintf("%s%.*s", eraseLine, cmp.Or(width, 80)-1, strings.ReplaceAll(message, "\n", " ")))
+}
+
+// Close takes away the last line of progress.
+func (t *Terminal) Close() { _ = t.write(t.errOut, "") }

@@ -1,0 +1,74 @@
+package values
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/pflag"
+	"helm.sh/helm/v4/pkg/strvals"
+
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/object"
+)
+
+// Flags are the values given on a command line.
+type Flags struct {
+	Files, Set, SetString, SetFile []string
+}
+
+// Add adds the flags.
+func (f *Flags) Add(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&f.Files, "values", "f", nil, `A YAML file of values, or "-" for standard input`)
+	flags.StringArrayVar(&f.Set, "set", nil, "Set values: KEY=VALUE[,KEY=VALUE]")
+	flags.StringArrayVar(&f.SetString, "set-string", nil, "Set values that stay text even if they look like numbers")
+	flags.StringArrayVar(&f.SetFile, "set-file", nil, "Set a value to a file's text: KEY=FILE")
+}
+
+// Read combines the flags in Helm's order. read returns a file's bytes.
+func (f *Flags) Read(read func(name string) ([]byte, error)) (object.Object, error) {
+	given := object.Object{}
+	for _, name := range f.Files {
+		data, err := read(name)
+		if err != nil {
+			return nil, err
+		}
+		layer, err := document.Mapping(name, data)
+		if err != nil {
+			return nil, err
+		}
+		given = Overlay(given, layer)
+	}
+	content := func(name []rune) (any, error) {
+		data, err := read(string(name))
+		if err == nil && !utf8.Valid(data) {
+			err = fmt.Errorf("%s is not UTF-8 text; save it as UTF-8, or give binary data as base64", string(name))
+		}
+		return string(data), err
+	}
+	for _, flag := range []struct {
+		name  string
+		given []string
+		parse func(string, map[string]any) error
+	}{
+		{"--set", f.Set, strvals.ParseInto},
+		{"--set-string", f.SetString, strvals.ParseIntoString},
+		{"--set-file", f.SetFile, func(s string, dest map[string]any) error { return strvals.ParseIntoFile(s, dest, content) }},
+	} {
+		for _, assignment := range flag.given {
+			if err := flag.parse(assignment, given); err != nil {
+				return nil, flagError(flag.name, assignment, err)
+			}
+		}
+	}
+	return given, nil
+}
+
+// flagError names the key alone: the library quotes the text after a comma, which may be part of a password.
+func flagError(flag, assignment string, err error) error {
+	key, _, _ := strings.Cut(assignment, "=")
+	if strings.Contains(err.Error(), "has no value") {
+		return fmt.Errorf(`%s %s: expected KEY=VALUE; write a comma in a value as \,`, flag, key)
+	}
+	return fmt.Errorf("%s %s: %w", flag, key, err)
+}

@@ -1,0 +1,80 @@
+package installer
+
+import (
+	"fmt"
+
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/plan"
+)
+
+// ID identifies an object, whatever its API version.
+type ID struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// String is the kind and the quoted name.
+func (id ID) String() string { return object.ID(id).String() }
+
+// Verb is what happens to an object.
+type Verb string
+
+// The verbs.
+const (
+	Created     = Verb(plan.Created)
+	UpToDate    = Verb(plan.UpToDate)
+	Updated     = Verb(plan.Updated)
+	Replaced    = Verb(plan.Replaced)
+	Adopted     = Verb(plan.Adopted)
+	Deleted     = Verb(plan.Deleted)
+	LeftInPlace = Verb(plan.LeftInPlace)
+)
+
+// Object is what a run does with one object.
+type Object struct {
+	ID
+	Verb Verb `json:"verb"`
+	// Hook is the event for which this Job runs, or "".
+	Hook string `json:"hook,omitempty"`
+	// Immutable is the field because of which the object is replaced.
+	Immutable string `json:"immutable,omitempty"`
+	// Kept are the operator's edits that stay, and Conflicts those that stop the run.
+	Kept      []Edit `json:"kept,omitempty"`
+	Conflicts []Edit `json:"conflicts,omitempty"`
+
+	// before and after are nil where the object does not exist.
+	before, after object.Object
+	showSecrets   bool
+}
+
+// String is the object's line of output, and one for each kept edit.
+func (o Object) String() string {
+	text := fmt.Sprintf("%s %s", o.ID, o.Verb)
+	for _, e := range o.Kept {
+		text += "\n  kept " + e.String()
+	}
+	return text
+}
+
+func describeStep(s *plan.Step, showSecrets bool) Object {
+	hide := s.ID.Type() == object.Secret && !showSecrets
+	o := Object{
+		ID: ID(s.ID), Verb: Verb(s.Verb), Hook: string(s.Hook), Immutable: s.Change.Field,
+		Kept: describeEdits(s.Result.Kept, hide), Conflicts: describeEdits(s.Result.Conflicts, hide), showSecrets: showSecrets,
+	}
+	if s.Writes() {
+		o.before, o.after = s.Live, s.Result.Merged
+	}
+	return o
+}
+
+func (o Object) conflictReport() string {
+	text := fmt.Sprintf("%s: an edit conflicts with this version", o.ID)
+	for _, e := range o.Conflicts {
+		text += "\n  " + e.conflictReport()
+	}
+	flag := "--on-conflict " + object.ID(o.ID).Ref()
+	return text + fmt.Sprintf("\n  to keep the live value:    %s=keep\n  to take the bundle's value: %s=overwrite", flag, flag)
+}

@@ -1,0 +1,116 @@
+package installer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/davit/davit/installer/internal/check"
+	"github.com/davit/davit/installer/internal/merge"
+	"github.com/davit/davit/installer/internal/plan"
+)
+
+// DefaultTimeout bounds each wait of a run unless Options.Timeout is set.
+const DefaultTimeout = 5 * time.Minute
+
+// Resolution settles a field that both the operator and the bundle have changed.
+type Resolution string
+
+// The resolutions. With none, a conflict stops the run.
+const (
+	Keep      Resolution = "keep"
+	Overwrite Resolution = "overwrite"
+)
+
+// Options adjust a run. The zero value installs the default version.
+type Options struct {
+	// Version defaults to the bundle's. It and Settings apply to Installation.Plan alone.
+	Version string
+	Settings
+	// ResetValues forgets the values and patches of earlier runs.
+	ResetValues bool
+
+	// Upgrade allows changes to objects that exist.
+	Upgrade        bool
+	AllowDowngrade bool
+
+	// OnConflict settles every conflict, except that Keep leaves one over an image unsettled.
+	OnConflict Resolution
+	// OnConflictFor settles all conflicts of the objects that it names as KIND/NAME.
+	OnConflictFor map[string]Resolution
+	// ResetEdits discards all of the operator's edits, and ResetEditsOf those of the objects named as KIND/NAME.
+	ResetEdits   bool
+	ResetEditsOf []string
+
+	// TakeOwnership adopts objects that another tool has installed. FromVersion says which version they are.
+	TakeOwnership bool
+	FromVersion   string
+
+	NoHooks bool
+	// SkipChecks names checks that are not run; see Checks.
+	SkipChecks []string
+
+	// Purge makes an uninstall also delete the data that it would leave in place.
+	Purge bool
+
+	// Wait makes Apply wait until the application is ready.
+	Wait bool
+	// Timeout bounds each wait.
+	Timeout time.Duration
+	// RollbackOnFailure implies Wait, and makes Apply restore the last completed revision if the
+	// run fails before any hook has started.
+	RollbackOnFailure bool
+
+	// ShowSecrets puts the values of Secrets into plans and diffs.
+	ShowSecrets bool
+}
+
+// Checks lists the checks that run before the first write.
+func Checks() []string { return check.Names() }
+
+func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, DefaultTimeout) }
+
+func (o Options) request() (plan.Request, error) {
+	req := plan.Request{
+		Version: o.Version, ResetValues: o.ResetValues, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
+		ResetAll: o.ResetEdits, Reset: o.ResetEditsOf, TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
+		NoHooks: o.NoHooks, SkipChecks: o.SkipChecks, Policies: map[string]merge.Policy{},
+	}
+	for _, name := range o.SkipChecks {
+		if !slices.Contains(Checks(), name) {
+			return req, fmt.Errorf("there is no check %q; the checks are %s", name, strings.Join(Checks(), ", "))
+		}
+	}
+	if o.FromVersion != "" && !o.TakeOwnership {
+		return req, errors.New("--from-version needs --take-ownership")
+	}
+	if o.Timeout < 0 {
+		return req, errors.New("--timeout must not be negative")
+	}
+	var err error
+	if req.Policy, err = o.OnConflict.policy(merge.KeepExceptImages); err != nil {
+		return req, err
+	}
+	for ref, resolution := range o.OnConflictFor {
+		if req.Policies[ref], err = resolution.policy(merge.Keep); err != nil {
+			return req, err
+		}
+	}
+	req.Settings, err = o.internal()
+	return req, err
+}
+
+func (r Resolution) policy(keep merge.Policy) (merge.Policy, error) {
+	switch r {
+	case "":
+		return merge.Stop, nil
+	case Keep:
+		return keep, nil
+	case Overwrite:
+		return merge.Overwrite, nil
+	}
+	return merge.Stop, fmt.Errorf("--on-conflict takes keep or overwrite, perhaps after KIND/NAME=, not %q", string(r))
+}
