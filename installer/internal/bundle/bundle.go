@@ -102,7 +102,7 @@ func (b *Bundle) findVersions() error {
 	}
 	for _, entry := range entries {
 		at := document.Position{File: path.Join(ManifestsDir, entry.Name())}
-		if info, err := fs.Stat(b.fsys, at.File); hidden(entry.Name()) || err == nil && !info.IsDir() {
+		if info, err := fs.Stat(b.fsys, at.File); Hidden(entry.Name()) || err == nil && !info.IsDir() {
 			continue
 		}
 		number, err := semver.NewVersion(entry.Name())

@@ -30,8 +30,8 @@ func IsManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
 
-// hidden matches what editors, file managers and archivers leave behind.
-func hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
+// Hidden matches what editors, file managers and archivers leave behind.
+func Hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
 
 // Files lists the version's files, leaving out stray ones such as a README.
 func (v *Version) Files() (Files, error) {
@@ -42,9 +42,9 @@ func (v *Version) Files() (Files, error) {
 		switch {
 		case err != nil:
 			return err
-		case hidden(entry.Name()) && entry.IsDir():
+		case Hidden(entry.Name()) && entry.IsDir():
 			return fs.SkipDir
-		case hidden(entry.Name()) || entry.IsDir():
+		case Hidden(entry.Name()) || entry.IsDir():
 			return nil
 		}
 		info, err := fs.Stat(fsys, name)
@@ -66,7 +66,7 @@ func (v *Version) Files() (Files, error) {
 		return files, v.TooLarge()
 	}
 	helpers, err := fs.Glob(fsys, TemplatesDir+"/*.tpl")
-	files.Helpers = slices.DeleteFunc(helpers, func(name string) bool { return hidden(path.Base(name)) })
+	files.Helpers = slices.DeleteFunc(helpers, func(name string) bool { return Hidden(path.Base(name)) })
 	return files, err
 }
 
@@ -92,6 +92,12 @@ func (f *Files) add(dir, name string) bool {
 		f.Literal = append(f.Literal, name)
 	}
 	return true
+}
+
+// IsSupport reports whether a file at this path in a version holds its values, its schema or its notes.
+func IsSupport(name string) bool {
+	var f Files
+	return f.add("", name) && len(f.Literal)+len(f.Templated) == 0
 }
 
 // Paths lists every file that belongs to the bundle, sorted.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+	"time"
 
 	"github.com/Masterminds/sprig/v3"
 
@@ -32,6 +33,7 @@ func (e *execution) functions() template.FuncMap {
 	boundSizes(funcs)
 	acceptStoredCA(funcs)
 	maps.Copy(funcs, template.FuncMap{
+		"now":      func() time.Time { return time.Now().Add(e.req.ClockAhead) },
 		"include":  e.include,
 		"tpl":      e.tpl,
 		"once":     e.storeOnce,

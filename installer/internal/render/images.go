@@ -30,7 +30,7 @@ func (r *Release) relocateImages(s Settings, declared, templated []string) error
 		if err != nil {
 			return err
 		}
-		found[ref] = true
+		found[ref], r.Declared = true, append(r.Declared, ref)
 	}
 	moved := map[imageref.Ref]bool{}
 	for ref := range found {

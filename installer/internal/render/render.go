@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+	"time"
 
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/document"
@@ -36,6 +37,8 @@ type Request struct {
 	Once object.Object
 	// Cluster is nil when there is none to ask.
 	Cluster *Cluster
+	// ClockAhead moves the time that templates see, to show what depends on it.
+	ClockAhead time.Duration
 }
 
 // Cluster is what rendering needs to know of the target.
@@ -54,6 +57,8 @@ type Release struct {
 	Notes     string
 	// Images are named as they were before any move to a mirror.
 	Images []imageref.Ref
+	// Declared are those among them that bundle.yaml or the image function names.
+	Declared []imageref.Ref
 	// Once is the request's, with the values generated now, whose keys are in Fresh.
 	Once  object.Object
 	Fresh []string

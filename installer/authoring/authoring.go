@@ -1,0 +1,89 @@
+// Package authoring is the davit program: the vendor's commands or, with a bundle appended to the
+// executable, that bundle's installer.
+package authoring
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/cli"
+	"github.com/davit/davit/installer/internal/pack"
+	"github.com/davit/davit/installer/internal/terminal"
+)
+
+// Main runs davit with the program's arguments, and exits.
+func Main() {
+	root, err := chooseRoot()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		os.Exit(1)
+	}
+	os.Exit(cli.Run(root))
+}
+
+func chooseRoot() (*cobra.Command, error) {
+	self, err := openSelf()
+	if err != nil {
+		return nil, err
+	}
+	payload, err := pack.Read(self)
+	if err != nil || payload == nil {
+		return New(), err
+	}
+	b, err := installer.Load(payload.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	return cli.New(b, cli.Options{Images: payload.Images}), nil
+}
+
+func openSelf() (*os.File, error) {
+	name, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(name)
+}
+
+// New returns the command that holds init, add, lint and pack.
+func New() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "davit",
+		Short: "Give a Kubernetes application a single-file installer",
+		Example: templates.Examples(`
+			# From a release's manifests to its installer
+			davit init shop
+			davit add shop 1.0.0 install.yaml
+			davit pack shop -o shop-installer`),
+		Version: "(devel)",
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	version := &cobra.Command{
+		Use: "version", Short: "Print davit's version", Example: templates.Examples("davit version"), Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "davit %s %s/%s\n", root.Version, runtime.GOOS, runtime.GOARCH)
+		},
+	}
+	root.AddCommand(version)
+	terminal.ActAsRoot(root, templates.CommandGroups{
+		{Message: "Make an installer:", Commands: []*cobra.Command{initCommand(), addCommand(), lintCommand(), packCommand()}},
+	})
+	return root
+}
+
+// run makes cobra's RunE of a command's work.
+func run(work func(ctx context.Context, t *terminal.Terminal, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		cmd.SilenceUsage = true
+		return work(cmd.Context(), terminal.New(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr(), nil), args)
+	}
+}

@@ -1,0 +1,148 @@
+// Package lint finds the faults of a bundle, and what its upgrades will do, without a cluster.
+package lint
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/render"
+)
+
+// Level is how much a finding matters.
+type Level string
+
+// The levels. Only an Error stops a bundle from being packed.
+const (
+	Error   Level = "error"
+	Warning Level = "warning"
+	Note    Level = "note"
+)
+
+// Finding is one thing to tell the vendor.
+type Finding struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Level   Level  `json:"level"`
+	Message string `json:"message"`
+}
+
+func (f Finding) String() string {
+	return fmt.Sprintf("%s:%d: %s: %s", f.File, f.Line, f.Level, f.Message)
+}
+
+// linter collects the findings of one bundle.
+type linter struct {
+	bundle   *bundle.Bundle
+	findings []Finding
+	// lines holds the files of the version in hand that findings have pointed into.
+	lines map[string][]string
+}
+
+// Run lints every version, rendered with its defaults and the given values.
+func Run(fsys fs.FS, given object.Object) []Finding {
+	l := &linter{findings: []Finding{}}
+	var err error
+	if l.bundle, err = bundle.Load(fsys); err != nil {
+		l.fail(bundle.MetadataFile, err)
+		return l.findings
+	}
+	var previous *release
+	for _, v := range l.bundle.Versions {
+		l.lines = map[string][]string{}
+		current, err := l.render(v, given, previous)
+		if err != nil {
+			l.fail(v.Dir, err)
+		} else {
+			l.checkVersion(current)
+			l.checkUpgrade(previous, current)
+		}
+		previous = current
+	}
+	return l.findings
+}
+
+// Count is the number of findings of a level.
+func Count(findings []Finding, level Level) int {
+	return len(slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Level != level }))
+}
+
+// release is a version as it renders.
+type release struct {
+	*render.Release
+	source  *render.Source
+	request render.Request
+}
+
+func (l *linter) render(v *bundle.Version, given object.Object, previous *release) (*release, error) {
+	source, err := render.Compile(v)
+	if err != nil {
+		return nil, err
+	}
+	r := &release{source: source, request: render.Request{Namespace: l.bundle.Namespace, Settings: render.Settings{Values: given}}}
+	if previous != nil {
+		r.request.Once = previous.Once
+	}
+	if r.Release, err = source.Render(r.request); err != nil {
+		return nil, l.blameValues(source.Files, err)
+	}
+	r.request.Once = r.Once
+	return r, nil
+}
+
+var brokenKey = regexp.MustCompile(`break the schema: (?:[^:]*\.)?([^:.]+):`)
+
+// blameValues points a schema's complaint at the default that causes it.
+func (l *linter) blameValues(files bundle.Files, err error) error {
+	e, ok := errors.AsType[*document.Error](err)
+	if key := brokenKey.FindStringSubmatch(err.Error()); ok && key != nil && files.Values != "" {
+		return l.find(document.Position{File: files.Values, Line: 1}, key[1]+":").Errorf("%s", e.Message)
+	}
+	return err
+}
+
+func (l *linter) fail(file string, err error) {
+	if e, ok := errors.AsType[*document.Error](err); ok {
+		l.add(Error, e.Position, "%s", e.Message)
+	} else {
+		l.add(Error, document.Position{File: file}, "%v", err)
+	}
+}
+
+func (l *linter) add(level Level, at document.Position, format string, args ...any) {
+	l.findings = append(l.findings, Finding{at.File, max(at.Line, 1), level, fmt.Sprintf(format, args...)})
+}
+
+// find is the line, in the document that starts at from, on which the words are found one after another.
+// It is as far as they could be followed, since a template need not spell them out.
+func (l *linter) find(from document.Position, words ...string) document.Position {
+	if l.lines[from.File] == nil {
+		text, _ := l.bundle.ReadText(from.File)
+		l.lines[from.File] = strings.Split(text, "\n")
+	}
+	lines := l.lines[from.File]
+	from.Line = min(max(from.Line, 1), len(lines))
+	for i := from.Line - 1; i < len(lines) && len(words) > 0 && (i < from.Line || lines[i] != "---"); i++ {
+		for len(words) > 0 && strings.Contains(lines[i], words[0]) {
+			from.Line, words = i+1, words[1:]
+		}
+	}
+	return from
+}
+
+var listIndex = regexp.MustCompile(`\[\d*\]`)
+
+// field is where a dotted path stands in a manifest.
+func (l *linter) field(m document.Manifest, path string) document.Position {
+	var words []string
+	for key := range strings.SplitSeq(listIndex.ReplaceAllString(path, ""), ".") {
+		words = append(words, key+":")
+	}
+	return l.find(m.Position, words...)
+}

@@ -1,0 +1,161 @@
+package lint
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/imageref"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/render"
+	"github.com/davit/davit/installer/internal/shape"
+)
+
+func (l *linter) checkVersion(r *release) {
+	l.checkRepeatable(r)
+	l.checkCollisions(r)
+	for _, m := range r.Manifests {
+		l.checkFields(m)
+		l.checkSelector(r, m)
+		l.checkImageLikeValues(r, m)
+	}
+}
+
+// checkRepeatable renders again, on other days: what differs would be updated by every run.
+func (l *linter) checkRepeatable(r *release) {
+	if len(r.source.Files.Templated) == 0 {
+		return
+	}
+	const tries = 4
+	reported := map[document.Position]bool{}
+	for try := 1; try <= tries; try++ {
+		req := r.request
+		req.ClockAhead = time.Duration(try) * (400*24*time.Hour + time.Hour + time.Minute + time.Second)
+		again, err := r.source.Render(req)
+		if err != nil {
+			l.fail(r.source.Version.Dir, err)
+			return
+		}
+		for i, m := range slices.Concat(r.Manifests, again.Manifests[min(len(r.Manifests), len(again.Manifests)):]) {
+			if !reported[m.Position] && (i >= min(len(r.Manifests), len(again.Manifests)) || !object.Equal(m.Object, again.Manifests[i].Object)) {
+				reported[m.Position] = true
+				l.add(Error, m.Position, `%s renders differently from one run to the next; wrap what is random or dated in: once "KEY" VALUE`, m.Object.ID())
+			}
+		}
+	}
+}
+
+func (l *linter) checkCollisions(r *release) {
+	for i, image := range r.Images {
+		if err := imageref.CheckCollisions(r.Images[:i+1]); err != nil {
+			at := l.find(document.Position{File: bundle.MetadataFile}, path.Base(image.Path))
+			for _, m := range r.Manifests {
+				if bytes.Contains(object.JSON(m.Object), []byte(path.Base(image.Path)+":"+image.Tag)) {
+					at = l.find(m.Position, path.Base(image.Path)+":"+image.Tag)
+				}
+			}
+			l.add(Error, at, "%v", err)
+			return
+		}
+	}
+}
+
+func (l *linter) checkFields(m document.Manifest) {
+	if shape.GoType(m.Object.GVK()) == nil {
+		return
+	}
+	for _, field := range shape.Of(m.Object, nil).UnknownFields(m.Object) {
+		l.add(Warning, l.field(m, field), "%s: unknown field %q, which a cluster will refuse", m.Object.ID(), field)
+	}
+}
+
+// roleLabels say what part a pod plays, or what tool made it, and not whose it is.
+var roleLabels = []string{
+	"control-plane", "component", "tier", "role", "env", "environment", "version", "heritage",
+	"app.kubernetes.io/component", "app.kubernetes.io/managed-by", "app.kubernetes.io/version",
+}
+
+// commonNames are what scaffolds and examples call a pod, under any label.
+var commonNames = []string{"controller-manager", "controller", "manager", "operator", "webhook", "server", "app", "default"}
+
+func (l *linter) checkSelector(r *release, m document.Manifest) {
+	o, selector := m.Object, m.Object.Selector()
+	if selector == nil {
+		return
+	}
+	requirements, _ := selector.Requirements()
+	if !slices.ContainsFunc(requirements, func(req labels.Requirement) bool {
+		value := strings.Join(req.ValuesUnsorted(), ",")
+		return strings.Contains(value, l.bundle.Name) || !slices.Contains(roleLabels, req.Key()) && !slices.Contains(commonNames, value)
+	}) {
+		l.add(Warning, l.field(m, "spec.selector"), "%s: the selector %s is too generic, and may match other applications' pods; add app.kubernetes.io/name", o.ID(), selector)
+	}
+	if o.Type() == object.Service && !slices.ContainsFunc(r.Manifests, func(other document.Manifest) bool {
+		return other.Object.Namespace() == o.Namespace() && other.Object.PodSpecPath() != nil && selector.Matches(other.Object.PodLabels())
+	}) {
+		l.add(Warning, l.field(m, "spec.selector"), "%s: the selector %s selects none of the bundle's pods", o.ID(), selector)
+	}
+}
+
+// checkImageLikeValues finds images that an air-gapped install would miss.
+func (l *linter) checkImageLikeValues(r *release, m document.Manifest) {
+	if t := m.Object.Type(); t == object.CRD || t == object.Secret {
+		return // the one is full of examples, and the other must not be printed
+	}
+	var found []string
+	eachText("", m.Object.With(nil, "metadata").Get(), func(key, text string) {
+		for _, match := range render.ImageLike.FindAllStringSubmatch(text, -1) {
+			word := match[1]
+			ref, err := imageref.Parse(word)
+			if err != nil || match[0] != word || !looksLikeImage(ref, word, key, text) || slices.Contains(found, word) {
+				continue
+			}
+			if !slices.Contains(r.Declared, ref) && (key != "image" || m.Object.PodSpecPath() == nil) {
+				found = append(found, word)
+			}
+		}
+	})
+	for _, word := range found {
+		l.add(Warning, l.find(m.Position, word), "%s: %s looks like an image and is not declared, so it is neither saved nor moved to a mirror; list it under images in %s",
+			m.Object.ID(), word, bundle.MetadataFile)
+	}
+}
+
+var versionTag = regexp.MustCompile(`^(v?\d+\.\d+.*|latest)$`)
+
+// looksLikeImage tells an image from host:port, a URL's path and a user's name.
+func looksLikeImage(ref imageref.Ref, word, key, text string) bool {
+	if !strings.ContainsAny(path.Base(word), ":@") {
+		return false
+	}
+	return ref.Digest != "" || strings.HasPrefix(word, ref.Host+"/") || versionTag.MatchString(ref.Tag) ||
+		strings.Contains(strings.ToLower(key), "image") && word == text
+}
+
+// eachText visits every string with its key. An environment variable's key is its name.
+func eachText(key string, v any, visit func(key, text string)) {
+	if text, ok := v.(string); ok {
+		visit(key, text)
+	}
+	for _, element := range object.AsList(v) {
+		eachText(key, element, visit)
+	}
+	m := object.AsMap(v)
+	for _, name := range object.Keys(m) {
+		switch {
+		case name == "value":
+			eachText(m.Str("name"), m[name], visit)
+		case name == "reference":
+			eachText(key, m[name], visit) // an image volume
+		default:
+			eachText(name, m[name], visit)
+		}
+	}
+}

@@ -1,0 +1,177 @@
+package scaffold
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/object"
+)
+
+// Added is what Add has done.
+type Added struct {
+	// Dir is the new version's folder.
+	Dir     string
+	Objects int
+	// ReplacedStarter is set if the sample version made way.
+	ReplacedStarter bool
+	Warnings        []string
+}
+
+// addition is a version in the making.
+type addition struct {
+	Added
+	files map[string]string
+	seen  map[object.ID]document.Position
+}
+
+// Add makes a new version of the bundle in dir out of files and folders. read reads a file, or
+// standard input for "-". Nothing is written unless all the input is good.
+func Add(dir, version string, inputs []string, read func(string) ([]byte, error)) (*Added, error) {
+	existing, err := versionsIn(dir)
+	if err != nil {
+		return nil, err
+	}
+	number, err := semver.NewVersion(version)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a version such as 1.2.0", version)
+	}
+	a := &addition{files: map[string]string{}, seen: map[object.ID]document.Position{}}
+	a.Dir, a.ReplacedStarter = filepath.Join(dir, bundle.ManifestsDir, strings.TrimPrefix(version, "v")), holdsOnlyStarter(dir, existing)
+	for _, name := range existing {
+		if semver.MustParse(name).String() == number.String() && !a.ReplacedStarter {
+			return nil, fmt.Errorf("version %s exists; delete %s first to add it again", version, filepath.Join(dir, bundle.ManifestsDir, name))
+		}
+	}
+	for _, input := range inputs {
+		if err := a.addInput(input, read); err != nil {
+			return nil, err
+		}
+	}
+	if a.Objects == 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(a.files)), isTemplate) {
+		return nil, errors.New("the input holds no Kubernetes objects")
+	}
+	if pinned, err := os.ReadFile(filepath.Join(dir, bundle.VersionFile)); err == nil && !bytes.Contains(pinned, []byte(filepath.Base(a.Dir))) {
+		a.Warnings = append(a.Warnings, filepath.Join(dir, bundle.VersionFile)+" names another version, which stays the default")
+	}
+	return &a.Added, a.write(dir)
+}
+
+func versionsIn(dir string) ([]string, error) {
+	if found, _ := fs.Glob(os.DirFS(dir), bundle.ManifestsDir+"/bundle.y*ml"); len(found) == 0 {
+		return nil, fmt.Errorf("%s is not a bundle: it has no %s; 'davit init' makes one", dir, bundle.MetadataFile)
+	}
+	entries, err := os.ReadDir(filepath.Join(dir, bundle.ManifestsDir))
+	var names []string
+	for _, e := range entries {
+		if _, err := semver.NewVersion(e.Name()); err == nil {
+			names = append(names, e.Name())
+		}
+	}
+	return names, err
+}
+
+func isTemplate(name string) bool { return strings.HasSuffix(name, ".tmpl") }
+
+func (a *addition) addInput(input string, read func(string) ([]byte, error)) error {
+	info, err := os.Stat(input)
+	switch {
+	case input == "-":
+		return a.addFile("-", "manifests.yaml", read)
+	case err != nil:
+		return err
+	case !info.IsDir():
+		return a.addFile(input, strings.TrimLeft(filepath.Base(input), "."), read)
+	}
+	return fs.WalkDir(os.DirFS(input), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch hidden := name != "." && bundle.Hidden(filepath.Base(name)); {
+		case err != nil:
+			return err
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || entry.IsDir() || !bundle.IsManifest(strings.TrimSuffix(name, ".tmpl")) && !bundle.IsSupport(name):
+			return nil
+		}
+		return a.addFile(filepath.Join(input, name), name, read)
+	})
+}
+
+// generators are the files of tools whose output is wanted, not their input.
+var generators = map[string]string{"kustomization.yaml": "kustomize build", "kustomization.yml": "kustomize build", "Chart.yaml": "helm template"}
+
+func (a *addition) addFile(source, name string, read func(string) ([]byte, error)) error {
+	if command := generators[filepath.Base(name)]; command != "" {
+		return fmt.Errorf("%s is no manifest; pipe in the output of '%s' instead, and name the input as -", source, command)
+	}
+	data, err := read(source)
+	if err != nil {
+		return err
+	}
+	if source == "-" {
+		source = "standard input"
+	}
+	text, err := document.Text(source, data)
+	if err != nil {
+		return err
+	}
+	manifests, err := document.Manifests(source, text)
+	switch {
+	case isTemplate(name), bundle.IsSupport(name) && len(manifests) == 0 && a.files[name] == "":
+		a.files[a.freeName(name, false)] = text
+		return nil
+	case err != nil:
+		return err
+	}
+	if text, err = a.convert(text, manifests); err != nil || len(manifests) == 0 {
+		return err
+	}
+	if !bundle.IsManifest(name) {
+		name += ".yaml"
+	}
+	a.files[a.freeName(name, bundle.IsSupport(name))] = text
+	return nil
+}
+
+// freeName numbers a name that is taken, also where file names ignore case.
+func (a *addition) freeName(name string, reserved bool) string {
+	taken := func(candidate string) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(a.files)), func(other string) bool { return strings.EqualFold(other, candidate) })
+	}
+	free := name
+	for n := 2; taken(free) || reserved && free == name; n++ {
+		folder, base := filepath.Split(name)
+		free = fmt.Sprintf("%s%d-%s", folder, n, base)
+	}
+	return free
+}
+
+func (a *addition) write(dir string) error {
+	staging, err := os.MkdirTemp(filepath.Dir(a.Dir), ".adding-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(staging)
+	for name, text := range a.files {
+		file := filepath.Join(staging, "version", name)
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)); err != nil {
+			return err
+		}
+	}
+	if a.ReplacedStarter {
+		if err := os.Rename(filepath.Join(dir, starterDir), filepath.Join(staging, "starter")); err != nil {
+			return err
+		}
+	}
+	return os.Rename(filepath.Join(staging, "version"), a.Dir)
+}
