@@ -56,6 +56,19 @@ func admission(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 	return append(found, nodePortClashes(p)...), err
 }
 
+// replacements is the part of admission that cannot be skipped: an object is deleted only for a successor that the server accepts.
+func replacements(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
+	return eachStep(p, func(s *plan.Step) ([]plan.Finding, error) {
+		if s.Verb != plan.Replaced || s.Hook != "" || s.Interrupted() {
+			return nil, nil
+		}
+		if refusal := dryRun(ctx, p, s); refusal != nil && !cured(p, s, refusal) {
+			return []plan.Finding{{Object: s.ID, Cause: "its replacement is refused: " + refusal.Error(), Remedy: vendorRemedy}}, nil
+		}
+		return nil, nil
+	})
+}
+
 // localRefusal is a refusal found without the server.
 type localRefusal string
 

@@ -56,7 +56,12 @@ func Run(ctx context.Context, p *plan.Plan) error {
 		return nil
 	})
 	p.Findings = append(p.Findings, slices.Concat(found...)...)
+if err == nil && skipped(p, "admission") {
+	refused, err := replacements(ctx, p)
+	p.Findings = append(p.Findings, refused...)
 	return err
+}
+return err
 }
 
 func skipped(p *plan.Plan, name string) bool { return slices.Contains(p.Request.SkipChecks, name) }

@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/testcluster"
+)
+
+// These tests run on third-party releases, which are not part of this repository.
+
+// vendored builds an installer with davit init, add and pack, from folders of the corpus.
+func (a *app) vendored(name, folder string, versions ...string) (program string, lint outcome) {
+	a.t.Helper()
+	dir := filepath.Join(a.t.TempDir(), name)
+	a.program("davit", "init", dir).exits(0)
+	for _, version := range versions {
+		a.program("davit", "add", dir, version, corpus(a.t, folder+"/"+version)).exits(0)
+	}
+	a.program("davit", "pack", dir, "-o", dir+".bin").exits(0)
+	return dir + ".bin", a.program("davit", "lint", dir).exits(0)
+}
+
+func TestArgoCDUpgradesInTurn(t *testing.T) {
+	corpus(t, "")
+	needKubernetes(t, 25)
+	t.Parallel()
+	a := newApp(t).on(ownCluster(t, testcluster.Options{}))
+	versions := []string{"2.0.5", "2.8.21", "2.14.21", "3.4.7", "3.5.1"}
+	argocd, _ := a.vendored("argocd", "argo-cd", versions...)
+	for i, version := range versions {
+		a.program(argocd, "install", "--upgrade", "-n", "NS", "--version", version).exits(0)
+		if i == 0 {
+			a.patch("Service/argocd-server", "spec: {type: LoadBalancer}")
+		}
+		again := a.program(argocd, "install", "--upgrade", "-n", "NS", "--version", version, "--verbose").allUpToDate().omits("POST", "PATCH", "DELETE")
+		if strings.Count(again.out, "kept") != 1 {
+			again.fatalf("want one kept edit")
+		}
+	}
+	a.has("Service/argocd-server", "spec: {type: LoadBalancer}")
+	a.has("ClusterRoleBinding/argocd-server", "subjects: [{namespace: NS}]")
+}
+
+func TestArgoCDIsAdopted(t *testing.T) {
+	corpus(t, "")
+	needKubernetes(t, 25)
+	t.Parallel()
+	for _, tool := range []string{"apply", "helm4"} {
+		t.Run(tool, func(t *testing.T) {
+			a := newApp(t).on(ownCluster(t, testcluster.Options{}))
+			a.ns = "argocd"
+			argocd, _ := a.vendored("argocd", "argo-cd", "3.5.1")
+			a.installWith(tool, string(must(os.ReadFile(corpus(t, "argo-cd/2.14.21/install.yaml")))))
+			a.patch("Service/argocd-server", "spec: {type: LoadBalancer}")
+			a.patch("ConfigMap/argocd-cm", "data: {url: https://argocd.example.com}")
+			a.patch("Deployment/argocd-server", "spec: {replicas: 3}")
+			a.program(argocd, "install", "--upgrade", "--take-ownership").exits(0).says("3 edits kept").omits("replaced", "deleted")
+			a.program(argocd, "install").allUpToDate()
+			a.has("ConfigMap/argocd-cm", "data: {url: https://argocd.example.com}")
+		})
+	}
+}
+
+func TestIngressNginxUpgradesInTurn(t *testing.T) {
+	corpus(t, "")
+	needKubernetes(t, 25)
+	needControllers(t)
+	t.Parallel()
+	a := newApp(t).on(ownCluster(t, testcluster.Options{Controllers: true}))
+	versions := []string{"1.8.2", "1.12.1", "1.13.3"}
+	nginx, lint := a.vendored("ingress-nginx", "ingress-nginx", versions...)
+	lint.says("upgrading from 1.8.2: Job 'ingress-nginx-admission-create' will be replaced")
+	for _, version := range versions {
+		a.program(nginx, "install", "--upgrade", "--wait", "--version", version).exits(0)
+		a.program(nginx, "install", "--upgrade", "--version", version, "--verbose").allUpToDate().omits("POST", "PATCH", "DELETE", "kept")
+	}
+}
+
+func TestArgoCDOperatorCRDsAreNotRefused(t *testing.T) {
+	corpus(t, "")
+	t.Parallel()
+	a := newApp(t).on(ownCluster(t, testcluster.Options{}))
+	operator, _ := a.vendored("argocd-operator", "argocd-operator", "0.6.0", "0.7.0")
+	a.program(operator, "install", "-n", "NS", "--version", "0.6.0").exits(0)
+	a.create(docs(`{apiVersion: argoproj.io/v1alpha1, kind: ArgoCD, metadata: {name: main}, spec: {}}`,
+		`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop},
+		  spec: {project: default, destination: {namespace: shop}, sources: [{repoURL: "https://example.com/shop.git", path: deploy}]}}`))
+	must(a.client().Patch(t.Context(), a.ref("ArgoCD/main"), types.MergePatchType, a.parse("status: {sso: Success}"), kube.WriteOptions{Subresource: "status"}))
+	o := a.program(operator, "install", "-n", "NS", "--upgrade").exits(0).says("status.sso would be lost in ArgoCD")
+	if strings.Count(o.errOut, "Warning") != 1 {
+		o.fatalf("want one warning")
+	}
+}

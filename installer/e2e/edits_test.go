@@ -1,0 +1,174 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/merge/cases"
+	"github.com/davit/davit/installer/internal/object"
+)
+
+func editPaths(edits []installer.Edit) []string {
+	var paths []string
+	for _, e := range edits {
+		paths = append(paths, e.Path)
+	}
+	return paths
+}
+
+func TestMergeCases(t *testing.T) {
+	t.Parallel()
+	for _, c := range cases.All() {
+		for _, restored := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s/restored=%t", c.Name, restored), func(t *testing.T) {
+				t.Parallel()
+				runMergeCase(t, c, restored)
+			})
+		}
+	}
+}
+
+func runMergeCase(t *testing.T, c cases.Case, restored bool) {
+	grouped := strings.NewReplacer("example.com", "NS.example.com").Replace
+	a := newApp(t, grouped(docs(c.CRD, c.Base)), grouped(docs(c.CRD, c.New)))
+	name := a.parse(c.Base).ID().Ref()
+	a.install(1)
+	if c.Edit != "" {
+		a.patch(name, c.Edit)
+	}
+	if restored {
+		a.restore(name, "Secret/davit.app.v1")
+	}
+	var result installer.Result
+	if c.Conflicts != nil {
+		a.refused("install --upgrade -o json", "--on-conflict "+name+"=overwrite").decode(&result)
+		if got := editPaths(result.Objects[len(result.Objects)-1].Conflicts); !slices.Equal(got, c.Conflicts) {
+			t.Errorf("conflicts %q, want %q", got, c.Conflicts)
+		}
+		a.install(2, "--on-conflict "+name+"=overwrite").omits("kept")
+		a.has(name, c.New)
+		return
+	}
+	a.install(2, "-o json").decode(&result)
+	a.has(name, c.Want)
+	if got := editPaths(result.Objects[len(result.Objects)-1].Kept); !slices.Equal(got, c.Kept) {
+		t.Errorf("kept %q, want %q", got, c.Kept)
+	}
+}
+
+func TestABlanketKeepDoesNotCoverAnImage(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, deployment("web:1"), deployment("web:2"))
+	a.install(1)
+	a.patch("Deployment/web", container("image: web:1-hotfix"))
+	a.refused("install --upgrade --on-conflict keep", "before: web:1\n", "bundle: web:2\n", "live:   web:1-hotfix (edited by kubectl-patch)")
+	a.install(2, "--on-conflict Deployment/web=keep").says("kept spec.template.spec.containers[web].image: web:1-hotfix")
+}
+
+func TestWhatAWebhookRewritesIsNoEdit(t *testing.T) {
+	t.Parallel()
+	mirror := serveWebhook(t, func(request object.Object) object.Object {
+		image := request.Maps("object", "spec", "template", "spec", "containers")[0].Str("image")
+		patch := fmt.Sprintf(`[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "mirror/%s"}]`, strings.TrimPrefix(image, "mirror/"))
+		return object.Object{"allowed": true, "patchType": "JSONPatch", "patch": []byte(patch)}
+	})
+	a := newApp(t, deployment("web:1"), deployment("web:2"), deployment("web:3"))
+	a.create(webhooks("Mutating", "mirror", mirror.clientConfig, "deployments"))
+	a.patch("Namespace/NS", hookedNamespace)
+	a.awaitAdmission(deployment("web:1"), func(o object.Object, _ error) bool { return cases.Has(o, a.parse(container("image: mirror/web:1"))) })
+	a.install(1)
+	a.install(2).omits("kept")
+	a.restore("Deployment/web")
+	a.install(3).omits("kept")
+	a.has("Deployment/web", container("image: mirror/web:3"))
+}
+
+func TestInjectedValuesStay(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	version := func(hook string) string {
+		return docs(webhooks("Validating", hook, "service: {name: hook, namespace: NS}, caBundle: Cg==", "pods"),
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS, labels: {v: `+hook+`}}, rules: [],
+			  aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: NS}}]}}`,
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS-part, labels: {part: NS}}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`)
+	}
+	a := newApp(t, version("old"), version("new"))
+	a.install(1)
+	ca := serveWebhook(t, allow).caBundle
+	a.patch("ValidatingWebhookConfiguration/NS", "webhooks: [{name: old.example.com, clientConfig: {caBundle: "+ca+"}}]")
+	eventually(t, "aggregated rules", func() bool { return len(a.get("ClusterRole/NS").List("rules")) > 0 })
+	a.run("install --version 1.0.0").allUpToDate().readOnly().omits("kept")
+	a.install(2).omits("kept")
+	a.has("ValidatingWebhookConfiguration/NS", "webhooks: [{name: new.example.com, clientConfig: {caBundle: "+ca+"}}]")
+	a.has("ClusterRole/NS", "rules: [{resources: [pods]}]")
+}
+
+func TestAChangedValueOrPatchBeatsAnOlderEdit(t *testing.T) {
+	t.Parallel()
+	text := workload("Deployment", "web", "app: web", "web:1", "replicas: {{ .Values.replicas | default 1 }}")
+	a := newApp(t, text, text)
+	a.install(1)
+	a.patch("Deployment/web", "spec: {replicas: 5, minReadySeconds: 9}")
+	patch := tempFile(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {minReadySeconds: 3}}")
+	a.install(1, "--set replicas=2 --patch", patch).omits("kept")
+	a.has("Deployment/web", "spec: {replicas: 2, minReadySeconds: 3}")
+	a.patch("Deployment/web", "spec: {replicas: 4}")
+	a.install(2, "--set replicas=2").says("kept spec.replicas: 4")
+	a.has("Deployment/web", "spec: {replicas: 4, minReadySeconds: 3}")
+}
+
+func TestResetEdits(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, docs(configMap("a", "k: v"), configMap("b", "k: v")))
+	a.install(1)
+	a.patch("ConfigMap/a", "data: {k: mine, extra: mine}")
+	a.patch("ConfigMap/b", "data: {k: null}")
+	a.install(1, "--reset-edits=configmap/a").says("ConfigMap 'a' updated\nConfigMap 'b' up-to-date\n  kept data.k: removed")
+	a.has("ConfigMap/a", "data: {k: v, extra: null}")
+	a.install(1, "--reset-edits").omits("kept")
+	a.has("ConfigMap/b", "data: {k: v}")
+}
+
+func TestDiffAndStatus(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, docs(deployment("web:1"), configMap("old", "")), docs(deployment("web:2"), configMap("new", "")))
+	a.ok("status").says("not installed")
+	a.install(1)
+	a.patch("Deployment/web", "spec: {replicas: 3}")
+	if o := a.ok("diff --version 1.0.0"); o.out != "" {
+		o.fatalf("want no output")
+	}
+	a.run("diff").exits(1).readOnly().says("-      - image: web:1\n+      - image: web:2\n", "ConfigMap/new (created)", "ConfigMap/old (deleted)").
+		omits("managedFields", "resourceVersion", "davit/", "\x1b", "Error")
+	a.run("diff --version 7").exits(2)
+
+	a.delete("ConfigMap/old")
+	a.ok("status").readOnly().says("Installed:  1.0.0", "Available:  2.0.0", "ConfigMap 'old' missing", "kept spec.replicas: 3 (bundle: not set, edited by kubectl-patch)")
+	var status installer.Status
+	a.ok("status -o json").decode(&status)
+	if status.Objects[0].Health != "missing" || status.Objects[1].Kept[0].Editor != "kubectl-patch" {
+		t.Errorf("status is %+v", status)
+	}
+}
+
+func TestSecretValuesAreNeverShown(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, secret("s", "a: hidden-1, b: hidden-2"), secret("s", "a: hidden-3, b: hidden-2"),
+		`{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {a: "hidden-not-base64!"}}`)
+	a.install(1, "--set unused=hidden-4")
+	a.patch("Secret/s", `{stringData: {a: hidden-5, b: hidden-6}, metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: hidden-7}}}`)
+	encoded := base64.StdEncoding.EncodeToString([]byte("hidden"))
+	for _, command := range []string{
+		"status", "diff --version 2.0.0", "diff --version 2.0.0 --on-conflict overwrite", "install --upgrade --version 2.0.0",
+		"install --upgrade --on-conflict overwrite --verbose", "install --upgrade --version 1.0.0",
+	} {
+		a.run(command).says("s").omits("hidden", encoded)
+		a.run(command+" -o json").omits("hidden", encoded)
+	}
+	a.run("diff --version 2.0.0 --on-conflict overwrite").says("-  a: '*** (before)'")
+	a.ok("status --show-secrets").says(encoded, "hidden-4")
+}
