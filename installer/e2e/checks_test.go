@@ -61,7 +61,7 @@ func TestOurOwnWebhookNeverBlocksItsRepair(t *testing.T) {
 	version := func(w *webhook, value string) string {
 		return docs(hookedNamespace, webhooks("Validating", "own", w.clientConfig, `"*"`), configMap("a", "k: "+value))
 	}
-	a := newApp(t, version(broken, "one"), version(working, "two"))
+	a := newApp(t, version(broken, "one"), version(working, "two")).on(ownCluster(t, testcluster.Options{}))
 	a.install(1)
 	broken.down.Store(true)
 	a.awaitAdmission(configMap("a", ""), refuses)

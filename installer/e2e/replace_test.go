@@ -66,7 +66,7 @@ func TestImmutableFieldsAreReplaced(t *testing.T) {
 		return `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: web}, roleRef: {kind: Role, name: ` + role + `}}`
 	}
 	sealed := func(value string) string {
-		return strings.Replace(configMap("web", "k: "+value), "data", "immutable: true, data", 1)
+		return strings.Replace(configMap("web", "k: "+value), " data", " immutable: true, data", 1)
 	}
 	class := func(provisioner string) string {
 		return `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: NS}, provisioner: example.com/` + provisioner + `}`

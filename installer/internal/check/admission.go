@@ -43,6 +43,8 @@ func admission(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 		f := plan.Finding{Object: s.ID, Cause: refusal.Error(), Remedy: vendorRemedy}
 		if _, down := kube.FailedWebhook(refusal); down {
 			f.Remedy = "repair or remove that webhook, which is not part of this installation"
+		} else if kube.DeniedByRBAC(refusal) {
+			f.Remedy = roleRemedy
 		} else if replace.HoldsData(s.ID.Type()) && s.Live != nil {
 			f.Remedy += "; it holds data, so it is never replaced"
 		}

@@ -55,13 +55,21 @@ func Run(ctx context.Context, p *plan.Plan) error {
 		}
 		return nil
 	})
-	p.Findings = append(p.Findings, slices.Concat(found...)...)
-if err == nil && skipped(p, "admission") {
-	refused, err := replacements(ctx, p)
-	p.Findings = append(p.Findings, refused...)
+	if err == nil && skipped(p, "admission") {
+		var refused []plan.Finding
+		refused, err = replacements(ctx, p)
+		found = append(found, refused)
+	}
+	p.Findings = append(p.Findings, withoutEchoes(slices.Concat(found...))...)
 	return err
 }
-return err
+
+// withoutEchoes drops the dry runs that were denied for want of a verb, if the permissions check has listed those.
+func withoutEchoes(found []plan.Finding) []plan.Finding {
+	if !slices.ContainsFunc(found, func(f plan.Finding) bool { return f.Check == "permissions" }) {
+		return found
+	}
+	return slices.DeleteFunc(found, func(f plan.Finding) bool { return f.Check != "permissions" && f.Remedy == roleRemedy })
 }
 
 func skipped(p *plan.Plan, name string) bool { return slices.Contains(p.Request.SkipChecks, name) }

@@ -17,10 +17,7 @@ var cures = []func(p *plan.Plan, s *plan.Step, refusal error) bool{
 	// Validation comes first, so a name that is taken means a valid object.
 	func(_ *plan.Plan, _ *plan.Step, refusal error) bool { return kube.Code(refusal) == http.StatusConflict },
 	func(p *plan.Plan, _ *plan.Step, refusal error) bool { return p.OwnWebhookDown(refusal) },
-	// The permissions check lists these.
-	func(p *plan.Plan, _ *plan.Step, refusal error) bool {
-		return kube.DeniedByRBAC(refusal) && !skipped(p, "permissions")
-	},
+
 	lacksPlannedObject,
 	quotaMakesRoom,
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/davit/davit/installer/internal/replace"
 )
 
+const roleRemedy = "ask for a role that grants it"
+
 // need is a verb on a resource in a namespace.
 type need struct {
 	verb                     string
@@ -92,21 +94,25 @@ func permissions(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 	if len(all) == 0 {
 		return nil, nil
 	}
-	if admin, err := p.Client.Allowed(ctx, "*", need{group: "*", plural: "*"}.at("")); admin || err != nil {
+	admin, err := p.Client.Allowed(ctx, "*", need{group: "*", plural: "*"}.at(""))
+	if _, down := kube.FailedWebhook(err); down {
+		return nil, nil // a webhook that sees everything sees this question too; the dry runs are left to tell
+	}
+	if admin || err != nil {
 		return nil, err
 	}
 	list := slices.SortedFunc(maps.Keys(all), func(a, b need) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.plural, b.plural), cmp.Compare(a.verb, b.verb))
 	})
 	found := make([][]plan.Finding, len(list))
-	err := parallel.Each(len(list), kube.InFlight, func(i int) error {
+	err = parallel.Each(len(list), kube.InFlight, func(i int) error {
 		n := list[i]
 		if allowed, err := p.Client.Allowed(ctx, n.verb, n.at("")); allowed || err != nil {
 			return err
 		}
 		denied, err := deniedNames(ctx, p.Client, n, all[n])
 		if len(denied) > 0 {
-			found[i] = []plan.Finding{{Cause: n.denial(denied), Remedy: "ask for a role that grants it"}}
+			found[i] = []plan.Finding{{Cause: n.denial(denied), Remedy: roleRemedy}}
 		}
 		return err
 	})

@@ -1,6 +1,8 @@
 package document
 
 import (
+	"crypto/rand"
+	"slices"
 	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
@@ -74,9 +76,39 @@ func appendManifests(found []Manifest, doc Document) ([]Manifest, error) {
 
 // YAML writes a value so that Parse, kubectl and Helm all read it back unchanged.
 func YAML(v any) string {
+	text := marshal(v)
+	if !strings.Contains(text, "<<:") {
+		return text
+	}
+	// The library leaves the key "<<" unquoted, which would read back as a merge.
+	token := "K" + rand.Text()
+	return strings.ReplaceAll(marshal(renameKey(v, "<<", token)), token, `"<<"`)
+}
+
+func marshal(v any) string {
 	text, err := yamlv2.Marshal(v)
 	if err != nil {
 		panic("not a JSON value: " + err.Error())
 	}
 	return string(text)
+}
+
+func renameKey(v any, from, to string) any {
+	if list := slices.Clone(object.AsList(v)); list != nil {
+		for i := range list {
+			list[i] = renameKey(list[i], from, to)
+		}
+		return list
+	}
+	if object.AsMap(v) == nil {
+		return v
+	}
+	renamed := map[string]any{}
+	for key, value := range object.AsMap(v) {
+		if key == from {
+			key = to
+		}
+		renamed[key] = renameKey(value, from, to)
+	}
+	return renamed
 }

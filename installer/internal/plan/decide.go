@@ -116,7 +116,17 @@ func (s *Step) DoneKey() string {
 
 // leavesCRD reports whether a CRD is ahead of the version being installed. Taking it back could cost data.
 func (p *Plan) leavesCRD(s *Step) bool {
+	if p.inherited(s) && object.Equal(s.Recorded.Manifest, s.Manifest) &&
+		len(crd.Passages(s.Live, s.Manifest, crd.Stored(s.Live)))+len(crd.Retiring(s.Live, s.Manifest)) > 0 {
+		return true
+	}
 	return s.Recorded != nil && (p.Revision.Action == record.Rollback || bundle.Newer(s.Recorded.Version, p.Revision.Version))
+}
+
+// inherited reports whether a purge of another installation has handed us a CRD that we have not written since.
+// Our record then says what we wanted of it, and not what it came from.
+func (p *Plan) inherited(s *Step) bool {
+	return s.ID.Type() == object.CRD && s.Recorded != nil && s.Live.Mark() == object.Mark{Install: p.Store.Install()}
 }
 
 func (p *Plan) input(s *Step, base, live object.Object, editors map[string]string) merge.Input {
@@ -171,6 +181,9 @@ func (p *Plan) decideUpdate(ctx context.Context, s *Step, adopting bool) {
 
 // base is the manifest that the live object came from, or nil, and who was known to have edited it.
 func (p *Plan) base(s *Step, adopting bool) (object.Object, map[string]string) {
+	if p.inherited(s) {
+		return s.Live.With(s.Recorded.Manifest["metadata"], "metadata"), nil
+	}
 	if !adopting && s.Recorded != nil {
 		return s.Recorded.Manifest, s.Recorded.Editors
 	}

@@ -117,6 +117,7 @@ func (p *Plan) fromBundle(ctx context.Context, source *render.Source) error {
 	}
 	p.Revision.Once, p.Notes, p.Images = release.Once, release.Notes, release.Images
 	p.renderOldValues(source)
+	p.checkPullSecret(ctx)
 	return p.finish(ctx)
 }
 

@@ -39,7 +39,7 @@ func (p *Plan) settleOwnership(ctx context.Context) error {
 		case inUse && s.ID.Type() == object.CRD:
 			s.frozen = true
 			if len(crd.Passages(s.Manifest, s.Live, []string{crd.Storage(s.Manifest)})) > 0 {
-				p.warn(s.ID, "belongs to installation %s, whose definition lacks parts of this version's; upgrade that one to change it", owner)
+				p.warn(s.ID, "belongs to installation %s, whose definition lacks parts of this version's; upgrade that one or, if it is uninstalled, pass --take-ownership", owner)
 			}
 		case inUse && p.Request.TakeOwnership && !forced:
 			p.Findings = append(p.Findings, Finding{

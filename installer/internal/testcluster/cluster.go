@@ -4,6 +4,7 @@ package testcluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +22,12 @@ import (
 
 // serviceRange keeps the API server on loopback when it calls a webhook's Service.
 const serviceRange = "127.96.0.0/16"
+
+// tether runs a program that ends with this process, even if a test panics or is killed.
+const tether = `#!/bin/sh
+(while kill -0 $$; do kill -0 %d || kill -9 $$; sleep 1; done) >/dev/null 2>&1 &
+exec '%s' "$@"
+`
 
 // Options adjust a cluster.
 type Options struct {
@@ -65,7 +72,16 @@ func (c *Cluster) start(assets string, opts Options) (err error) {
 		BinaryAssetsDirectory: assets, UseExistingCluster: new(false),
 		ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: 10 * time.Second,
 	}
-	c.env.ControlPlane.GetAPIServer().Configure().Set("service-cluster-ip-range", serviceRange).Set("bind-address", "127.0.0.1")
+	for _, program := range []string{"etcd", "kube-apiserver", "kube-controller-manager"} {
+		script := fmt.Sprintf(tether, os.Getpid(), filepath.Join(assets, program))
+		if err := os.WriteFile(filepath.Join(c.dir, program), []byte(script), 0o700); err != nil {
+			return err
+		}
+	}
+	c.env.ControlPlane.Etcd = &envtest.Etcd{Path: filepath.Join(c.dir, "etcd")}
+	server := c.env.ControlPlane.GetAPIServer()
+	server.Path = filepath.Join(c.dir, "kube-apiserver")
+	server.Configure().Set("service-cluster-ip-range", serviceRange).Set("bind-address", "127.0.0.1")
 	if c.Config, err = c.env.Start(); err != nil {
 		return err
 	}
@@ -83,11 +99,10 @@ func (c *Cluster) start(assets string, opts Options) (err error) {
 		return err
 	}
 	c.Minor, _ = strconv.Atoi(strings.Split(version.GitVersion, ".")[1])
-	manager := filepath.Join(assets, "kube-controller-manager")
-	if _, err := os.Stat(manager); err != nil || !opts.Controllers {
+	if _, err := os.Stat(filepath.Join(assets, "kube-controller-manager")); err != nil || !opts.Controllers {
 		return nil //nolint:nilerr // HasControllers tells.
 	}
-	return c.startControllers(manager, client)
+	return c.startControllers(filepath.Join(c.dir, "kube-controller-manager"), client)
 }
 
 func (c *Cluster) startControllers(program string, client *kubernetes.Clientset) error {

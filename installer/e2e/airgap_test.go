@@ -1,0 +1,218 @@
+package e2e
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/crane"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/random"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/davit/davit/installer/internal/testcluster"
+	"github.com/davit/davit/installer/internal/testregistry"
+)
+
+// serveRegistry starts a registry in this process. A request that before answers does not reach it.
+func serveRegistry(t *testing.T, before func(http.ResponseWriter, *http.Request) bool) (host string, stop func()) {
+	inner := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if before == nil || !before(w, req) {
+			inner.ServeHTTP(w, req)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String(), server.Close
+}
+
+// publish pushes an image of two platforms, and returns its digest.
+func publish(ref string) string {
+	var index v1.ImageIndex = empty.Index
+	for _, arch := range []string{"amd64", "arm64"} {
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{
+			Add: must(random.Image(64<<10, 2)), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}},
+		})
+	}
+	check(remote.WriteIndex(must(name.ParseReference(ref)), index))
+	return must(index.Digest()).String()
+}
+
+func TestOneFileInstallsThroughAMirror(t *testing.T) {
+	t.Parallel()
+	source, stopSource := serveRegistry(t, nil)
+	mirror, _ := serveRegistry(t, nil)
+	digest := publish(source + "/shop/web:1")
+	publish(source + "/shop/operand:1")
+	a := newApp(t, docs(deployment(source+"/shop/web@"+digest), configMap("conf", `operand: {{ image "`+source+`/shop/operand:1" | quote }}`)))
+	program := a.pack("--with-images")
+	if !bytes.Equal(must(os.ReadFile(program)), must(os.ReadFile(a.pack("--with-images")))) {
+		t.Error("the same input gave other bytes")
+	}
+	stopSource()
+
+	a.program(program, "install", "--registry", mirror+"/platform", "--push-images", "--image-pull-secret", "pull").exits(0).says("operand:1' pushed", "Secret 'pull'")
+	moved := mirror + "/platform/shop/web@" + digest
+	a.has("Deployment/web", `spec: {template: {spec: {imagePullSecrets: [{name: pull}], containers: [{image: "`+moved+`"}]}}}`)
+	a.has("ConfigMap/conf", `data: {operand: "`+mirror+`/platform/shop/operand:1"}`)
+	image := must(crane.Pull(moved, crane.WithPlatform(&v1.Platform{OS: "linux", Architecture: "arm64"})))
+	check(crane.Export(image, io.Discard))
+	a.program(program, "install", "--upgrade").allUpToDate()
+	a.program(program, "install", "--upgrade", "--push-images").allUpToDate().says("operand:1' up-to-date").omits("pushed")
+}
+
+// savedApp has an image, and an archive of it.
+func savedApp(t *testing.T) (a *app, archive, ref, digest string) {
+	source, _ := serveRegistry(t, nil)
+	ref, archive = source+"/shop/web:1", filepath.Join(t.TempDir(), "images.tar")
+	digest = publish(ref)
+	a = newApp(t, deployment(`{{ .Values.image | default "`+ref+`" }}`))
+	a.ok("images save -o " + archive)
+	return a, archive, ref, digest
+}
+
+func TestAPrivateRegistry(t *testing.T) {
+	t.Parallel()
+	mirror, err := testregistry.Start(testregistry.Options{Username: "robot", Password: "s3cret pass"})
+	if err != nil {
+		lacks(t, err)
+	}
+	t.Cleanup(mirror.Stop)
+	a, archive, _, _ := savedApp(t)
+	command := "install --push-images --verbose --from " + archive + " --registry " + mirror.Host + "/platform --registry-username robot --registry-password-stdin"
+	a.stdin = "wrong pass\n"
+	a.refused(command, "is not trusted", "--registry-ca-file")
+	command += " --registry-ca-file " + mirror.CAFile
+	a.refused(command, "refused the login").omits("wrong pass")
+	a.stdin = "s3cret pass\r\n"
+	a.ok(command).says("web:1' pushed").omits("s3cret")
+	a.ok("status --show-secrets -o json").omits("s3cret")
+}
+
+func TestOtherToolsReadTheArchive(t *testing.T) {
+	t.Parallel()
+	a, archive, ref, digest := savedApp(t)
+	skopeo, errSkopeo := testcluster.ImageTool("skopeo")
+	craneTool, errCrane := testcluster.ImageTool("crane")
+	if err := cmp.Or(errSkopeo, errCrane); err != nil {
+		lacks(t, err)
+	}
+	mirror, _ := serveRegistry(t, nil)
+	layout := t.TempDir()
+	a.program(must(exec.LookPath("tar")), "-xf", archive, "-C", layout).exits(0)
+	a.program(craneTool, "push", layout, mirror+"/by/crane:1").exits(0)
+	a.program(skopeo, "copy", "--insecure-policy", "--all", "--preserve-digests", "--dest-tls-verify=false", "oci-archive:"+archive+":"+ref, "docker://"+mirror+"/by/skopeo:1").exits(0)
+	for _, tool := range []string{"crane", "skopeo"} {
+		if got := must(crane.Digest(mirror + "/by/" + tool + ":1")); got != digest {
+			t.Errorf("%s pushed %s, want %s", tool, got, digest)
+		}
+	}
+}
+
+func TestABadArchiveStopsTheInstall(t *testing.T) {
+	t.Parallel()
+	a, archive, _, _ := savedApp(t)
+	install := func(file string) string {
+		mirror, _ := serveRegistry(t, nil)
+		return "install --push-images --registry " + mirror + " --from " + file
+	}
+	a.refused(install(archive)+" --set image=other:1", "lacks docker.io/library/other:1")
+	a.refused("install --push-images --registry example.com", "holds no images")
+	whole := must(os.ReadFile(archive))
+	a.refused(install(tempFile(t, string(whole[:len(whole)/2]))), "is damaged")
+
+	// One changed byte in any file but the layout's version is noticed.
+	cursor := bytes.NewReader(whole)
+	entries := tar.NewReader(cursor)
+	for header, err := entries.Next(); err == nil; header, err = entries.Next() {
+		if altered := bytes.Clone(whole); header.Name != "oci-layout" {
+			altered[len(whole)-cursor.Len()] ^= 1
+			a.refused(install(tempFile(t, string(altered))), "is damaged")
+		}
+	}
+}
+
+func TestPlatformsAndPinnedDigests(t *testing.T) {
+	t.Parallel()
+	a, archive, ref, digest := savedApp(t)
+	small := filepath.Join(t.TempDir(), "small.tar")
+	a.run("images save --platform linux/arm64 -o " + small + " --set image=" + ref + "@" + digest).exits(1).says("pinned")
+	a.run("images save --platform linux/s390x -o " + small).exits(1).says("none of the platforms")
+	a.ok("images save --platform linux/arm64 -o " + small)
+	if part, all := must(os.Stat(small)).Size(), must(os.Stat(archive)).Size(); part > all*2/3 {
+		t.Errorf("one platform takes %d bytes of %d", part, all)
+	}
+	mirror, _ := serveRegistry(t, nil)
+	a.ok("images push --from " + small + " --registry " + mirror)
+	must(crane.Pull(mirror+"/shop/web:1", crane.WithPlatform(&v1.Platform{OS: "linux", Architecture: "arm64"})))
+}
+
+func TestABrokenTransferIsRetriedOrLeavesNoFile(t *testing.T) {
+	t.Parallel()
+	var faults atomic.Int64
+	flaky, _ := serveRegistry(t, func(w http.ResponseWriter, req *http.Request) bool {
+		if !strings.Contains(req.URL.Path, "/blobs/") || req.Method != http.MethodGet && req.Method != http.MethodPatch || faults.Add(-1) < 0 {
+			return false
+		}
+		if req.Method == http.MethodPatch {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		_, _ = w.Write([]byte("not the blob"))
+		return true
+	})
+	publish(flaky + "/shop/web:1")
+	a, dir := newApp(t, deployment(flaky+"/shop/web:1")), t.TempDir()
+	faults.Store(1000)
+	a.run("images save -o " + dir + "/images.tar").exits(1)
+	if left := must(os.ReadDir(dir)); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+	faults.Store(3)
+	a.ok("images save -o " + dir + "/images.tar")
+	faults.Store(3)
+	a.ok("images push --from " + dir + "/images.tar --registry " + flaky + "/copy").says("pushed")
+}
+
+// The program is sent through a proxy for all but loopback, and the bundle names a listener on loopback.
+func TestNoConnectionButToTheAPIServer(t *testing.T) {
+	t.Parallel()
+	var connections atomic.Int64
+	trap := httptest.NewUnstartedServer(http.NotFoundHandler())
+	trap.Config.ConnState = func(net.Conn, http.ConnState) { connections.Add(1) }
+	trap.Start()
+	t.Cleanup(trap.Close)
+	host := trap.Listener.Addr().String()
+
+	a := newApp(t, deployment(host+"/web:1"), docs(deployment("busybox:1.37"), configMap("a", `k: {{ image "example.com/operand:1" | quote }}`)))
+	a.file("manifests/2.0.0/values.schema.json", `{"$schema": "https://json-schema.org/draft/2020-12/schema", "$id": "`+trap.URL+`/schema"}`)
+	program := a.pack()
+	for _, command := range []string{"install --version 1.0.0", "install --upgrade --registry " + host, "diff", "status", "images list", "rollback", "uninstall"} {
+		cmd := a.command(program, strings.Fields(command)...)
+		cmd.Env = append(cmd.Env, "HTTP_PROXY="+trap.URL, "HTTPS_PROXY="+trap.URL, "NO_PROXY=", "no_proxy=")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", command, err, out)
+		}
+	}
+	a.file("manifests/2.0.0/values.schema.json", `{"$ref": "`+trap.URL+`/schema"}`)
+	a.refused("install", "may refer only to itself")
+	a.file("manifests/1.0.0/all.yaml.tmpl", `{{ getHostByName "localhost" }}`)
+	a.refused("install --version 1.0.0", `"getHostByName" not defined`)
+	if connections.Load() > 0 {
+		t.Error("something connected")
+	}
+}

@@ -1,0 +1,52 @@
+---
+apiVersion: v1
+data:
+  body: H4sIAAAAAAAE/9SUT2/zNgzGvwuB3eTGcd+kiW7D+6LbgK4I1naHDT3QMpNolSWBovMHgb/7ILdx08OGDsMOu1kUYT4ifw9PUGMi0CfAaH8lTjZ40IAxpsluCgperG9AwzeKLhxb8gIKWhJsUBD0CTy2BBr2VIMCjy2liIZAw9oepGOCXkGKZHKJRI6MBM7fLYrZ3mFNLuUjxggaPO2h7xUItdGhDLrai2LuL/LPBUzwgtYTJ9C/n8C2uCHQ0FrmwFd0wDY6ujKhneyp1lNQl/L7577PxUP9Bxl5FfWft4QpOmswgb5W/5f+uOZfNAe9D4Jigx/m3uDOysT6JOgcjNRMMg/q7ZZpZ9+4nGacDNPwg0fbUhJsMzlVWc2LaVVUs8dqqssbPbv5DRRsyBMPyaCrVz7h72BVwJRCx4bevVCVS1DQ2WyD9bK8nmO9LqaLelZ8odmiWM5ulsWiqhdfFlWzNvUcejUCGTlsmFL6Rtg46+mBTPBNAj0vy1zrYvjnV/5okwQ+3tnWCuhp+Qks8kQyuUkYhTbHPB4Ozlm/eYrN2Ud4eOh48EM1+y67GA9PHndoHdYutyWHewVyjPn0y4cf5PgnTTmqiWSykn9uysG3q865VXDWHEHDT+v7ICumRF4+ujZ38XVimadBJrfWDzP/mVLCDa1QtqBh0tBuIu+3hQsbUHAROeefq95aR9A/K2h8GoNfXZeE+NZyylI4I8gyXn/v9nhMoCCZLTWdI77HYUM2tMbOSTHGcw6Zjq0cvwYvdMg7p1eXgn5gNLQitqEZybkuhy2VBKUbntwroMZK4HwayLviESx46Woy4oqIYrbQ938GAAD//4uVsXXxBQAA
+  head: eyJmb3JtYXQiOjEsImRpZ2VzdCI6IjljY2ZjNGQyZTJiOWJmMDE3OTI3NmI0NDgwY2EyNzRmMjVmMjIyN2U3ZWIyZmU1OWU0ZjQzNmYzMmJmNzZmOWUifQ==
+kind: Secret
+metadata:
+  labels:
+    davit/bundle: app
+    davit/record: replacement
+  name: davit.app.rb89d5771152c72e0
+  namespace: fixture
+type: davit/record
+---
+apiVersion: v1
+data:
+  body: H4sIAAAAAAAE/4ySy44TMRBF/+WurZkMj423IMGCQWLDBmVR7VQ3Br9kVyYTWv53VJ1uBCIRZOWoS77H59aMxiI+TQ12xhOFIy+n5n8w7Ivdy4fdq93rblBI3Ff99mUGFf+Za/M5weLpAQYHEtILLlMHWJy5oRt890n/vclp9NMjFRhEFtrmE0WGhctpRO97g8qTb1LPsIi+1lzv+JliCXznckQ3yMkx7IxCrZ1y1cs/iXv/LjxWzcvDN3bSoJiRkh+5iYL9gUyltPuFe8V7yyXkc+Qk1/lOPMAssK2QU+LRP8uxska2wk4jGgd2kqueo9r6QAOHxSaVAoscDujdQDiWQLI843cZ4cb8FuByEvKJ6+V5PtKkKH97uj/xYLWWVa/i933Xn5lva1mMbM2UK363LVDp2q9Z1wTbnqiOVen/NH5Daf835RrykeLayNW1+lVSNwg8CqzUI/d9/xkAAP//1Rl8Z/YCAAA=
+  head: eyJmb3JtYXQiOjEsImRpZ2VzdCI6IjYwMWRhMDdmNjM4YTUzOTYwZWU5N2YxZjNmMmE3ODBmNzAzMTg3ZTU2YmIxMmZkNTNmNzM0OTg1MmVhNDNjYzciLCJyZXZpc2lvbiI6MSwidmVyc2lvbiI6IjEuMC4wIiwiYWN0aW9uIjoiaW5zdGFsbCIsInN0YXR1cyI6ImNvbXBsZXRlIiwic3RhcnRlZCI6IjIwMjYtMTItMjVUMjE6MDc6NTdaIiwiZmluaXNoZWQiOiIyMDI2LTEyLTI1VDIxOjA3OjU3WiJ9
+kind: Secret
+metadata:
+  labels:
+    davit/bundle: app
+    davit/record: revision
+  name: davit.app.v1
+  namespace: fixture
+type: davit/record
+---
+apiVersion: v1
+data:
+  body: H4sIAAAAAAAE/4ySzY4TMRCE36XOJpvl5+IrSHBgkbhwQTn0OD3BrP9kdzYbRn531JMZBCIR3DyaVtfXVTWhsYhPhwY74YnCkedX8z8Y9uX21f329fZNNygk7pv++zqBiv/CtfmcYPF0D4M9CemCy9QeFmdu6AaPPunX25xGf3igAoPIQut8osiwcDmN6H1nUPngm9QzLKKvNdcNP1MsgTcuR3SDnBzDTijU2ilXXf5Z3If34aGqXh6+s5MGxYyU/MhNFOwPZCql3c3cC947LiGfIye5znfiAWaGbYWcEo/+WY6VVbIVdirROLCTXPUd1a2PNHCY3aRSYJH4hN4NhGMJJPMZv5sRbsyvAi4nIZ+4Xs7zkQ6K8rdPdycerMay2Kv4fde7ivPeS9YN07x3U7kE76jB4vE4sJPwYg5RSafbFs7urSmWK1msjdGAtAtmqRTWTql1i/3/044b9vf+T8pF5BPFJb2rFfwVaDcIPAqs1CP3Xf8ZAAD//9Skn+8iAwAA
+  head: eyJmb3JtYXQiOjEsImRpZ2VzdCI6ImM1OGM3ZTZkMjQ0MGZiYjQyMGNmMmE5YzQ1ZDI4ZmFlMTY5ZGI3MjUwYjY5YzhhNTU4OTFjM2QxZmM1NzhjYzAiLCJyZXZpc2lvbiI6MiwidmVyc2lvbiI6IjIuMC4wIiwiYWN0aW9uIjoidXBncmFkZSIsInN0YXR1cyI6InBlbmRpbmciLCJzdGFydGVkIjoiMjAyNi0xMi0yNVQyMTowNzo1N1oifQ==
+kind: Secret
+metadata:
+  labels:
+    davit/bundle: app
+    davit/record: revision
+  name: davit.app.v2
+  namespace: fixture
+type: davit/record
+---
+apiVersion: v1
+data:
+  password: QtcHGlMr
+  patched: "yes"
+  size: "20310405"
+kind: ConfigMap
+metadata:
+  annotations:
+    davit/install: fixture/app
+    davit/revision: "1"
+  name: conf
+  namespace: fixture

@@ -1,0 +1,76 @@
+package document
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/davit/davit/installer/internal/object"
+)
+
+const clean = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\ndata:\n  text: |\n    Größe\n    déjà\n"
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	want, err := ManifestsIn("f", []byte(clean))
+	if err != nil || want[0].Object.Str("data", "text") != "Größe\ndéjà\n" {
+		t.Fatalf("the clean file gives %v, %v", want, err)
+	}
+	for name, text := range map[string]string{
+		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"byte order mark": "\uFEFF" + clean,
+		"UTF-16":          utf16,
+		"joined with cat": "# first\n---\n\uFEFF" + clean,
+		"empty documents": "---\n# a comment\n---\n" + clean + "---\n...\n",
+		"List":            "apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(clean, "\n", "\n  "),
+		"anchors":         "apiVersion: v1\nkind: ConfigMap\nmetadata: {<<: &m {name: a}, <<: *m}\ndata: {text: \"Größe\\ndéjà\\n\"}",
+		"JSON":            "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\", \"metadata\": {\"name\": \"a\"}, \"data\": {\"text\": \"Gr\\u00f6ße\\ndéjà\\n\"}}",
+	} {
+		if got, err := ManifestsIn("f", []byte(text)); err != nil || len(got) != 1 || !object.Equal(got[0].Object, want[0].Object) {
+			t.Errorf("%s: got %v, %v", name, got, err)
+		}
+	}
+}
+
+func TestErrorsNameTheLineAndTheCause(t *testing.T) {
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := 1; i < 12; i++ {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+	}
+	long := strings.Repeat(clean+"---\n", 1000) // parsed in several chunks
+	for text, want := range map[string]string{
+		clean + "kind: Secret\n":      `f:9: duplicate key "kind"`,
+		`{"a": 1, "a": 2}`:            `duplicate field "a"`,
+		long + "a: b\nc: d: e\n":      "f:9002: invalid YAML",
+		"a: b\nc: Gr\xf6\xdfe\n":      "f:2: the text is not UTF-8",
+		"just text":                   "f:1: not a Kubernetes object",
+		"apiVersion: v1\nkind: Pod\n": "no metadata.name",
+		"name: {{ .Values.name }}\n":  "name the file *.yaml.tmpl",
+		strings.Repeat("[", 100_000):  "limit of 200",
+		"a: &a [*a]":                  "limit",
+		bomb:                          "aliases expand past the limit",
+	} {
+		if _, err := ManifestsIn("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+// FuzzRoundTrip holds that whatever parses is written so that it reads back the same: text stays text.
+func FuzzRoundTrip(f *testing.F) {
+	for _, seed := range []string{clean, `{a: "yes", b: "1.10", c: "0o17", d: "~", e: "2001-01-01", f: 1e3, g: "1_000", "y": "<<"}`, "a: &x [1]\nb: *x", `{"<<": {"a": " b\n"}}`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		_, _ = ManifestsIn("f", data)
+		first, err := Mapping("f", data)
+		if err != nil {
+			return
+		}
+		if again, err := Mapping("f", []byte(YAML(first.Get()))); err != nil || !object.Equal(first, again) {
+			t.Errorf("%#v came back as %#v, %v", first, again, err)
+		}
+	})
+}

@@ -1,0 +1,123 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/merge/cases"
+	"github.com/davit/davit/installer/internal/object"
+)
+
+// renderFiles renders a version of the bundle app, whose own namespace is home. Names are those inside the version's folder.
+func renderFiles(req Request, pairs ...string) (*Release, error) {
+	files := fstest.MapFS{bundle.MetadataFile: {Data: []byte(`{name: app, namespace: home, versions: {1.0.0: {images: ["example.com/operand:1"]}}}`)}}
+	for i := 0; i < len(pairs); i += 2 {
+		files[filepath.ToSlash(filepath.Join("manifests/1.0.0", pairs[i]))] = &fstest.MapFile{Data: []byte(pairs[i+1])}
+	}
+	b, err := bundle.Load(files)
+	if err != nil {
+		return nil, err
+	}
+	source, err := Compile(b.Default)
+	if err != nil {
+		return nil, err
+	}
+	req.Namespace = cmp.Or(req.Namespace, "home")
+	return source.Render(req)
+}
+
+// expect takes, for each object, the fields that it must have.
+func expect(t *testing.T, r *Release, err error, wants ...string) {
+	t.Helper()
+	if err != nil || len(r.Manifests) != len(wants) {
+		t.Fatalf("got %v, %v", r, err)
+	}
+	for i, text := range wants {
+		if want, err := document.Mapping("want", []byte(text)); err != nil || !cases.Has(r.Manifests[i].Object, want) {
+			t.Errorf("got %s\nwant %s (%v)", object.JSON(r.Manifests[i].Object), text, err)
+		}
+	}
+}
+
+func configMap(data string) string {
+	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  " + data + "\n"
+}
+
+func TestOnlyTemplatesAreTemplated(t *testing.T) {
+	r, err := renderFiles(Request{}, "a.yaml", configMap(`rule: "{{ $labels.pod }}"`))
+	expect(t, r, err, `{metadata: {namespace: home}, data: {rule: "{{ $labels.pod }}"}}`)
+
+	r, err = renderFiles(Request{Settings: Settings{Values: object.Object{"text": "{{ .Release.Version }}"}}},
+		"../../templates/_helpers.tpl", `{{ define "name" }}{{ .Release.Name }}{{ end }}`,
+		"a.yaml.tmpl", configMap(`k: {{ include "name" . }}-{{ tpl .Values.text . }}{{ .Values.unset }}-{{ .Capabilities.APIVersions.Has "apps/v1" }}`))
+	expect(t, r, err, `data: {k: app-1.0.0-true}`)
+}
+
+func TestOnceKeepsItsFirstValue(t *testing.T) {
+	text := configMap(`{{ $ca := once "ca" (genCA "ca" 1) }}cert: {{ (once "cert" (genSignedCert "web" nil nil 1 $ca)).Cert | quote }}`)
+	first, err := renderFiles(Request{}, "a.yaml.tmpl", text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	second, err := renderFiles(Request{Once: first.Once}, "a.yaml.tmpl", text)
+	expect(t, second, err, string(object.JSON(first.Manifests[0].Object)))
+	if cert := first.Manifests[0].Object.Str("data", "cert"); !strings.Contains(cert, "BEGIN CERTIFICATE") || len(second.Fresh) > 0 {
+		t.Errorf("certificate %q, fresh keys %q", cert, second.Fresh)
+	}
+}
+
+func TestReferencesMoveWithTheNamespace(t *testing.T) {
+	r, err := renderFiles(Request{Namespace: "away"}, "a.yaml", `---
+{apiVersion: v1, kind: Namespace, metadata: {name: home}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: home, namespace: homestead}, data: {k: home}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: a}, subjects: [{namespace: home}, {namespace: other}]}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: a}, webhooks: [{clientConfig: {service: {namespace: home}}}]}
+---
+{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: a}, spec: {service: {namespace: home}}}
+---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a}, spec: {conversion: {webhook: {clientConfig: {service: {namespace: home}}}}}}`)
+	expect(t, r, err, `metadata: {name: away}`, `{metadata: {name: home, namespace: homestead}, data: {k: home}}`,
+		`{metadata: {namespace: null}, subjects: [{namespace: away}, {namespace: other}]}`, `webhooks: [{clientConfig: {service: {namespace: away}}}]`,
+		`spec: {service: {namespace: away}}`, `spec: {conversion: {webhook: {clientConfig: {service: {namespace: away}}}}}`)
+}
+
+func TestImagesMoveToTheMirror(t *testing.T) {
+	r, err := renderFiles(Request{Settings: Settings{Registry: "mirror.example.com/p", PullSecret: "pull"}}, "a.yaml",
+		`{apiVersion: batch/v1, kind: CronJob, metadata: {name: a}, spec: {jobTemplate: {spec: {template: {spec: {
+			initContainers: [{image: "busybox:1.37"}], volumes: [{image: {reference: "example.com/data:1"}}],
+			containers: [{image: team/web, args: ["--operand=example.com/operand:1", "example.com/operand:10"]}]}}}}}}`)
+	expect(t, r, err, `spec: {jobTemplate: {spec: {template: {spec: {imagePullSecrets: [{name: pull}],
+		initContainers: [{image: "mirror.example.com/p/library/busybox:1.37"}], volumes: [{image: {reference: "mirror.example.com/p/data:1"}}],
+		containers: [{image: "mirror.example.com/p/team/web:latest", args: ["--operand=mirror.example.com/p/operand:1", "example.com/operand:10"]}]}}}}}`)
+	if got, want := fmt.Sprint(r.Images), "[docker.io/library/busybox:1.37 docker.io/team/web:latest example.com/data:1 example.com/operand:1]"; got != want {
+		t.Errorf("images %s, want %s", got, want)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for text, want := range map[string]string{
+		`{{ env "HOME" }}`: `"env" not defined`,
+		"\n" + `{{ required "give a key" .Values.key }}`:                                           "a.yaml.tmpl:2: give a key",
+		`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`:                          "limit of 200",
+		`{{ define "a" }}{{ template "a" . }}{{ end }}{{ template "a" }}`:                          "limit of 200",
+		`{{ repeat 999999999999 "x" }}`:                                                            "limit",
+		`{{ range until 1000 }}{{ repeat 1000000 "x" }}{{ end }}`:                                  "limit of 64 MiB",
+		"{{ range until 20001 }}---\n" + configMap("") + "{{ end }}":                               "limit of 20000 objects",
+		configMap("") + "---\n" + configMap(""):                                                    "duplicate object",
+		"# nothing":                                                                                "empty",
+		`{apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {davit/hook: pre-install}}}`: "a hook is a Job",
+	} {
+		if _, err := renderFiles(Request{}, "a.yaml.tmpl", text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.50q: got %v, want %q", text, err, want)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package scaffold
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	gocmp "github.com/google/go-cmp/cmp"
+)
+
+func newBundle(t *testing.T) string {
+	dir := filepath.Join(t.TempDir(), "shop")
+	if err := Init(dir, ""); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func pipe(text string) func(string) ([]byte, error) {
+	return func(string) ([]byte, error) { return []byte(text), nil }
+}
+
+const plain = "# Größe\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {token: abc}\n"
+
+func hook(kind, name, events string) string {
+	group := map[string]string{"Job": "batch/"}[kind]
+	return fmt.Sprintf("---\n{apiVersion: %sv1, kind: %s, metadata: {name: %s, annotations: {helm.sh/hook: %q}}}\n", group, kind, name, events)
+}
+
+func TestAddConvertsHelmHooks(t *testing.T) {
+	dir := newBundle(t)
+	input := plain + hook("Job", "migrate", "pre-upgrade, pre-delete") + hook("Pod", "test", "test") + hook("ServiceAccount", "sa", "pre-install") + hook("Job", "late", "post-delete")
+	added, err := Add(dir, "v1.0.0", []string{"-"}, pipe(strings.ReplaceAll(input, "\n", "\r\n")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, _ := os.ReadFile(filepath.Join(dir, "manifests/1.0.0/manifests.yaml"))
+	want := plain + "---\napiVersion: batch/v1\nkind: Job\nmetadata:\n  annotations:\n    davit/hook: pre-upgrade,pre-uninstall\n  name: migrate\n" +
+		"---\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: sa\n"
+	if diff := gocmp.Diff(want, string(got)); diff != "" {
+		t.Error(diff)
+	}
+	if all := strings.Join(added.Warnings, "\n"); len(added.Warnings) != 3 || !strings.Contains(all, "same token to every customer") || strings.Contains(all, "abc") {
+		t.Errorf("warnings:\n%s", all)
+	}
+}
+
+func TestOnlyAnUntouchedSampleMakesWay(t *testing.T) {
+	for edited, want := range map[bool][]string{false: {"1.0.0"}, true: {"0.1.0", "1.0.0"}} {
+		dir := newBundle(t)
+		if edited {
+			_ = os.WriteFile(filepath.Join(dir, starterDir, "values.yaml"), []byte("mine: true"), 0o644)
+		}
+		_, err := Add(dir, "1.0.0", []string{"-"}, pipe(plain))
+		if got, _ := versionsIn(dir); err != nil || !slices.Equal(got, want) {
+			t.Errorf("edited %t: versions %q, %v", edited, got, err)
+		}
+	}
+}
+
+func TestAddKeepsFilesOfOneNameApart(t *testing.T) {
+	dir, input := newBundle(t), t.TempDir()
+	files := fstest.MapFS{}
+	for i, name := range []string{"a/all.yml", "a/values.yaml", "b/ALL.yml"} {
+		files[name] = &fstest.MapFile{Data: fmt.Appendf(nil, "{apiVersion: v1, kind: ConfigMap, metadata: {name: c%d}}", i)}
+	}
+	files["a/README.md"] = &fstest.MapFile{Data: []byte("# Read me")}
+	_ = os.CopyFS(input, files)
+	added, err := Add(dir, "1.0.0", []string{input + "/a", input + "/b/ALL.yml"}, os.ReadFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := fs.Glob(os.DirFS(added.Dir), "*"); !slices.Equal(got, []string{"2-ALL.yml", "2-values.yaml", "all.yml"}) {
+		t.Errorf("files %q", got)
+	}
+}
+
+func TestBadInputWritesNothing(t *testing.T) {
+	dir := newBundle(t)
+	if _, err := Add(dir, "1.0.0", []string{"-"}, pipe(plain)); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ version, input, want string }{
+		{"v1.0", plain, "exists"}, {"../x", plain, "not a version"}, {"2.0.0", "", "no Kubernetes objects"},
+		{"2.0.0", plain + "---\na: [", "standard input:"}, {"2.0.0", plain + "---\n" + plain, "duplicate object"},
+	} {
+		if _, err := Add(dir, c.version, []string{"-"}, pipe(c.input)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+	if entries, _ := os.ReadDir(filepath.Join(dir, "manifests")); len(entries) != 2 || Init(dir, "") == nil {
+		t.Errorf("the bundle holds %v, or Init wrote over it", entries)
+	}
+}
