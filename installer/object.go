@@ -76,5 +76,5 @@ func (o Object) conflictReport() string {
 		text += "\n  " + e.conflictReport()
 	}
 	flag := "--on-conflict " + object.ID(o.ID).Ref()
-	return text + fmt.Sprintf("\n  to keep the live value:    %s=keep\n  to take the bundle's value: %s=overwrite", flag, flag)
+	return text + fmt.Sprintf("\n  to keep the live value:     %s=keep\n  to take the bundle's value: %s=overwrite", flag, flag)
 }
