@@ -7,8 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/testcluster"
 )
 
 func TestANarrowerSchemaIsJudgedByStoredObjects(t *testing.T) {
@@ -93,4 +96,30 @@ func TestMigrationThroughAConversionWebhook(t *testing.T) {
 			a.has("Widget/w", "spec: {count: 7}")
 		})
 	}
+}
+
+func TestALargeCRDIsCheckedAsSurelyAsASmallOne(t *testing.T) {
+	t.Parallel()
+	large := func(field string) string {
+		return definition("", crdVersion("v1", true, fmt.Sprintf(`properties: {padding: {type: string, description: %s},
+			parts: {type: array, items: {type: object, properties: {id: {type: string}, %s} } } }`, strings.Repeat("x", 70<<10), field)))
+	}
+	a := newApp(t, large(""), large("note: {type: text}"), large("note: {type: string}"), large("other: {type: string}")).on(ownCluster(t, testcluster.Options{}))
+	a.install(1)
+	a.refused("install --upgrade --version 2.0.0", "properties[note].type")
+	patches := func(o outcome) int { return strings.Count(strings.Join(o.requests, "\n"), "PATCH /apis/apiextensions") }
+	if o := a.install(3); patches(o) != 1 {
+		t.Errorf("the whole CRD was tried: %q", o.requests)
+	}
+
+	// A policy for updates alone would not see the excerpt.
+	policy := serveWebhook(t, func(object.Object) object.Object {
+		return object.Object{"allowed": false}.With("frozen", "status", "message")
+	})
+	a.create(strings.Replace(webhooks("Validating", "policy", policy.clientConfig, "customresourcedefinitions"), "CREATE, ", "", 1))
+	eventually(t, "the policy in force", func() bool {
+		_, err := a.client().Patch(t.Context(), a.ref(widgets), types.MergePatchType, object.Object{}, kube.WriteOptions{DryRun: true})
+		return err != nil
+	})
+	a.refused("install --upgrade", "frozen")
 }

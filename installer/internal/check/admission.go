@@ -85,8 +85,12 @@ func tryStep(ctx context.Context, p *plan.Plan, s *plan.Step) error {
 	if s.Manifest == nil {
 		return nil
 	}
-	if s.ID.Type() != object.Secret && len(object.JSON(s.Result.Merged)) > maxObjectSize {
+	size := len(object.JSON(s.Result.Merged))
+	if s.ID.Type() != object.Secret && size > maxObjectSize {
 		return localRefusal("it is larger than the 1.5 MiB that a cluster stores")
+	}
+	if s.ID.Type() == object.CRD && s.Live != nil && size > largeCRD && excerptPasses(ctx, p, s) {
+		return nil
 	}
 	if def := p.Definition(s.ID.Type()); def != nil && def.Writes() {
 		// The server would judge by the old schema, so it is asked only for its policies.

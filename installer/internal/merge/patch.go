@@ -31,9 +31,15 @@ func NewPatch(from, to object.Object, resourceVersion string) Patch {
 
 func strategic(from, to object.Object) (patch object.Object) {
 	t := shape.GoType(to.GVK())
-	// A CRD has no list that merges by key, and is large enough for the trial to show.
-	if t == nil || to.Type() == object.CRD {
+	if t == nil {
 		return nil
+	}
+	// Outside its metadata a CRD has no list that merges, so the two formats agree. It is large enough for the trial to show.
+	if to.Type() == object.CRD {
+		if patch = mergePatch(from, to); patch.Get("metadata", "finalizers") != nil || patch.Get("metadata", "ownerReferences") != nil {
+			return nil
+		}
+		return patch
 	}
 	// The library panics on some malformed manifests, which the server describes better.
 	defer func() {
