@@ -52,7 +52,7 @@ func (a *app) status() *cobra.Command {
 func (v *invocation) printStatus(s *installer.Status) {
 	rows := [][]string{{"Name:", s.Name}, {"Namespace:", s.Namespace}, {"Installed:", cmp.Or(s.Installed, "not installed")}, {"Available:", s.Available}}
 	if r := s.Latest; r != nil {
-		rows = append(rows, []string{"Revision:", fmt.Sprintf("%d (%s of %s, %s)", r.Revision, r.Action, r.Version, r.Status)})
+		rows = append(rows, []string{"Revision:", fmt.Sprintf("%d (%s, %s, %s)", r.Revision, r.Action, r.Version, r.Status)})
 	}
 	rows = append(rows, []string{"Registry:", s.Registry}, []string{"Pull secret:", s.ImagePullSecret})
 	if len(s.Values) > 0 {

@@ -45,7 +45,7 @@ func TestAKindThatIsGoneBlocksNothing(t *testing.T) {
 
 func TestAJobThatDeletedItselfDoesNotRunAgain(t *testing.T) {
 	t.Parallel()
-	a := newApp(t, job("once", "web:1", "", ""), job("once", "web:1", "", ""), job("once", "web:2", "", ""))
+	a := newApp(t, job("once", "web:1", "", ""), job("once", "web:1", "", ""), job("once", "web:2", "", "ttlSecondsAfterFinished: 600"))
 	a.install(1)
 	a.delete("Job/once")
 	a.install(2, "--wait").says("Job 'once' up-to-date")
@@ -97,11 +97,12 @@ func TestHooks(t *testing.T) {
 	t.Parallel()
 	needControllers(t)
 	version := func(image, migration string) string {
-		return docs(deployment(image), job("migrate", migration, "pre-install, pre-upgrade", ""), job("smoke", "web:1", "post-upgrade", ""))
+		return docs(deployment(image), job("migrate", migration, "pre-install, pre-upgrade", ""), job("smoke", "web:1", "post-upgrade", "ttlSecondsAfterFinished: 600"))
 	}
 	a := newApp(t, version("web:1", "web:1"), version("web:2", "web:1"), version("web:3", "web:failing"))
 	a.install(1).says("Job 'migrate' created\nDeployment 'web' created\n").omits("smoke")
 	a.install(2).says("Job 'migrate' replaced\nDeployment 'web' updated\nJob 'smoke' created\n")
+	a.has("Job/smoke", "spec: {ttlSecondsAfterFinished: 600}")
 	a.run("install --upgrade --rollback-on-failure").exits(1).says("pre-upgrade hook did not succeed", "exit code 1", "Not rolled back")
 	a.has("Deployment/web", container("image: web:2"))
 	a.install(3, "--no-hooks").omits("Job")

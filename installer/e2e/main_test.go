@@ -34,7 +34,7 @@ func runTests(m *testing.M) int {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
-	defer shared.Stop()
+	defer func() { _ = shared.Stop() }()
 	programs = sync.OnceValues(func() (string, error) {
 		if out, err := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", dir, "../../cmd/...").CombinedOutput(); err != nil {
 			return "", fmt.Errorf("%w\n%s", err, out)

@@ -25,7 +25,7 @@ const vendorRemedy = "correct it with values or --patch, or ask the vendor for a
 func admission(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 	found, err := eachStep(p, func(s *plan.Step) ([]plan.Finding, error) {
 		if !s.Writes() || s.Foreign || s.Unread != nil || s.Resource.Plural == "" || len(s.Result.Conflicts) > 0 {
-			return nil, nil
+			return nil, nil //nolint:nilerr // An object that could not be read is another check's to report.
 		}
 		if s.Change.Way == replace.Never {
 			return []plan.Finding{{

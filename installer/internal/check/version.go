@@ -24,9 +24,8 @@ func versions(_ context.Context, p *plan.Plan) ([]plan.Finding, error) {
 			Remedy: "upgrade the cluster, or choose another version with --version",
 		})
 	}
-	from, err := semver.NewVersion(p.From)
-	switch {
-	case err != nil: // nothing is installed
+	switch from, _ := semver.NewVersion(p.From); {
+	case from == nil: // nothing is installed
 	case from.GreaterThan(v.Number) && !p.Request.AllowDowngrade:
 		found = append(found, plan.Finding{
 			Cause:  fmt.Sprintf("%s is installed, so %s would be a downgrade", p.From, v.Name),

@@ -43,7 +43,7 @@ type Error struct {
 	Message string
 }
 
-func (e *Error) Error() string { return e.Position.String() + ": " + e.Message }
+func (e *Error) Error() string { return e.String() + ": " + e.Message }
 
 // Text decodes a file's bytes, dropping a byte order mark and Windows line ends.
 func Text(file string, data []byte) (string, error) {

@@ -76,10 +76,10 @@ func ofJob(job object.Object) Health {
 // Awaited reports whether waiting for the object can tell anything. A claim may bind only once
 // a pod uses it, and that pod is waited for; a suspended Job is not meant to run.
 func Awaited(o object.Object) bool {
-	switch t := o.Type(); {
-	case t == object.Job:
+	switch t := o.Type(); t {
+	case object.Job:
 		return o.Get("spec", "suspend") != true
-	case t == object.CronJob:
+	case object.CronJob:
 		return false
 	default:
 		return o.PodSpecPath() != nil || t == object.CRD || t == object.APIService || shape.Custom(t)

@@ -149,10 +149,10 @@ func eachText(key string, v any, visit func(key, text string)) {
 	}
 	m := object.AsMap(v)
 	for _, name := range object.Keys(m) {
-		switch {
-		case name == "value":
+		switch name {
+		case "value":
 			eachText(m.Str("name"), m[name], visit)
-		case name == "reference":
+		case "reference":
 			eachText(key, m[name], visit) // an image volume
 		default:
 			eachText(name, m[name], visit)

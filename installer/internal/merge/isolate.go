@@ -123,7 +123,7 @@ func (x *isolator) judge(at place, v view) any {
 		certain = false // a removal leaves no trace, and old servers drop fields they do not know
 	case v.base == nil && (v.owners.unowned() || slices.Contains(controllers, editor) && !count):
 		return nil
-	case v.owners.onlyOurs() && !(count && x.in.ScaleUntracked) && (x.in.Base != nil || v.base == nil):
+	case v.owners.onlyOurs() && (!count || !x.in.ScaleUntracked) && (x.in.Base != nil || v.base == nil):
 		return v.base
 	}
 	x.note(at, editor, certain)

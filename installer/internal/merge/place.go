@@ -11,10 +11,8 @@ import (
 )
 
 // field names a field of a built-in type, wherever that type is used. The owner of a
-// custom resource's field is custom. A key of a map has the map's field name as its owner.
+// custom resource's field is "". A key of a map has the map's field name as its owner.
 type field struct{ owner, name string }
-
-const custom = ""
 
 // place is a position in an object, with what the tables say of it.
 type place struct {
