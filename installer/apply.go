@@ -27,7 +27,7 @@ type Result struct {
 func (in *Installation) Apply(ctx context.Context, p *Plan, done func(Object)) (*Result, error) {
 	result, err := in.apply(ctx, p, orIgnore(done))
 	failure, begun := errors.AsType[*apply.Failure](err)
-	const goOn = "Nothing needs repair: the same command goes on from here"
+	const goOn = "Once the cause is dealt with, the same command goes on from here"
 	switch installed := result.inner.History.Installed(); {
 	case !begun:
 		return result, err
@@ -42,7 +42,7 @@ func (in *Installation) Apply(ctx context.Context, p *Plan, done func(Object)) (
 		if undoErr := in.undo(ctx, result, installed.Number, done); undoErr != nil {
 			return result, fmt.Errorf("%w\nRolling back failed too: %w", err, undoErr)
 		}
-		return result, fmt.Errorf("%w\nRolled back to version %s, as it was in revision %d", err, installed.Version, installed.Number)
+		return result, fmt.Errorf("%w\nRolled back to version %s, with the values of revision %d", err, installed.Version, installed.Number)
 	}
 }
 

@@ -29,7 +29,7 @@ func (o Object) Diff() string {
 	}
 	name := path.Join(o.Namespace, o.Kind, o.Name)
 	from, to := "live/"+name, fmt.Sprintf("planned/%s (%s)", name, o.Verb)
-	return cmp.Or(udiff.Unified(from, to, asText(before), asText(after)), fmt.Sprintf("--- %s\n+++ %s\n", from, to))
+	return cmp.Or(udiff.Unified(from, to, asText(before), asText(after)), fmt.Sprintf("--- %s\n+++ %s, with the same content\n", from, to))
 }
 
 func withoutNoise(o object.Object) object.Object {

@@ -64,7 +64,10 @@ func describeStep(s *plan.Step, showSecrets bool) Object {
 		ID: ID(s.ID), Verb: Verb(s.Verb), Hook: string(s.Hook), Immutable: s.Change.Field,
 		Kept: describeEdits(s.Result.Kept, hide), Conflicts: describeEdits(s.Result.Conflicts, hide), showSecrets: showSecrets,
 	}
-	if s.Writes() {
+	if len(o.Conflicts) > 0 && o.Verb == UpToDate {
+		o.Verb = Updated
+	}
+	if o.Verb != UpToDate && o.Verb != LeftInPlace {
 		o.before, o.after = s.Live, s.Result.Merged
 	}
 	return o

@@ -32,6 +32,8 @@ type Options struct {
 	Settings
 	// ResetValues forgets the values and patches of earlier runs.
 	ResetValues bool
+	// ResetRegistry forgets the registry and the pull secret of earlier runs.
+	ResetRegistry bool
 
 	// Upgrade allows changes to objects that exist.
 	Upgrade        bool
@@ -75,7 +77,7 @@ func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, DefaultTimeo
 
 func (o Options) request() (plan.Request, error) {
 	req := plan.Request{
-		Version: o.Version, ResetValues: o.ResetValues, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
+		Version: o.Version, ResetValues: o.ResetValues, ResetRegistry: o.ResetRegistry, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
 		ResetAll: o.ResetEdits, Reset: o.ResetEditsOf, TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
 		NoHooks: o.NoHooks, SkipChecks: o.SkipChecks, Policies: map[string]merge.Policy{},
 	}

@@ -84,6 +84,6 @@ func New() *cobra.Command {
 func run(work func(ctx context.Context, t *terminal.Terminal, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		cmd.SilenceUsage = true
-		return work(cmd.Context(), terminal.New(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr(), nil), args)
+		return work(cmd.Context(), terminal.New(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr(), nil), args)
 	}
 }

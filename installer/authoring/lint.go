@@ -59,7 +59,7 @@ func lintBundle(t *terminal.Terminal, root *os.Root, flags *values.Flags) ([]lin
 	if err != nil {
 		return nil, err
 	}
-	findings := lint.Run(root.FS(), given)
+	findings, err := terminal.Await(t, func() ([]lint.Finding, error) { return lint.Run(root.FS(), given), nil })
 	for i := range findings {
 		findings[i].File = filepath.Join(root.Name(), findings[i].File)
 	}

@@ -22,6 +22,9 @@ import (
 	"github.com/davit/davit/installer/internal/terminal"
 )
 
+// fewFindings is how many findings pack prints whole. Of more, it prints only the errors.
+const fewFindings = 10
+
 type packFlags struct {
 	output, base string
 	withImages   bool
@@ -72,12 +75,12 @@ func (f *packFlags) pack(ctx context.Context, t *terminal.Terminal, dir string) 
 	defer root.Close()
 	findings, err := lintBundle(t, root, &f.pull.Values)
 	for _, finding := range findings {
-		if finding.Level == lint.Error {
+		if finding.Level == lint.Error || finding.Level == lint.Warning && len(findings) <= fewFindings {
 			t.Log.Info(finding)
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("%w; nothing was packed", err)
+		return fmt.Errorf("%w; nothing was packed. If a value has no default, give an example with --set", err)
 	}
 	if len(findings) > 0 {
 		t.Log.Infof("'davit lint %s' has %s and %s.", dir, plan.Count(lint.Count(findings, lint.Warning), "warning"), plan.Count(lint.Count(findings, lint.Note), "note"))

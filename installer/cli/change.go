@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,6 +30,12 @@ func (v *invocation) change(flags *runFlags, makePlan planner, before func(*inst
 	result, err := v.planAndApply(flags, makePlan, before)
 	if err == nil {
 		v.summarize(&result.Plan, flags.dryRun)
+	}
+	// After a failed adoption the hints matter as much.
+	if result != nil && !flags.dryRun && !errors.Is(err, installer.ErrBlocked) {
+		for _, hint := range result.Hints {
+			v.Log.Info("\n" + hint)
+		}
 	}
 	if flags.output == terminal.JSON {
 		return cmp.Or(err, v.PrintJSON(report{result, flags.dryRun, errorText(err)}))
@@ -112,10 +119,8 @@ func (v *invocation) summarize(p *installer.Plan, dryRun bool) {
 		return
 	}
 	v.Log.Infof("%s in namespace %s, revision %d: %s.", headline(p), p.Namespace, p.Revision, tally(p.Objects))
-	for _, text := range append([]string{p.Notes}, p.Hints...) {
-		if text != "" {
-			v.Log.Info("\n" + text)
-		}
+	if p.Notes != "" {
+		v.Log.Info("\n" + p.Notes)
 	}
 }
 

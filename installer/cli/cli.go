@@ -128,7 +128,11 @@ func Main(fsys fs.FS) {
 // Run executes a root command, prints its error and returns the exit status. Ctrl-C and SIGTERM
 // stop it cleanly; a second one ends the process at once.
 func Run(root *cobra.Command) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	// A pipe that closes, as into head, must not end an upgrade half-way.

@@ -76,6 +76,7 @@ func (f *runFlags) addTarget(flags *pflag.FlagSet) {
 	f.settings.add(flags)
 	flags.StringVar(&f.Version, "version", "", "The version to install, if not the default one")
 	flags.BoolVar(&f.ResetValues, "reset-values", false, "Forget the values and patches of earlier runs")
+	flags.BoolVar(&f.ResetRegistry, "reset-registry", false, "Forget the registry and the pull secret of earlier runs")
 	flags.BoolVar(&f.AllowDowngrade, "allow-downgrade", false, "Allow a version older than the installed one")
 	flags.BoolVar(&f.TakeOwnership, "take-ownership", false, "Adopt objects that kubectl, Helm or another tool has installed")
 	flags.StringVar(&f.FromVersion, "from-version", "", "With --take-ownership, the version that those objects are")

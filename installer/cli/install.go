@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
@@ -35,6 +37,9 @@ func (a *app) install() *cobra.Command {
 			APP install --registry harbor.example.com/platform --push-images`),
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
+			if push.from != "" && !pushImages {
+				return errors.New("--from names the archive for --push-images; pass that too")
+			}
 			return v.change(&flags, (*installer.Installation).Plan, func(p *installer.Plan) error {
 				if !pushImages {
 					return nil

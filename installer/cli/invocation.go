@@ -29,7 +29,7 @@ type invocation struct {
 func (a *app) run(work func(*invocation) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		cmd.SilenceUsage = true
-		t := terminal.New(cmp.Or(a.In, cmd.InOrStdin()), cmp.Or(a.Out, cmd.OutOrStdout()), cmp.Or(a.ErrOut, cmd.ErrOrStderr()), a.Logger)
+		t := terminal.New(cmd.Context(), cmp.Or(a.In, cmd.InOrStdin()), cmp.Or(a.Out, cmd.OutOrStdout()), cmp.Or(a.ErrOut, cmd.ErrOrStderr()), a.Logger)
 		defer t.Close()
 		return work(&invocation{app: a, Terminal: t, ctx: cmd.Context(), args: args})
 	}

@@ -40,7 +40,7 @@ func (a *app) rollback() *cobra.Command {
 				if !p.FromRecord || flags.yes || flags.dryRun {
 					return nil
 				}
-				return v.Confirm(v.ctx, fmt.Sprintf("This installer does not hold version %s, so the objects would be taken from the record in the cluster.", p.Version))
+				return v.Confirm(fmt.Sprintf("This installer does not hold version %s, so the objects would be taken from the record in the cluster.", p.Version))
 			})
 		}),
 	}

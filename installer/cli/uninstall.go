@@ -35,7 +35,7 @@ func (a *app) uninstall() *cobra.Command {
 				if !p.Changes || flags.yes || flags.dryRun || !flags.Purge && !v.Interactive() {
 					return nil
 				}
-				return v.Confirm(v.ctx, fmt.Sprintf("This removes %s from namespace %s.", p.Name, p.Namespace))
+				return v.Confirm(fmt.Sprintf("This removes %s from namespace %s.", p.Name, p.Namespace))
 			})
 		}),
 	}

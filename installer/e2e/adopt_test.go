@@ -29,13 +29,18 @@ func (a *app) installWith(tool, manifests string) {
 		a.program(a.cluster.Kubectl, append(strings.Fields(tool), "-n", "NS", "--validate=false", "-f", file)...).exits(0)
 		return
 	}
+	a.helm(major, "install", "app", a.chart(manifests), "-n", "NS")
+}
+
+// chart writes a Helm chart that renders the manifests.
+func (a *app) chart(manifests string) string {
 	chart := a.t.TempDir()
 	check(os.CopyFS(chart, fstest.MapFS{
 		"Chart.yaml":         {Data: []byte("{apiVersion: v2, name: app, version: 1.0.0}")},
-		"manifests.txt":      {Data: must(os.ReadFile(file))},
+		"manifests.txt":      {Data: []byte(a.expand(manifests))},
 		"templates/all.yaml": {Data: []byte(`{{ .Files.Get "manifests.txt" }}`)},
 	}))
-	a.helm(major, "install", "app", chart, "-n", "NS")
+	return chart
 }
 
 func TestAdoptionKeepsEarlierEdits(t *testing.T) {
@@ -69,4 +74,14 @@ func TestWithNoBaseEveryDifferenceIsAConflict(t *testing.T) {
 	a.create(docs(configMap("conf", "a: live"), deployment("web:1")))
 	a.refused("install --upgrade --take-ownership", "1 problem", "data.a")
 	a.install(1, "--take-ownership --on-conflict keep").says("kept data.a: live")
+}
+
+func TestAdoptionAfterAFailedHelmUpgrade(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, deployment("web:1"))
+	a.installWith("helm3", docs(deployment("web:1"), configMap("dropped", "")))
+	helm := must(testcluster.Helm(3))
+	a.program(helm, "upgrade", "app", a.chart(docs(deployment("web:missing"), configMap("dropped", ""))), "-n", "NS", "--wait", "--timeout", "1s").exits(1)
+	a.install(1, "--take-ownership").omits("kept").says("ConfigMap 'dropped': was part of the old installation")
+	a.has("Deployment/web", container("image: web:1"))
 }

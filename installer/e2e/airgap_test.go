@@ -152,7 +152,7 @@ func TestPlatformsAndPinnedDigests(t *testing.T) {
 	a, archive, ref, digest := savedApp(t)
 	small := filepath.Join(t.TempDir(), "small.tar")
 	a.run("images save --platform linux/arm64 -o " + small + " --set image=" + ref + "@" + digest).exits(1).says("pinned")
-	a.run("images save --platform linux/s390x -o " + small).exits(1).says("none of the platforms")
+	a.run("images save --platform linux/amd64,linux/s390x -o " + small).exits(1).says("lacks the platform linux/s390x")
 	a.ok("images save --platform linux/arm64 -o " + small)
 	if part, all := must(os.Stat(small)).Size(), must(os.Stat(archive)).Size(); part > all*2/3 {
 		t.Errorf("one platform takes %d bytes of %d", part, all)
@@ -215,4 +215,22 @@ func TestNoConnectionButToTheAPIServer(t *testing.T) {
 	if connections.Load() > 0 {
 		t.Error("something connected")
 	}
+}
+
+func TestATagGoesToTheImageThatIsKnownByIt(t *testing.T) {
+	t.Parallel()
+	source, _ := serveRegistry(t, nil)
+	mirror, _ := serveRegistry(t, nil)
+	old, current := publish(source+"/web:1"), publish(source+"/web:1")
+	a := newApp(t, docs(deployment(source+"/web:1"), job("old", source+"/web:1@"+old, "", "")))
+	archive := filepath.Join(t.TempDir(), "images.tar")
+	a.ok("images save -o " + archive)
+	a.ok("install --push-images --from " + archive + " --registry " + mirror)
+	if tags := must(crane.ListTags(mirror + "/web")); must(crane.Digest(mirror+"/web:1")) != current || len(tags) != 2 {
+		t.Errorf("the tags are %q, and 1 is not the current image", tags)
+	}
+	a.refused("install --from "+archive, "--push-images")
+	a.refused("install --upgrade --push-images --from "+archive+" --patch "+tempFile(t, deployment("example.com/other:1")), "lacks example.com/other:1")
+	a.ok("diff")
+	a.run("diff --reset-registry").exits(1).says("+      - image: " + source + "/web:1")
 }

@@ -172,3 +172,48 @@ func TestSecretValuesAreNeverShown(t *testing.T) {
 	a.run("diff --version 2.0.0 --on-conflict overwrite").says("-  a: '*** (before)'")
 	a.ok("status --show-secrets").says(encoded, "hidden-4")
 }
+
+func TestACountThatTheBundleLeftIsNoEdit(t *testing.T) {
+	t.Parallel()
+	counted := func(spec string) string { return workload("Deployment", "web", "app: web", "web:1", spec) }
+	a := newApp(t, counted("replicas: 2"), counted("replicas: 3"), counted(""), counted("replicas: 4"))
+	a.install(1)
+	a.patch("Deployment/web", "spec: {minReadySeconds: 1}")
+	a.install(2)
+	a.install(3).omits("kept spec.replicas")
+	a.patch("Deployment/web", "spec: {replicas: 9}")
+	a.install(3, "--reset-edits").omits("kept")
+	a.has("Deployment/web", "spec: {replicas: 3}")
+	a.restore("Deployment/web")
+	a.install(4).omits("kept")
+	a.has("Deployment/web", "spec: {replicas: 4}")
+}
+
+func TestDerivedDefaultsFollowTheirSource(t *testing.T) {
+	t.Parallel()
+	policy := `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: p}, spec: {podSelector: {}, %s}}`
+	a := newApp(t, docs(fmt.Sprintf(policy, "egress: [{}]"), deployment("web:latest")), docs(fmt.Sprintf(policy, ""), deployment("web:2")))
+	a.install(1)
+	a.install(2)
+	a.has("NetworkPolicy/p", "spec: {policyTypes: [Ingress]}")
+	a.has("Deployment/web", container("imagePullPolicy: IfNotPresent"))
+}
+
+func TestAValueBeatsAnEditThoughTheOldValuesAreRefused(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, deployment("web:1"), workload("Deployment", "web", "app: web", "web:1", `replicas: {{ required "give it" .Values.replicas }}`))
+	a.install(1)
+	a.patch("Deployment/web", "spec: {replicas: 5}")
+	a.install(2, "--set replicas=7").omits("kept")
+}
+
+func TestEditsThatCannotStayAreNamed(t *testing.T) {
+	t.Parallel()
+	asking := strings.Replace(deployment("web:1"), "name: web, image", "name: web, resources: {requests: {memory: 512Mi}}, image", 1)
+	a := newApp(t, deployment("web:1"), asking, strings.Replace(deployment("web:2"), "name: web, image", "name: renamed, image", 1), configMap("other", ""))
+	a.install(1)
+	a.patch("Deployment/web", container("image: web:1-hotfix, resources: {limits: {memory: 256Mi}}"))
+	a.refused("install --upgrade --version 2.0.0", "resources.limits.memory", "--reset-edits=Deployment/web")
+	a.refused("install --upgrade --version 3.0.0 --on-conflict keep", "conflicts")
+	a.install(4).says("is deleted with your edits of spec.template.spec.containers[web].image")
+}

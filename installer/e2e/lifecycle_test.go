@@ -190,3 +190,40 @@ func TestADamagedOrNewerRecordStopsTheRun(t *testing.T) {
 		a.install(2, "--take-ownership --from-version 1.0.0")
 	}
 }
+
+func TestAJobThatFailedItsRevisionRunsAgain(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	a := newApp(t, job("work", "web:failing", "", ""))
+	a.run("install --wait").exits(1)
+	a.run("install --wait").exits(1).says("Job 'work' replaced")
+	a.delete("Job/work")
+	a.run("install --wait").exits(1).says("Job 'work' created")
+}
+
+func TestARollbackLeavesWhatCannotGoBack(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, docs(deployment("web:1"), claim("data", "slow"), definition("", crdVersion("v1alpha1", true, sized)), widget("v1alpha1", "w", "size: 1")),
+		docs(deployment("web:2"), strings.Replace(claim("data", "slow"), "1Gi", "1024Mi", 1), definition("", crdVersion("v1", true, sized)), widget("v1", "w", "size: 2")))
+	a.install(1)
+	a.install(2)
+	a.ok("rollback").says("PersistentVolumeClaim 'data' left in place", "Widget 'w' left in place", "Deployment 'web' updated")
+	a.ok("install --version 1.0.0").readOnly()
+	a.install(2)
+
+	a.ok("uninstall")
+	a.refused("install --version 1.0.0", "the data is that of 2.0.0")
+	a.patch("Widget/w", "metadata: {finalizers: [example.com/hold]}")
+	a.refused("uninstall --purge -y", "their controller is uninstalled")
+}
+
+func TestTheRecordGivesNoRightToWhatWasNeverWritten(t *testing.T) {
+	t.Parallel()
+	hook := job("cleanup", "web:1", "pre-upgrade", "")
+	a := newApp(t, docs(hook, configMap("a", "")), docs(configMap("a", ""), job("stuck", "web:endless", "pre-upgrade", ""), deployment("web:2")), docs(hook, deployment("web:3")))
+	a.create(job("cleanup", "web:1", "", ""))
+	a.install(1)
+	a.run("install --upgrade --version 2.0.0 --timeout 1s").exits(1).says("--no-hooks")
+	a.create(deployment("web:theirs"))
+	a.refused("install --upgrade", "Job 'cleanup': exists", "Deployment 'web': exists")
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/davit/davit/installer/internal/health"
 	"github.com/davit/davit/installer/internal/object"
 )
 
@@ -146,4 +147,39 @@ func TestARunningJobIsWaitedFor(t *testing.T) {
 	a.install(1)
 	a.run("install --upgrade --timeout 1s").exits(1).says("Job 'work' to finish")
 	a.has("Job/work", container("image: web:endless"))
+}
+
+func TestAStatefulSetsPodsAreRestartedWhereItsControllerWouldWait(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	set := func(image string, claims ...string) string {
+		for i, name := range claims {
+			claims[i] = `{metadata: {name: ` + name + `}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+		}
+		return workload("StatefulSet", "web", "app: web", image, "replicas: 2, serviceName: web, volumeClaimTemplates: ["+strings.Join(claims, ",")+"]")
+	}
+	a := newApp(t, set("web:1", "a"), set("web:missing", "a"), set("web:3", "a", "b"))
+	a.install(1, "--wait")
+	a.run("install --upgrade --version 2.0.0 --wait --timeout 1s").exits(1)
+	eventually(t, "the broken pod", func() bool { return health.Broken(a.get("Pod/web-1")) })
+	a.ok("rollback --wait --timeout 90s").says("Restarting Pod 'web-1'")
+	a.install(3, "--wait").says("Restarting Pod 'web-0', which lacks a new claim")
+	a.has("Pod/web-1", `spec: {containers: [{image: "web:3"}]}`)
+}
+
+func TestRecreateNeverRunsOldAndNewPodsAtOnce(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	single := func(labels string) string {
+		return workload("Deployment", "web", labels, "web:1", "strategy: {type: Recreate}")
+	}
+	a := newApp(t, single("app: old"), single("app: new"))
+	a.install(1, "--wait")
+	a.intercept = func(req *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if isWrite(req) && strings.HasSuffix(req.URL.Path, "/deployments") && len(a.list("Pod")) > 0 {
+			t.Error("the successor is created beside the old pods")
+		}
+		return next.RoundTrip(req)
+	}
+	a.install(2).says("Deployment 'web' replaced")
 }

@@ -44,7 +44,9 @@ func TestADamagedInstallerSaysSo(t *testing.T) {
 	plain := int(must(os.Stat(filepath.Join(must(programs()), "davit"))).Size())
 	altered := bytes.Clone(whole)
 	altered[bytes.Index(whole[plain:], []byte("all.yaml.tmpl"))+plain+20] ^= 0xff
-	for i, data := range [][]byte{whole[:len(whole)-1], whole[:plain+100], whole[:plain+3], altered} {
+	renamed := bytes.Clone(whole)
+	renamed[bytes.LastIndex(whole, []byte("all.yaml.tmpl"))] ^= 1
+	for i, data := range [][]byte{whole[:len(whole)-1], whole[:plain+100], whole[:plain+3], altered, renamed} {
 		file := filepath.Join(t.TempDir(), fmt.Sprint("damaged", i))
 		// Written by another process, since one forked here meanwhile would hold the file open and keep it from running.
 		a.program(must(exec.LookPath("install")), tempFile(t, string(data)), file).exits(0)

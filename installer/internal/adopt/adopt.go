@@ -9,13 +9,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/merge"
 	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/shape"
 )
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
@@ -31,27 +34,38 @@ func (r Release) Retire() string {
 
 // Sources holds the manifests that live objects may have come from.
 type Sources struct {
-	// Releases are those that own any of the objects.
-	Releases  []Release
-	manifests map[object.ID]object.Object
+	// manifests holds several for an object if a Helm upgrade has failed part of the way, the newest first.
+	manifests map[object.ID][]object.Object
+}
+
+// ReleaseOf is the Helm release that an object names, or the zero Release.
+func ReleaseOf(o object.Object) Release {
+	return Release{o.Annotation("meta.helm.sh/release-namespace"), o.Annotation("meta.helm.sh/release-name")}
+}
+
+// Objects lists the objects that the sources hold, less hooks. A namespace that a manifest leaves out is "".
+func (s *Sources) Objects() []object.ID {
+	ids := slices.SortedFunc(maps.Keys(s.manifests), object.ID.Compare)
+	return slices.DeleteFunc(ids, func(id object.ID) bool { return len(s.manifests[id][0].Hooks()) > 0 })
 }
 
 // Find reads the Helm releases that the live objects name. given are manifests that the
 // operator vouches for, and win over any other.
 func Find(ctx context.Context, client *kube.Client, live, given []object.Object) (*Sources, error) {
-	s := &Sources{manifests: map[object.ID]object.Object{}}
+	s := &Sources{manifests: map[object.ID][]object.Object{}}
+	var releases []Release
 	for _, o := range live {
-		r := Release{o.Annotation("meta.helm.sh/release-namespace"), o.Annotation("meta.helm.sh/release-name")}
-		if r.Name == "" || r.Namespace == "" || slices.Contains(s.Releases, r) {
+		r := ReleaseOf(o)
+		if r.Name == "" || r.Namespace == "" || slices.Contains(releases, r) {
 			continue
 		}
-		s.Releases = append(s.Releases, r)
+		releases = append(releases, r)
 		if err := s.read(ctx, client, r); err != nil && given == nil {
 			return nil, fmt.Errorf("reading Helm release '%s': %w; name the installed version with --from-version", r.Name, err)
 		}
 	}
 	for _, o := range given {
-		s.manifests[o.ID()] = o
+		s.manifests[o.ID()] = []object.Object{o}
 	}
 	return s, nil
 }
@@ -59,17 +73,21 @@ func Find(ctx context.Context, client *kube.Client, live, given []object.Object)
 // Base is the manifest that a live object came from, or nil if that is not known.
 func (s *Sources) Base(live object.Object) object.Object {
 	id := live.ID()
-	base := s.manifests[id]
-	if id.Namespace = ""; base == nil {
-		base = s.manifests[id]
+	candidates := s.manifests[id]
+	if id.Namespace = ""; candidates == nil {
+		candidates = s.manifests[id]
 	}
-	if base == nil {
-		base, _ = object.Decode([]byte(live.Annotation(lastApplied)))
+	if applied, _ := object.Decode([]byte(live.Annotation(lastApplied))); candidates == nil && applied != nil {
+		candidates = []object.Object{applied}
 	}
-	if base == nil {
+	if candidates == nil {
 		return nil
 	}
-	return base.With(live.Get("metadata", "namespace"), "metadata", "namespace")
+	edits := func(base object.Object) int {
+		return len(merge.Merge(merge.Input{Base: base, New: base, Live: live, Shape: shape.Of(base, nil)}).Kept)
+	}
+	nearest := slices.MinFunc(candidates, func(a, b object.Object) int { return edits(a) - edits(b) })
+	return nearest.With(live.Get("metadata", "namespace"), "metadata", "namespace")
 }
 
 // helmRelease is the part of Helm's record that holds manifests.
@@ -84,15 +102,21 @@ type helmRelease struct {
 }
 
 func (s *Sources) read(ctx context.Context, client *kube.Client, r Release) error {
-	secrets, err := client.List(ctx, kube.Secrets.In(r.Namespace), kube.ListOptions{Labels: "owner=helm,status=deployed,name=" + r.Name})
-	if err != nil || len(secrets) == 0 {
-		return err
-	}
-	newest := slices.MaxFunc(secrets, func(a, b object.Object) int {
-		return cmp.Or(len(a.Name())-len(b.Name()), cmp.Compare(a.Name(), b.Name()))
+	secrets, err := client.List(ctx, kube.Secrets.In(r.Namespace), kube.ListOptions{Labels: "owner=helm,status!=superseded,name=" + r.Name})
+	slices.SortFunc(secrets, func(a, b object.Object) int {
+		return cmp.Or(len(b.Name())-len(a.Name()), cmp.Compare(b.Name(), a.Name()))
 	})
+	for _, secret := range secrets {
+		if err := s.add(secret); err != nil || secret.Labels()["status"] == "deployed" {
+			return err
+		}
+	}
+	return err
+}
+
+func (s *Sources) add(secret object.Object) error {
 	// Helm encodes its record in base64, and the Secret does so again.
-	var encoded io.Reader = strings.NewReader(newest.Str("data", "release"))
+	var encoded io.Reader = strings.NewReader(secret.Str("data", "release"))
 	plain, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, base64.NewDecoder(base64.StdEncoding, encoded)))
 	if err != nil {
 		return err
@@ -108,7 +132,7 @@ func (s *Sources) read(ctx context.Context, client *kube.Client, r Release) erro
 		}
 	}
 	for _, text := range texts {
-		manifests, err := document.Manifests(newest.Name(), text)
+		manifests, err := document.Manifests(secret.Name(), text)
 		if err != nil {
 			return err
 		}
@@ -116,7 +140,7 @@ func (s *Sources) read(ctx context.Context, client *kube.Client, r Release) erro
 			if object.ClusterScoped(m.Object.Type()) {
 				m.Object = m.Object.With(nil, "metadata", "namespace")
 			}
-			s.manifests[m.Object.ID()] = m.Object
+			s.manifests[m.Object.ID()] = append(s.manifests[m.Object.ID()], m.Object)
 		}
 	}
 	return nil

@@ -184,3 +184,10 @@ func (r *run) note(ctx context.Context, s *plan.Step) error {
 	r.Revision.Done = append(r.Revision.Done, s.DoneKey())
 	return r.Store.Save(ctx, r.Revision)
 }
+
+// forget takes back the note of a Job that has failed, so that it runs again even if it is deleted. The failed revision records that.
+func (r *run) forget(s *plan.Step) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Revision.Done = slices.DeleteFunc(r.Revision.Done, func(key string) bool { return key == s.DoneKey() })
+}

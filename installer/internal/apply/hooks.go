@@ -24,7 +24,7 @@ func (r *run) runHook(ctx context.Context, s *plan.Step) error {
 		r.hooksRan = true
 		r.mu.Unlock()
 		if err := r.awaitReady(ctx, []*plan.Step{s}); err != nil {
-			return fmt.Errorf("the %s hook did not succeed: %w", s.Hook, err)
+			return fmt.Errorf("the %s hook did not succeed: %w\nThe next run tries it again, unless given --no-hooks", s.Hook, err)
 		}
 		if err := r.note(ctx, s); err != nil {
 			return err

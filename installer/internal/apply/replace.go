@@ -49,6 +49,10 @@ func (r *run) retire(ctx context.Context, s *plan.Step) error {
 	}
 	s.Journal = journal
 	opts := kube.DeleteOptions{UID: s.Live.UID(), ResourceVersion: s.Live.ResourceVersion(), Orphan: hasPodsToProtect(s.Live)}
+	if s.ID.Type() == object.Deployment && s.Result.Intent.Str("spec", "strategy", "type") == "Recreate" {
+		// That strategy says that old and new pods must never run at once.
+		opts.Orphan, opts.Foreground = false, s.Live.Int("status", "replicas") > 0
+	}
 	if !opts.Orphan {
 		if err := r.releaseDependents(ctx, s); err != nil {
 			return err
@@ -97,7 +101,8 @@ func (r *run) handOver(ctx context.Context) error {
 		}
 	}
 	if err := r.awaitReady(ctx, overlapping); err != nil {
-		return fmt.Errorf("%w\nThe old pods keep serving, and a later run finishes the replacement", err)
+		return fmt.Errorf("%w\nThe old pods keep serving, and a later run finishes the replacement. "+
+			"If the new ones cannot run beside them, delete the ReplicaSets labelled %s", err, object.OrphanLabel)
 	}
 	services := r.where(func(s *plan.Step) bool { return s.Stage == plan.Switch && !r.switched })
 	r.switched = true
@@ -114,6 +119,9 @@ func (r *run) handOver(ctx context.Context) error {
 	}
 	open = slices.DeleteFunc(open, func(s *plan.Step) bool { return s.Journal == nil || slices.Contains(r.postponed, s) })
 	return r.each(ctx, open, func(ctx context.Context, s *plan.Step) error {
+		if err := r.rollOntoNewClaims(ctx, s); err != nil {
+			return err
+		}
 		if err := r.settleOrphans(ctx, s, s.ID.Type() == object.Deployment); err != nil {
 			return err
 		}

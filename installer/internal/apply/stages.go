@@ -28,6 +28,7 @@ func (r *run) stages(ctx context.Context) error {
 		writes(plan.Bindings),
 		hooks(plan.PreHooks),
 		writes(plan.Workloads),
+		r.unstick,
 		r.handOver,
 		writes(plan.CustomResources),
 		writes(plan.Extensions),
@@ -62,6 +63,8 @@ func (r *run) each(ctx context.Context, steps []*plan.Step, work func(context.Co
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			r.postponed = append(r.postponed, s)
+		case err != nil && s.Hook != "" && strings.Contains(err.Error(), s.ID.String()):
+			return err
 		case err != nil:
 			return fmt.Errorf("%s: %w", s.ID, err)
 		case s.Journal == nil && len(s.Retiring) == 0:

@@ -60,7 +60,10 @@ func (r *run) awaitGone(ctx context.Context, s *plan.Step) error {
 		if err != nil || live.UID() != s.Live.UID() {
 			return "", err
 		}
-		return fmt.Sprintf("%s to be deleted (finalizers: %s)", s.ID, strings.Join(live.Strings("metadata", "finalizers"), ", ")), nil
+		if finalizers := live.Strings("metadata", "finalizers"); len(finalizers) > 0 {
+			return fmt.Sprintf("%s to be deleted (finalizers: %s)", s.ID, strings.Join(finalizers, ", ")), nil
+		}
+		return s.ID.String() + " to be deleted", nil
 	})
 }
 
@@ -97,7 +100,9 @@ func (r *run) awaitApplication(ctx context.Context) error {
 	if !r.Wait {
 		return nil
 	}
-	return r.awaitReady(ctx, r.where(func(s *plan.Step) bool { return s.Manifest != nil && s.Hook == "" && health.Awaited(s.Manifest) }))
+	return r.awaitReady(ctx, r.where(func(s *plan.Step) bool {
+		return s.Manifest != nil && s.Hook == "" && s.Verb != plan.LeftInPlace && health.Awaited(s.Manifest)
+	}))
 }
 
 // awaitReady waits for objects to be ready. A failed Job ends the wait at once.
@@ -120,6 +125,7 @@ func (r *run) awaitReady(ctx context.Context, steps []*plan.Step) error {
 				continue
 			case isJob && h.State != health.Progressing:
 				unready = []object.Object{read.Object}
+				r.forget(s)
 				return "", fmt.Errorf("%s: %s", s.ID, strings.TrimSuffix(string(h.State)+": "+h.Message, ": "))
 			}
 			pending, unready = append(pending, s), append(unready, read.Object)

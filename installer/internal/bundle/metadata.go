@@ -60,7 +60,8 @@ func (b *Bundle) readMetadata() (*metadata, error) {
 	}
 	unknown, err := kjson.UnmarshalStrict(object.JSON(raw), meta)
 	if err != nil {
-		return nil, meta.at("").Errorf("%s", typeMismatch.ReplaceAllString(err.Error(), "$2 cannot be a $1; see docs/bundle.md"))
+		field := typeMismatch.ReplaceAllString(err.Error(), "$2")
+		return nil, meta.at(field[strings.LastIndex(field, ".")+1:]+":").Errorf("%s", typeMismatch.ReplaceAllString(err.Error(), "$2 cannot be a $1; quote it if it is text"))
 	}
 	if len(unknown) > 0 {
 		message := unknown[0].Error()

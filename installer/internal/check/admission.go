@@ -19,8 +19,6 @@ import (
 // maxObjectSize is what etcd stores by default. A dry run does not reach etcd.
 const maxObjectSize = 1536 << 10
 
-const vendorRemedy = "correct it with values or --patch, or ask the vendor for a version that this cluster accepts"
-
 // admission tries every write as a dry run.
 func admission(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 	found, err := eachStep(p, func(s *plan.Step) ([]plan.Finding, error) {
@@ -33,6 +31,9 @@ func admission(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 				Remedy: "keep the live value with values or --patch, or move the data and delete the object yourself",
 			}}, nil
 		}
+		if s.Change.Way == replace.Overlap && s.Result.Merged.Get("spec", "paused") == true && s.Live.Int("status", "readyReplicas") > 0 {
+			return []plan.Finding{{Object: s.ID, Cause: "is paused, so its replacement would start no pods", Remedy: "resume it with 'kubectl rollout resume'"}}, nil
+		}
 		refusal := tryStep(ctx, p, s)
 		if refusal == nil || cured(p, s, refusal) {
 			return nil, nil
@@ -40,15 +41,7 @@ func admission(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 		if _, isVerdict := errors.AsType[localRefusal](refusal); !isVerdict && kube.Code(refusal) == 0 {
 			return nil, refusal
 		}
-		f := plan.Finding{Object: s.ID, Cause: refusal.Error(), Remedy: vendorRemedy}
-		if _, down := kube.FailedWebhook(refusal); down {
-			f.Remedy = "repair or remove that webhook, which is not part of this installation"
-		} else if kube.DeniedByRBAC(refusal) {
-			f.Remedy = roleRemedy
-		} else if replace.HoldsData(s.ID.Type()) && s.Live != nil {
-			f.Remedy += "; it holds data, so it is never replaced"
-		}
-		return []plan.Finding{f}, nil
+		return []plan.Finding{{Object: s.ID, Cause: refusal.Error(), Remedy: remedy(p, s, refusal)}}, nil
 	})
 	if err == nil && p.Namespace.Verb == plan.Created && p.Step(p.Namespace.ID) != p.Namespace {
 		if refusal := tryStep(ctx, p, p.Namespace); refusal != nil && !cured(p, p.Namespace, refusal) {

@@ -19,6 +19,9 @@ func kinds(_ context.Context, p *plan.Plan) ([]plan.Finding, error) {
 			}
 			continue
 		}
+		if s.Verb == plan.LeftInPlace {
+			continue
+		}
 		gvk := s.Manifest.GVK()
 		f := plan.Finding{Object: s.ID, Cause: fmt.Sprintf("the cluster does not serve %s %s", gvk.GroupVersion(), gvk.Kind)}
 		def := p.Definition(s.ID.Type())
@@ -28,6 +31,9 @@ func kinds(_ context.Context, p *plan.Plan) ([]plan.Finding, error) {
 		case def != nil:
 			f.Cause = fmt.Sprintf("%s will not serve version %s", def.ID, gvk.Version)
 			f.Remedy = "choose a version of the application that uses a served one"
+			if owner := def.Live.Mark().Install; owner != "" && owner != p.Store.Install() {
+				f.Remedy = "bring this installation and " + owner + ", which owns the CRD, to the same version; the owner goes first"
+			}
 		case down:
 			f.Cause, f.Remedy = "API group "+s.ID.Group+" is down", "repair its APIService; 'kubectl get apiservices' shows why"
 		case exists:

@@ -79,6 +79,9 @@ func (all needs) addStep(s *plan.Step) {
 	case replace.AroundPods:
 		all.add(kube.Pods.In(s.ID.Namespace), "list", "patch")
 		all.add(kube.ControllerRevisions.In(s.ID.Namespace), "list", "patch")
+		if len(s.Result.Merged.List("spec", "volumeClaimTemplates")) > len(s.Live.List("spec", "volumeClaimTemplates")) {
+			all.add(kube.Pods.In(s.ID.Namespace), "delete")
+		}
 	}
 	if len(s.Retiring) > 0 {
 		all.add(kube.DefinedBy(s.Live, "").In(""), "list", "patch")

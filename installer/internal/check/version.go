@@ -24,16 +24,20 @@ func versions(_ context.Context, p *plan.Plan) ([]plan.Finding, error) {
 			Remedy: "upgrade the cluster, or choose another version with --version",
 		})
 	}
-	switch from, _ := semver.NewVersion(p.From); {
+	state := p.From + " is installed"
+	if p.Reached() != p.From {
+		state = "the data is that of " + p.Reached()
+	}
+	switch from, _ := semver.NewVersion(p.Reached()); {
 	case from == nil: // nothing is installed
 	case from.GreaterThan(v.Number) && !p.Request.AllowDowngrade:
 		found = append(found, plan.Finding{
-			Cause:  fmt.Sprintf("%s is installed, so %s would be a downgrade", p.From, v.Name),
+			Cause:  fmt.Sprintf("%s, so %s would be a downgrade", state, v.Name),
 			Remedy: "pass --allow-downgrade if you mean it",
 		})
 	case from.LessThan(v.Number) && v.UpgradeFrom != nil && !v.UpgradeFrom.Check(from):
 		found = append(found, plan.Finding{
-			Cause:  fmt.Sprintf("version %s upgrades only from %s (upgradeFrom), and %s is installed", v.Name, v.UpgradeFrom, p.From),
+			Cause:  fmt.Sprintf("version %s upgrades only from %s (upgradeFrom), and %s", v.Name, v.UpgradeFrom, state),
 			Remedy: stepping(p.Bundle, from, v),
 		})
 	}

@@ -68,20 +68,30 @@ func rules(validations any) any {
 }
 
 // Compare lists how the schema after narrows the schema before. A change that is not understood counts.
-func Compare(before, after object.Object) []Narrowing { return compare("", before, after) }
+func Compare(before, after object.Object) []Narrowing { return compare("", before, after, false) }
 
-func compare(path string, before, after object.Object) []Narrowing {
+// relating keywords judge the parts of a value together, so that a default filled into one can break them.
+var relating = []string{"x-kubernetes-validations", "allOf", "anyOf", "oneOf", "not", "maxProperties", "enum"}
+
+const newDefault = "has a new default, which a rule around it may refuse"
+
+// compare is told whether a schema above has a relating keyword.
+func compare(path string, before, after object.Object, related bool) []Narrowing {
 	var found []Narrowing
+	if related && after["default"] != nil && !object.Equal(before["default"], after["default"]) {
+		found = append(found, Narrowing{path, newDefault})
+	}
+	related = related || slices.ContainsFunc(relating, func(keyword string) bool { return after[keyword] != nil })
 	for _, keyword := range object.Keys(before, after) {
 		was, is := before[keyword], after[keyword]
 		switch {
 		case slices.Contains(harmless, keyword):
 		case keyword == "properties":
-			found = append(found, compareProperties(path, before, after)...)
+			found = append(found, compareProperties(path, before, after, related)...)
 		case keyword == "items" && was != nil && is != nil:
-			found = append(found, compare(path+"[]", object.AsMap(was), object.AsMap(is))...)
+			found = append(found, compare(path+"[]", object.AsMap(was), object.AsMap(is), related)...)
 		case keyword == "additionalProperties" && object.AsMap(was) != nil && object.AsMap(is) != nil:
-			found = append(found, compare(path+".*", object.AsMap(was), object.AsMap(is))...)
+			found = append(found, compare(path+".*", object.AsMap(was), object.AsMap(is), related)...)
 		case keyword == "required":
 			for _, name := range after.Strings(keyword) {
 				if !slices.Contains(before.Strings(keyword), name) && after.Get("properties", name, "default") == nil {
@@ -98,7 +108,7 @@ func compare(path string, before, after object.Object) []Narrowing {
 	return found
 }
 
-func compareProperties(path string, before, after object.Object) []Narrowing {
+func compareProperties(path string, before, after object.Object, related bool) []Narrowing {
 	var found []Narrowing
 	for _, name := range object.Keys(before.Map("properties"), after.Map("properties")) {
 		was, is := before.Map("properties", name), after.Map("properties", name)
@@ -106,11 +116,13 @@ func compareProperties(path string, before, after object.Object) []Narrowing {
 		case path == "" && slices.Contains([]string{"apiVersion", "kind"}, name), path == "" && name == "metadata" && is.Map("properties") == nil:
 		case was == nil && (before[keepsUnknown] == true || before["additionalProperties"] != nil):
 			found = append(found, Narrowing{join(path, name), "was free-form and now has a schema"})
+		case was == nil && related && is["default"] != nil:
+			found = append(found, Narrowing{join(path, name), newDefault})
 		case was == nil:
 		case is == nil && after[keepsUnknown] != true:
 			found = append(found, Narrowing{join(path, name), "is removed"})
 		case is != nil:
-			found = append(found, compare(join(path, name), was, is)...)
+			found = append(found, compare(join(path, name), was, is, related)...)
 		}
 	}
 	return found

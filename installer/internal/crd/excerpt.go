@@ -35,7 +35,12 @@ var spanning = []string{"default", "enum", "allOf", "anyOf", "oneOf", "not"}
 
 func changedPart(before, after object.Object) object.Object {
 	if slices.ContainsFunc(object.Keys(before, after), func(keyword string) bool {
-		return slices.Contains(spanning, keyword) || !slices.Contains(nesting, keyword) && !object.Equal(before[keyword], after[keyword])
+		if slices.Contains(nesting, keyword) {
+			// Some of them exclude each other, so one that comes or goes is judged with all the rest.
+			return keyword != "description" && keyword != "required" && (object.AsMap(before[keyword]) == nil) != (object.AsMap(after[keyword]) == nil) ||
+				keyword == "additionalProperties" && after["properties"] != nil
+		}
+		return slices.Contains(spanning, keyword) || !object.Equal(before[keyword], after[keyword])
 	}) {
 		return after
 	}

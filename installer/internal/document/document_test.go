@@ -41,16 +41,18 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	}
 	long := strings.Repeat(clean+"---\n", 1000) // parsed in several chunks
 	for text, want := range map[string]string{
-		clean + "kind: Secret\n":      `f:9: duplicate key "kind"`,
-		`{"a": 1, "a": 2}`:            `duplicate field "a"`,
-		long + "a: b\nc: d: e\n":      "f:9002: invalid YAML",
-		"a: b\nc: Gr\xf6\xdfe\n":      "f:2: the text is not UTF-8",
-		"just text":                   "f:1: not a Kubernetes object",
-		"apiVersion: v1\nkind: Pod\n": "no metadata.name",
-		"name: {{ .Values.name }}\n":  "name the file *.yaml.tmpl",
-		strings.Repeat("[", 100_000):  "limit of 200",
-		"a: &a [*a]":                  "limit",
-		bomb:                          "aliases expand past the limit",
+		clean + "kind: Secret\n":                       `f:9: duplicate key "kind"`,
+		`{"a": 1, "a": 2}`:                             `duplicate key "a"`,
+		"a: b\nc: *hunter2\n":                          "f:2: invalid YAML: an alias names no anchor",
+		"a: [" + strings.Repeat("1,", 3_000_000) + "]": "limit of 2000000",
+		long + "a: b\nc: d: e\n":                       "f:9002: invalid YAML",
+		"a: b\nc: Gr\xf6\xdfe\n":                       "f:2: the text is not UTF-8",
+		"just text":                                    "f:1: not a Kubernetes object",
+		"apiVersion: v1\nkind: Pod\n":                  "no metadata.name",
+		"name: {{ .Values.name }}\n":                   "name the file *.yaml.tmpl",
+		strings.Repeat("[", 100_000):                   "limit of 200",
+		"a: &a [*a]":                                   "limit",
+		bomb:                                           "aliases expand past the limit",
 	} {
 		if _, err := ManifestsIn("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)

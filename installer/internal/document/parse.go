@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 	kjson "sigs.k8s.io/json"
@@ -31,6 +32,9 @@ const chunkSize = 32 << 10
 // Parse reads every document in a text. Large texts are parsed in parallel.
 func Parse(file, text string) ([]Document, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text)) {
+		if err := (chunk{text: text}).checkDensity(file); err != nil {
+			return nil, err
+		}
 		return parseJSON(file, text)
 	}
 	// Joining files with cat leaves their byte order marks at the starts of documents.
@@ -70,6 +74,9 @@ func parseJSON(file, text string) ([]Document, error) {
 	var value any
 	duplicates, err := kjson.UnmarshalStrict([]byte(text), &value, kjson.DisallowDuplicateFields)
 	if err = errors.Join(append(duplicates, err)...); err != nil {
+		if _, located := (chunk{text: text}).parse(file, newBudget(0)); located != nil && strings.Contains(located.Error(), "duplicate key") {
+			return nil, located
+		}
 		return nil, at.Errorf("%v", err)
 	}
 	if depth(value) > MaxDepth {
@@ -120,7 +127,20 @@ func split(text string) []chunk {
 	return append(chunks, chunk{text, lines})
 }
 
+// maxItems bounds the lines and list items of one document, each of which costs the parser some 300 bytes.
+const maxItems = 2_000_000
+
+func (c chunk) checkDensity(file string) error {
+	if max(strings.Count(c.text, ","), strings.Count(c.text, "\n")) > maxItems {
+		return Position{file, c.linesBefore + 1}.Errorf("one document exceeds the limit of %d lines or items; split it", maxItems)
+	}
+	return nil
+}
+
 func (c chunk) parse(file string, nodes *budget) ([]Document, error) {
+	if err := c.checkDensity(file); err != nil {
+		return nil, err
+	}
 	var docs []Document
 	decoder := yaml.NewDecoder(strings.NewReader(c.text))
 	convert := converter{file: file, linesBefore: c.linesBefore, nodes: nodes}
@@ -143,12 +163,24 @@ func (c chunk) parse(file string, nodes *budget) ([]Document, error) {
 
 var syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
+var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+
 func (c chunk) syntaxError(file string, err error) error {
 	parts := syntaxMessage.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	at := Position{file, c.linesBefore + max(line, 1)}
 	if strings.Contains(parts[2], "exceeded max depth") {
 		return tooDeep(at)
+	}
+	// The library gives these two no line, and quotes an alias, which may be a password that begins with "*".
+	where := -1
+	if alias := unknownAnchor.FindStringSubmatch(parts[2]); alias != nil {
+		where, parts[2] = strings.Index(c.text, "*"+alias[1]), `an alias names no anchor; quote a value that begins with "*"`
+	} else if strings.Contains(parts[2], "control characters") {
+		where = strings.IndexFunc(c.text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
+	}
+	if where >= 0 {
+		at.Line = c.linesBefore + 1 + strings.Count(c.text[:where], "\n")
 	}
 	return at.Errorf("invalid YAML: %s", parts[2])
 }

@@ -73,6 +73,12 @@ func CannotStart(ctx context.Context, client *kube.Client, job object.Object) bo
 	return len(pods) > 0 && job.Int("status", "ready") == 0 && slices.Contains(cannotStart, troubleOf(pods[0]).reason)
 }
 
+// Broken reports whether a pod has failed, cannot start, or keeps crashing.
+func Broken(pod object.Object) bool {
+	reason := troubleOf(pod).reason
+	return slices.Contains(cannotStart, reason) || reason == "CrashLoopBackOff" || reason == "Error"
+}
+
 // Explain gives, on indented lines, the reasons, recent events and log lines of an object's unready pods.
 func Explain(ctx context.Context, client *kube.Client, o object.Object) string {
 	var lines []string
@@ -103,7 +109,7 @@ func events(ctx context.Context, client *kube.Client, o object.Object, indent st
 	slices.SortStableFunc(all, func(a, b object.Object) int { return cmp.Compare(when(a), when(b)) })
 	var lines []string
 	for _, e := range all[max(0, len(all)-maxEvents):] {
-		lines = append(lines, fmt.Sprintf("%sevent: %s: %s", indent, e.Str("reason"), e.Str("message")))
+		lines = append(lines, fmt.Sprintf("%sevent: %s: %.400s", indent, e.Str("reason"), e.Str("message")))
 	}
 	return lines
 }

@@ -72,12 +72,12 @@ func ParseMirror(text string) (Mirror, error) {
 		return "", nil
 	}
 	if strings.Contains(text, "@") {
-		return "", errors.New("--registry takes no credentials; use --registry-username and --registry-password-stdin")
+		return "", errors.New("a registry's name takes no credentials; use --registry-username and --registry-password-stdin")
 	}
 	host, _, _ := strings.Cut(text, "/")
 	_, err := name.NewRepository(text + "/image")
 	if err != nil || strings.Contains(text, "://") || !strings.ContainsAny(host, ".:") && host != "localhost" {
-		return "", fmt.Errorf("--registry %q must be a host with a dot or a port, perhaps with a path, such as harbor.example.com/platform", text)
+		return "", fmt.Errorf("the registry %q must be a host with a dot or a port, perhaps with a lower-case path, such as harbor.example.com/platform", text)
 	}
 	return Mirror(text), nil
 }

@@ -49,7 +49,11 @@ type Progress interface {
 func (a Access) options() ([]remote.Option, error) {
 	base := remote.DefaultTransport.(*http.Transport).Clone()
 	base.WriteBufferSize, base.ReadBufferSize = 256<<10, 256<<10
-	base.ResponseHeaderTimeout = 5 * time.Minute
+	dial := base.DialContext
+	base.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		return watchedConn{conn}, err
+	}
 	if len(a.CA) > 0 {
 		pool, err := x509.SystemCertPool()
 		if err != nil {
@@ -68,6 +72,22 @@ func (a Access) options() ([]remote.Option, error) {
 		login, remote.WithTransport(guard{base, a.PlainHTTP}), remote.WithUserAgent(object.Manager), remote.WithJobs(transfers),
 		remote.WithRetryBackoff(remote.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.1, Steps: 4}),
 	}, nil
+}
+
+// stallAfter is how long a connection may be silent in both directions. A registry may need a while to store a large blob.
+const stallAfter = 90 * time.Second
+
+// watchedConn fails a transfer that has stalled, so that it is tried again.
+type watchedConn struct{ net.Conn }
+
+func (c watchedConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stallAfter))
+	return c.Conn.Read(p)
+}
+
+func (c watchedConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stallAfter))
+	return c.Conn.Write(p)
 }
 
 // guard keeps the library from falling back on plain HTTP for private addresses, which would

@@ -46,9 +46,11 @@ func OpenFile(name string) (archive *Archive, closeFile func(), err error) {
 		return nil, nil, err
 	}
 	closeFile = func() { _ = file.Close() }
-	size, err := file.Seek(0, io.SeekEnd)
-	if err == nil {
-		archive, err = Open(name, io.NewSectionReader(file, 0, size))
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a file; name an archive from 'images save'", name)
+	} else if err == nil {
+		archive, err = Open(name, io.NewSectionReader(file, 0, info.Size()))
 	}
 	if err != nil {
 		closeFile()
@@ -64,8 +66,10 @@ func Open(label string, data *io.SectionReader) (*Archive, error) {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			return a, a.readIndex()
+		} else if err != nil && len(a.files) == 0 {
+			return nil, fmt.Errorf("the image archive %s is damaged, or is no tar file; if it is compressed, decompress it", label)
 		} else if err != nil {
-			return nil, a.damaged("it is cut short, or is no uncompressed tar file")
+			return nil, a.damaged("it is cut short or altered")
 		}
 		if offset, _ := cursor.Seek(0, io.SeekCurrent); header.Typeflag == tar.TypeReg {
 			a.files[path.Clean(header.Name)] = io.NewSectionReader(data, offset, header.Size)

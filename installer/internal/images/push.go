@@ -38,12 +38,14 @@ type shipment struct {
 	contents
 	root v1.Descriptor
 	repo name.Repository
+	// tag is the one that it is pushed under, or "".
+	tag string
 }
 
 // destination is the tag if there is one, since registries collect what has none.
 func (s *shipment) destination() name.Reference {
-	if s.Target.Tag != "" {
-		return s.repo.Tag(s.Target.Tag)
+	if s.tag != "" {
+		return s.repo.Tag(s.tag)
 	}
 	return s.repo.Digest(s.Target.Digest)
 }
@@ -99,7 +101,28 @@ func (a *Archive) prepare(refs []imageref.Ref, mirror imageref.Mirror, access Ac
 		}
 		shipments = append(shipments, s)
 	}
+	assignTags(shipments)
 	return shipments, nil
+}
+
+// assignTags gives a tag that several images have to the one that is known by it alone. One that is
+// pinned by its digest then gets a tag of its own.
+func assignTags(shipments []*shipment) {
+	holders := map[imageref.Ref]v1.Hash{}
+	for _, pinned := range []bool{false, true} {
+		for _, s := range shipments {
+			if (s.Target.Digest != "") != pinned || s.Target.Tag == "" {
+				continue
+			}
+			tagged := s.Target
+			tagged.Digest, s.tag = "", s.Target.Tag
+			if holder, taken := holders[tagged]; taken && holder != s.root.Digest {
+				s.tag = fmt.Sprintf("%.100s-%.12s", s.tag, s.root.Digest.Hex)
+			} else {
+				holders[tagged] = s.root.Digest
+			}
+		}
+	}
 }
 
 func (s *shipment) lookUp(ctx context.Context, puller *remote.Puller) error {

@@ -131,9 +131,12 @@ func (s *Source) narrow(got *remote.Descriptor, ref imageref.Ref) (rawManifest, 
 		return raw, err
 	}
 	kept := slices.DeleteFunc(slices.Clone(m.Manifests), func(d v1.Descriptor) bool { return !s.wants(d.Platform) })
+	for _, wanted := range s.platforms {
+		if !slices.ContainsFunc(kept, func(d v1.Descriptor) bool { return d.Platform.Satisfies(wanted) }) {
+			return raw, fmt.Errorf("it lacks the platform %s", wanted.String())
+		}
+	}
 	switch {
-	case len(kept) == 0:
-		return raw, errors.New("it has none of the platforms that --platform names")
 	case len(kept) == len(m.Manifests):
 		return raw, nil
 	case ref.Digest != "":
@@ -150,8 +153,8 @@ func (s *Source) checkPlatform(got *remote.Descriptor) error {
 		return err
 	}
 	config, err := image.ConfigFile()
-	if err == nil && config.Architecture != "" && !s.wants(config.Platform()) {
-		err = fmt.Errorf("it is for %s alone, which --platform does not name", config.Platform())
+	if err == nil && config.Architecture != "" && (!s.wants(config.Platform()) || len(s.platforms) > 1) {
+		err = fmt.Errorf("it is for %s alone, which is not all that --platform names", config.Platform())
 	}
 	return err
 }

@@ -144,9 +144,9 @@ func (c *Client) Set(ctx context.Context, resource Resource, read object.Object,
 type DeleteOptions struct {
 	// UID and ResourceVersion are preconditions, where set.
 	UID, ResourceVersion string
-	// Orphan leaves what the object owns; else that is deleted in the background.
-	Orphan bool
-	DryRun bool
+	// Orphan leaves what the object owns, and Foreground deletes that first; else it is deleted in the background.
+	Orphan, Foreground bool
+	DryRun             bool
 }
 
 // Delete deletes an object. One that is already gone is no error.
@@ -154,6 +154,8 @@ func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error 
 	body := object.Object{"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"}
 	if opts.Orphan {
 		body["propagationPolicy"] = "Orphan"
+	} else if opts.Foreground {
+		body["propagationPolicy"] = "Foreground"
 	}
 	if opts.UID != "" {
 		body = body.With(opts.UID, "preconditions", "uid")

@@ -2,11 +2,13 @@
 package lint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/davit/davit/installer/internal/bundle"
@@ -93,16 +95,21 @@ func (l *linter) render(v *bundle.Version, given object.Object, previous *releas
 		return nil, l.blameValues(source.Files, err)
 	}
 	r.request.Once = r.Once
+	for i, m := range r.Manifests {
+		if slices.Contains(source.Files.Templated, m.File) {
+			r.Manifests[i].Position = l.inTemplate(m)
+		}
+	}
 	return r, nil
 }
 
-var brokenKey = regexp.MustCompile(`break the schema: (?:[^:]*\.)?([^:.]+):`)
+var brokenKey = regexp.MustCompile(`break the schema: ([^:]+):`)
 
 // blameValues points a schema's complaint at the default that causes it.
 func (l *linter) blameValues(files bundle.Files, err error) error {
 	e, ok := errors.AsType[*document.Error](err)
 	if key := brokenKey.FindStringSubmatch(err.Error()); ok && key != nil && files.Values != "" {
-		return l.find(document.Position{File: files.Values, Line: 1}, key[1]+":").Errorf("%s", e.Message)
+		return l.field(document.Manifest{Position: document.Position{File: files.Values}}, key[1]).Errorf("%s", e.Message)
 	}
 	return err
 }
@@ -119,14 +126,34 @@ func (l *linter) add(level Level, at document.Position, format string, args ...a
 	l.findings = append(l.findings, Finding{at.File, max(at.Line, 1), level, fmt.Sprintf(format, args...)})
 }
 
+func (l *linter) linesOf(file string) []string {
+	if l.lines[file] == nil {
+		text, _ := l.bundle.ReadText(file)
+		l.lines[file] = strings.Split(text, "\n")
+	}
+	return l.lines[file]
+}
+
+// inTemplate finds a rendered object in its template: the document of its kind that spells out its name, else the first of its kind.
+func (l *linter) inTemplate(m document.Manifest) document.Position {
+	found := document.Position{File: m.File}
+	for i, line := range l.linesOf(m.File) {
+		at := document.Position{File: m.File, Line: i + 1}
+		if !strings.HasPrefix(line, "kind: "+m.Object.Str("kind")) && !strings.Contains(line, ", kind: "+m.Object.Str("kind")) {
+			continue
+		}
+		if name := "name: " + m.Object.Name(); strings.Contains(l.linesOf(m.File)[l.find(at, name).Line-1], name) {
+			return at
+		}
+		found.Line = cmp.Or(found.Line, at.Line)
+	}
+	return found
+}
+
 // find is the line, in the document that starts at from, on which the words are found one after another.
 // It is as far as they could be followed, since a template need not spell them out.
 func (l *linter) find(from document.Position, words ...string) document.Position {
-	if l.lines[from.File] == nil {
-		text, _ := l.bundle.ReadText(from.File)
-		l.lines[from.File] = strings.Split(text, "\n")
-	}
-	lines := l.lines[from.File]
+	lines := l.linesOf(from.File)
 	from.Line = min(max(from.Line, 1), len(lines))
 	for i := from.Line - 1; i < len(lines) && len(words) > 0 && (i < from.Line || lines[i] != "---"); i++ {
 		for len(words) > 0 && strings.Contains(lines[i], words[0]) {
@@ -136,13 +163,18 @@ func (l *linter) find(from document.Position, words ...string) document.Position
 	return from
 }
 
-var listIndex = regexp.MustCompile(`\[\d*\]`)
-
 // field is where a dotted path stands in a manifest.
 func (l *linter) field(m document.Manifest, path string) document.Position {
 	var words []string
-	for key := range strings.SplitSeq(listIndex.ReplaceAllString(path, ""), ".") {
+	value := m.Object
+	for step := range strings.SplitSeq(path, ".") {
+		key, index, _ := strings.Cut(strings.TrimSuffix(step, "]"), "[")
 		words = append(words, key+":")
+		if i, err := strconv.Atoi(index); err != nil || i >= len(value.Maps(key)) {
+			value = value.Map(key)
+		} else if value = value.Maps(key)[i]; i > 0 && value.Str("name") != "" {
+			words = append(words, "name: "+value.Str("name"))
+		}
 	}
 	return l.find(m.Position, words...)
 }

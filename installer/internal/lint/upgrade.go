@@ -7,6 +7,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/imageref"
 	"github.com/davit/davit/installer/internal/object"
 	"github.com/davit/davit/installer/internal/replace"
 	"github.com/davit/davit/installer/internal/shape"
@@ -19,6 +20,9 @@ const newestMinor = 34
 func (l *linter) checkUpgrade(from, to *release) {
 	if from == nil {
 		return
+	}
+	if err := imageref.CheckCollisions(slices.Concat(from.Images, to.Images)); err != nil && imageref.CheckCollisions(from.Images) == nil && imageref.CheckCollisions(to.Images) == nil {
+		l.add(Warning, to.Manifests[0].Position, "upgrading from %s: %v", from.source.Version.Name, err)
 	}
 	before := map[object.ID]object.Object{}
 	for _, o := range from.Objects() {

@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -21,9 +22,14 @@ import (
 func (l *linter) checkVersion(r *release) {
 	l.checkRepeatable(r)
 	l.checkCollisions(r)
+	l.checkNamespace(r)
+	for _, m := range r.NotImages {
+		l.add(Warning, l.field(m, "image"), "%s has an image that is no valid reference, so it is neither saved nor moved to a mirror", m.Object.ID())
+	}
+	pods := podsByLabel(r)
 	for _, m := range r.Manifests {
 		l.checkFields(m)
-		l.checkSelector(r, m)
+		l.checkSelector(pods, m)
 		l.checkImageLikeValues(r, m)
 	}
 }
@@ -53,22 +59,49 @@ func (l *linter) checkRepeatable(r *release) {
 }
 
 func (l *linter) checkCollisions(r *release) {
-	for i, image := range r.Images {
-		if err := imageref.CheckCollisions(r.Images[:i+1]); err != nil {
-			at := l.find(document.Position{File: bundle.MetadataFile}, path.Base(image.Path))
-			for _, m := range r.Manifests {
-				if bytes.Contains(object.JSON(m.Object), []byte(path.Base(image.Path)+":"+image.Tag)) {
-					at = l.find(m.Position, path.Base(image.Path)+":"+image.Tag)
-				}
-			}
-			l.add(Error, at, "%v", err)
-			return
+	i := sort.Search(len(r.Images), func(i int) bool { return imageref.CheckCollisions(r.Images[:i+1]) != nil })
+	if i == len(r.Images) {
+		return
+	}
+	name := path.Base(r.Images[i].Path) + ":" + r.Images[i].Tag
+	at := l.find(document.Position{File: bundle.MetadataFile}, name)
+	for _, m := range r.Manifests {
+		if bytes.Contains(object.JSON(m.Object), []byte(name)) {
+			at = l.find(m.Position, name)
 		}
+	}
+	l.add(Error, at, "%v", imageref.CheckCollisions(r.Images[:i+1]))
+}
+
+// checkNamespace finds manifests that were written for another namespace than the bundle's.
+func (l *linter) checkNamespace(r *release) {
+	first := slices.IndexFunc(r.Manifests, func(m document.Manifest) bool { return m.Object.Namespace() != "" })
+	if first >= 0 && !slices.ContainsFunc(r.Manifests, func(m document.Manifest) bool { return m.Object.Namespace() == l.bundle.Namespace }) {
+		m := r.Manifests[first]
+		l.add(Warning, l.field(m, "namespace"), "no object is in the bundle's namespace %s, so -n moves none; set namespace to %s in %s",
+			l.bundle.Namespace, m.Object.Namespace(), bundle.MetadataFile)
 	}
 }
 
+// podLabel is one label of the pods in a namespace.
+type podLabel struct{ namespace, key, value string }
+
+func podsByLabel(r *release) map[podLabel][]labels.Set {
+	index := map[podLabel][]labels.Set{}
+	for _, o := range r.Objects() {
+		all := o.PodLabels()
+		for key, value := range all {
+			index[podLabel{o.Namespace(), key, value}] = append(index[podLabel{o.Namespace(), key, value}], all)
+		}
+	}
+	return index
+}
+
 func (l *linter) checkFields(m document.Manifest) {
-	if shape.GoType(m.Object.GVK()) == nil {
+	if gvk := m.Object.GVK(); shape.GoType(gvk) == nil {
+		if !shape.Custom(gvk.GroupKind()) {
+			l.add(Warning, l.field(m, "kind"), "%s: Kubernetes has no kind %s in %s", m.Object.ID(), gvk.Kind, gvk.GroupVersion())
+		}
 		return
 	}
 	for _, field := range shape.Of(m.Object, nil).UnknownFields(m.Object) {
@@ -85,7 +118,7 @@ var roleLabels = []string{
 // commonNames are what scaffolds and examples call a pod, under any label.
 var commonNames = []string{"controller-manager", "controller", "manager", "operator", "webhook", "server", "app", "default"}
 
-func (l *linter) checkSelector(r *release, m document.Manifest) {
+func (l *linter) checkSelector(pods map[podLabel][]labels.Set, m document.Manifest) {
 	o, selector := m.Object, m.Object.Selector()
 	if selector == nil {
 		return
@@ -97,9 +130,15 @@ func (l *linter) checkSelector(r *release, m document.Manifest) {
 	}) {
 		l.add(Warning, l.field(m, "spec.selector"), "%s: the selector %s is too generic, and may match other applications' pods; add app.kubernetes.io/name", o.ID(), selector)
 	}
-	if o.Type() == object.Service && !slices.ContainsFunc(r.Manifests, func(other document.Manifest) bool {
-		return other.Object.Namespace() == o.Namespace() && other.Object.PodSpecPath() != nil && selector.Matches(other.Object.PodLabels())
-	}) {
+	if o.Type() != object.Service {
+		return
+	}
+	var candidates [][]labels.Set
+	for key := range o.Map("spec", "selector") {
+		candidates = append(candidates, pods[podLabel{o.Namespace(), key, o.Str("spec", "selector", key)}])
+	}
+	fewest := slices.MinFunc(candidates, func(a, b []labels.Set) int { return len(a) - len(b) })
+	if !slices.ContainsFunc(fewest, func(set labels.Set) bool { return selector.Matches(set) }) {
 		l.add(Warning, l.field(m, "spec.selector"), "%s: the selector %s selects none of the bundle's pods", o.ID(), selector)
 	}
 }

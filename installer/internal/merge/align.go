@@ -36,7 +36,9 @@ func (at place) align(a, b []any, byPlace bool) []int {
 	} else {
 		anchors = slices.Clone(al.match)
 	}
-	if byPlace && (keys == nil || rekeyed[at.field]) {
+	if subjects := subjectsOf[at.field]; byPlace && subjects != nil {
+		al.bySubject(subjects)
+	} else if byPlace && (keys == nil || rekeyed[at.field]) {
 		al.byPlace(anchors, keys != nil)
 	}
 	return al.match
@@ -88,7 +90,6 @@ func (al *alignment) byCommonSubsequence() {
 
 // byPlace matches the elements left over between the same two anchors, the most alike first.
 func (al *alignment) byPlace(anchors []int, namesDecide bool) {
-	type candidate struct{ i, j, likeness int }
 	var candidates []candidate
 	anchored := make([]bool, len(al.a))
 	for _, i := range anchors {
@@ -103,11 +104,33 @@ func (al *alignment) byPlace(anchors []int, namesDecide bool) {
 		}
 		for i := previous + 1; al.match[j] < 0 && i < len(al.a) && !anchored[i]; i++ {
 			named := namesDecide && object.AsMap(al.a[i])["name"] != nil && object.AsMap(v)["name"] != nil
-			if !al.taken[i] && !named {
+			if !al.taken[i] && !named && flagName(al.a[i]) == flagName(v) {
 				candidates = append(candidates, candidate{i, j, likeness(al.a[i], v)})
 			}
 		}
 	}
+	al.pairBest(candidates)
+}
+
+// bySubject matches elements that are about the same thing, wherever they stand.
+func (al *alignment) bySubject(fields []string) {
+	var candidates []candidate
+	for j, b := range al.b {
+		for i, a := range al.a {
+			if al.match[j] < 0 && !al.taken[i] && slices.ContainsFunc(fields, func(name string) bool {
+				x := object.AsMap(a)[name]
+				return x != nil && likeness(x, object.AsMap(b)[name]) > 0
+			}) {
+				candidates = append(candidates, candidate{i, j, likeness(a, b)})
+			}
+		}
+	}
+	al.pairBest(candidates)
+}
+
+type candidate struct{ i, j, likeness int }
+
+func (al *alignment) pairBest(candidates []candidate) {
 	slices.SortStableFunc(candidates, func(x, y candidate) int { return y.likeness - x.likeness })
 	for _, c := range candidates {
 		if !al.taken[c.i] && al.match[c.j] < 0 {

@@ -34,7 +34,7 @@ func differences(at place, bundle, edited any) []Edit {
 			}
 		}
 	default:
-		found = []Edit{{Path: at.path, Bundle: bundle, Live: edited, Image: at.field.name == "image"}}
+		found = []Edit{{Path: at.path, Bundle: bundle, Live: edited, Image: namesImage(at.path)}}
 	}
 	return found
 }

@@ -70,6 +70,7 @@ func (x *isolator) isolateMap(at place, v view) any {
 }
 
 func (x *isolator) isolateList(at place, v view) any {
+	at = at.reading(v.base, v.live, v.served)
 	base, live, served := at.items(v.base), at.items(v.live), at.items(v.served)
 	keyed := at.keys() != nil
 	if !keyed && x.in.Base != nil && v.live != nil && v.owners.onlyOurs() {

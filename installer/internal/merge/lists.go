@@ -1,9 +1,6 @@
 package merge
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/davit/davit/installer/internal/object"
 )
 
@@ -15,6 +12,7 @@ type slot struct {
 }
 
 func (m *merger) mergeLists(at place, s sides) any {
+	at = at.reading(s.base, s.next, s.theirs, s.prior)
 	slots := matchSlots(at, at.items(s.base), at.items(s.next), at.items(s.theirs), at.items(s.prior))
 	keyed := at.keys() != nil
 	merged := make(map[*slot]any, len(slots))
@@ -25,8 +23,12 @@ func (m *merger) mergeLists(at place, s sides) any {
 			merged[e] = m.mergeWhole(at, e.sides)
 		}
 	}
+	ordered := order(slots)
+	if at.field.name == "env" {
+		ordered = afterReferences(ordered, merged)
+	}
 	out := []any{}
-	for _, e := range order(slots) {
+	for _, e := range ordered {
 		if merged[e] != nil {
 			out = at.appendItem(out, merged[e])
 		}
@@ -80,7 +82,7 @@ func matchSlots(at place, base, next, theirs, prior []any) []*slot {
 		if i >= 0 {
 			slots[i].theirs, slots[i].inTheirs = theirs[j], j
 		} else {
-			own, ownItems = append(own, j), append(ownItems, theirs[j])
+			own, ownItems = append(own, j), append(ownItems, at.asSpelledIn(additions, theirs[j]))
 		}
 	}
 	// Two additions are the same element only if their keys say so.
@@ -96,100 +98,23 @@ func matchSlots(at place, base, next, theirs, prior []any) []*slot {
 	return slots
 }
 
+// asSpelledIn is the element of a sequence that differs from v in defaults alone, else v.
+func (at place) asSpelledIn(items []any, v any) any {
+	if at.keys() != nil || object.AsMap(v) == nil {
+		return v
+	}
+	element := at.element(v)
+	for _, item := range items {
+		if object.Equal(element.withoutDefaults(item), element.withoutDefaults(v)) {
+			return item
+		}
+	}
+	return v
+}
+
 func itemAt(items []any, i int) any {
 	if i < 0 {
 		return nil
 	}
 	return items[i]
-}
-
-// order follows the operator's order, unless the bundle has changed its own. An element that
-// only the other side has goes after all that came before it there, so that an argument
-// follows its subcommand and a variable those it refers to.
-func order(slots []*slot) []*slot {
-	next := sortedBy(slots, func(e *slot) int { return e.inNext })
-	theirs := sortedBy(slots, func(e *slot) int { return e.inTheirs })
-	lead, other := theirs, next
-	if reordered(next) || !slices.ContainsFunc(theirs, func(e *slot) bool { return e.inBase < 0 }) && !reordered(theirs) {
-		lead, other = next, theirs
-	}
-	position := make(map[*slot]int, len(lead))
-	for i, e := range lead {
-		position[e] = i + 1
-	}
-	after := make([][]*slot, len(lead)+1)
-	last := 0
-	for _, e := range other {
-		if p, shared := position[e]; shared {
-			last = max(last, p)
-		} else {
-			after[last] = append(after[last], e)
-		}
-	}
-	out := after[0]
-	for i, e := range lead {
-		out = append(append(out, e), after[i+1]...)
-	}
-	return out
-}
-
-func sortedBy(slots []*slot, index func(*slot) int) []*slot {
-	present := slices.DeleteFunc(slices.Clone(slots), func(e *slot) bool { return index(e) < 0 })
-	slices.SortFunc(present, func(a, b *slot) int { return index(a) - index(b) })
-	return present
-}
-
-// reordered reports whether the elements that the base had stand in another order.
-func reordered(slots []*slot) bool {
-	last := -1
-	for _, e := range slots {
-		if e.inBase >= 0 && e.inBase < last {
-			return true
-		}
-		last = max(last, e.inBase)
-	}
-	return false
-}
-
-// items is a list's elements. On a command line, a flag and the word after it are one item.
-func (at place) items(v any) []any {
-	list := object.AsList(v)
-	if !at.commandLine() {
-		return list
-	}
-	var items []any
-	for i := 0; i < len(list); i++ {
-		word, isText := list[i].(string)
-		if isText && strings.HasPrefix(word, "-") && word != "--" && !strings.Contains(word, "=") && i+1 < len(list) {
-			if value, ok := list[i+1].(string); ok && !strings.HasPrefix(value, "-") {
-				items = append(items, []any{word, value})
-				i++
-				continue
-			}
-		}
-		items = append(items, list[i])
-	}
-	return items
-}
-
-func (at place) appendItem(list []any, item any) []any {
-	if words := object.AsList(item); at.commandLine() && len(words) == 2 && flagName(item) != "" {
-		return append(list, words...)
-	}
-	return append(list, item)
-}
-
-func (at place) commandLine() bool { return commandLines[at.field] }
-
-// flagName is "--port" for "--port=80" and for the item "--port", "80".
-func flagName(item any) string {
-	if words := object.AsList(item); len(words) > 0 {
-		item = words[0]
-	}
-	word, _ := item.(string)
-	if !strings.HasPrefix(word, "-") {
-		return ""
-	}
-	name, _, _ := strings.Cut(word, "=")
-	return name
 }

@@ -103,6 +103,12 @@ func Merge(in Input) Result {
 	merged := overlay.merge(root, sides{base: theirs, next: intent, theirs: s.theirs, prior: intent})
 	r := Result{Live: object.AsMap(s.theirs), Intent: object.AsMap(intent), Merged: object.AsMap(merged)}
 	r.settle(object.AsMap(s.next))
+	if count := root.child("spec").child("replicas"); in.Reset && stickyFields[count.field] && r.Intent.Get("spec", "replicas") == nil {
+		// Leaving the count alone would leave the edit.
+		if was := object.AsMap(known).Get("spec", "replicas"); !object.Equal(was, object.AsMap(theirs).Get("spec", "replicas")) {
+			r.Merged = r.Merged.With(firstSet(was, int64(1)), "spec", "replicas")
+		}
+	}
 	r.Conflicts = found.attribute(conflicts)
 	r.Kept = found.attribute(slices.DeleteFunc(differences(root, s.next, r.Intent.Get()), func(kept Edit) bool {
 		return slices.ContainsFunc(conflicts, func(c Edit) bool { return within(kept.Path, c.Path) || within(c.Path, kept.Path) })

@@ -21,6 +21,8 @@ type place struct {
 	field field
 	// site and text hold from a field down.
 	site, text bool
+	// alone holds the words of a command line that are no flag's value, and the flags that take none.
+	alone map[string]bool
 }
 
 func (at place) child(key string) place {
@@ -80,6 +82,35 @@ func (at place) isDefault(v any, parent object.Object) bool {
 		d = derive(parent)
 	}
 	return object.Equal(v, d) || object.Equal(v, at.shape.Default)
+}
+
+// withoutDefaults drops all that the server would fill in anyway.
+func (at place) withoutDefaults(v any) any {
+	if list := slices.Clone(object.AsList(v)); list != nil {
+		for i := range list {
+			list[i] = at.element(nil).withoutDefaults(list[i])
+		}
+		return list
+	}
+	m := object.AsMap(v)
+	if m == nil {
+		return v
+	}
+	out := map[string]any{}
+	for key := range m {
+		if value := at.significant(m, key); value != nil {
+			out[key] = value
+		}
+	}
+	return at.collapse(out, len(out), len(m) == 0)
+}
+
+// significant is one value of the mapping at this place, without defaults.
+func (at place) significant(m object.Object, key string) any {
+	if child := at.child(key); !child.isDefault(m[key], m) {
+		return child.withoutDefaults(m[key])
+	}
+	return nil
 }
 
 func (at place) injected() bool {

@@ -105,6 +105,8 @@ var defaults = map[field]any{
 	{"ServiceSpec", "allocateLoadBalancerNodePorts"}:                   true,
 	{"ServicePort", "protocol"}:                                        "TCP",
 	{"ServicePort", "targetPort"}:                                      func(port object.Object) any { return port["port"] },
+	{"ServiceSpec", "sessionAffinityConfig"}:                           map[string]any{"clientIP": map[string]any{"timeoutSeconds": int64(10800)}},
+	{"NetworkPolicySpec", "policyTypes"}:                               defaultPolicyTypes,
 	{"NetworkPolicyPort", "protocol"}:                                  "TCP",
 	{"labels", "app.kubernetes.io/managed-by"}:                         "Helm", // Helm adds it to all that it installs
 	{"Secret", "type"}:                                                 "Opaque",
@@ -118,6 +120,13 @@ var defaults = map[field]any{
 	{"CustomResourceConversion", "strategy"}:                           "None",
 	{"CustomResourceDefinitionNames", "listKind"}:                      func(names object.Object) any { return names.Str("kind") + "List" },
 	{"CustomResourceDefinitionNames", "singular"}:                      func(names object.Object) any { return strings.ToLower(names.Str("kind")) },
+}
+
+func defaultPolicyTypes(spec object.Object) any {
+	if len(spec.List("egress")) > 0 {
+		return []any{"Ingress", "Egress"}
+	}
+	return []any{"Ingress"}
 }
 
 func defaultPullPolicy(container object.Object) any {

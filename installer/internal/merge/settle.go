@@ -55,6 +55,10 @@ func settleService(r *Result, next object.Object) {
 	if !r.Changed() && object.Equal(r.Intent, next) {
 		return
 	}
+	// A headless Service cannot be exposed, so the operator's exposure keeps its address.
+	if t := serviceType(r.Merged); (t == "NodePort" || t == "LoadBalancer") && t != serviceType(next) && r.Merged.Str("spec", "clusterIP") == "None" {
+		r.Merged, r.Intent = r.Merged.With(nil, "spec", "clusterIP"), r.Intent.With(nil, "spec", "clusterIP")
+	}
 	r.Merged = keepAllocations(r.Merged, r.Live)
 	if t := serviceType(r.Merged); t != serviceType(r.Live) || t != serviceType(next) {
 		r.Merged, r.Intent = fitType(r.Merged), fitType(r.Intent)

@@ -74,3 +74,13 @@ var derivedFrom = map[field]string{
 	{"ServicePort", "targetPort"}: "port",
 	{"ServiceSpec", "clusterIPs"}: "clusterIP",
 }
+
+// subjectsOf names, for some sequences, the fields that say what an element is about. A changed
+// element is known by sharing a value in one of them.
+var subjectsOf = map[field][]string{
+	{"Role", "rules"}:                  {"resources"},
+	{"ClusterRole", "rules"}:           {"resources", "nonResourceURLs"},
+	{"RoleBinding", "subjects"}:        {"name"},
+	{"ClusterRoleBinding", "subjects"}: {"name"},
+	{"PodSpec", "tolerations"}:         {"key"},
+}

@@ -2,6 +2,8 @@ package merge
 
 import (
 	"maps"
+	"regexp"
+	"slices"
 
 	"github.com/davit/davit/installer/internal/object"
 )
@@ -65,16 +67,27 @@ func (m *merger) mergeMaps(at place, s sides) any {
 		if whole && u.has(key) {
 			continue
 		}
-		child := at.child(key)
-		v := m.merge(child, s.child(key))
-		if m.overlay {
-			v = overlaid(child, s, v)
+		var v any
+		switch child := at.child(key); {
+		case m.overlay:
+			v = overlaid(child, s, m.merge(child, s.child(key)))
+		case agree(at, s, key):
+			v = s.child(key).next
+		default:
+			v = m.merge(child, s.child(key))
 		}
 		if v != nil {
 			out[key] = v
 		}
 	}
 	return at.collapse(out, len(out), s.wanted())
+}
+
+// agree reports whether both sides have changed a field to what the server takes for one value.
+func agree(at place, s sides, key string) bool {
+	c := s.child(key)
+	return !object.Equal(c.base, c.next) && !object.Equal(c.base, c.theirs) &&
+		object.Equal(at.significant(object.AsMap(s.next), key), at.significant(object.AsMap(s.theirs), key))
 }
 
 // overlaid corrects the merged value v of a field for what the server does with it.
@@ -85,7 +98,10 @@ func overlaid(at place, parent sides, v any) any {
 			return nil
 		}
 	}
+	derive, derived := defaults[at.field].(func(object.Object) any)
 	switch {
+	case derived && s.next == nil && at.isDefault(s.theirs, object.AsMap(parent.theirs)):
+		return derive(object.AsMap(parent.next)) // the server fills a default in once, and never revises it
 	case v == nil && (stickyFields[at.field] || at.isDefault(s.theirs, object.AsMap(parent.theirs))):
 		return s.theirs
 	case at.field.name == "caBundle" && !object.Equal(s.base, s.theirs) && isPlaceholder(v):
@@ -99,7 +115,7 @@ func (m *merger) resolve(at place, s sides) any {
 	if merged, ok := m.mergeText(at, s); ok {
 		return merged
 	}
-	image := at.field.name == "image"
+	image := namesImage(at.path) || !slices.Equal(imagesIn(s.next), imagesIn(s.theirs))
 	switch {
 	case m.overlay, s.forced():
 		return s.next
@@ -110,4 +126,25 @@ func (m *merger) resolve(at place, s sides) any {
 	}
 	m.conflicts = append(m.conflicts, Edit{Path: at.path, Base: s.base, Bundle: s.next, Live: s.theirs, Image: image})
 	return s.theirs
+}
+
+var imagePath = regexp.MustCompile(`(^|\.)(image|\w+Image)($|\.)`)
+
+// namesImage reports whether a path is that of an image, or of a part of one such as its tag.
+func namesImage(path string) bool { return imagePath.MatchString(path) }
+
+// imagesIn lists the images below a value.
+func imagesIn(v any) []string {
+	var images []string
+	for _, element := range object.AsList(v) {
+		images = append(images, imagesIn(element)...)
+	}
+	m := object.AsMap(v)
+	for _, key := range object.Keys(m) {
+		if key == "image" {
+			images = append(images, string(object.JSON(m[key])))
+		}
+		images = append(images, imagesIn(m[key])...)
+	}
+	return images
 }

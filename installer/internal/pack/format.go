@@ -13,6 +13,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"strings"
 )
 
 const magic = "\x00davit bundle 1\n"
@@ -21,7 +22,9 @@ const magic = "\x00davit bundle 1\n"
 type header struct {
 	Magic                  [len(magic)]byte
 	BundleSize, ImagesSize int64
-	// Sum is the CRC-32 of the header with Sum zero.
+	// NamesSum is the CRC-32 of the bundle's paths, which the zip format's own checksums leave out.
+	NamesSum uint32
+	// Sum is the CRC-32 of the header before it.
 	Sum uint32
 }
 
@@ -32,6 +35,8 @@ func (h header) bytes() []byte {
 	data, _ := binary.Append(nil, binary.LittleEndian, h)
 	return binary.LittleEndian.AppendUint32(data[:len(data)-4], crc32.ChecksumIEEE(data))
 }
+
+func namesSum(paths []string) uint32 { return crc32.ChecksumIEEE([]byte(strings.Join(paths, "\x00"))) }
 
 // executableSize is where an ELF, Mach-O or PE file ends by its own account.
 func executableSize(r io.ReaderAt) (int64, error) {

@@ -50,6 +50,13 @@ func Read(file *os.File) (*Payload, error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
+	var paths []string
+	for _, f := range files.File {
+		paths = append(paths, f.Name)
+	}
+	if namesSum(paths) != h.NamesSum {
+		return nil, damaged("its list of files is altered")
+	}
 	payload := &Payload{Bundle: checkedFS{files}}
 	if h.ImagesSize > 0 {
 		payload.Images = io.NewSectionReader(file, start+h.BundleSize, h.ImagesSize)

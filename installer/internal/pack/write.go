@@ -46,7 +46,7 @@ func Write(out *os.File, base *io.SectionReader, fsys fs.FS, paths []string, ima
 	if err != nil {
 		return err
 	}
-	h := header{Magic: [len(magic)]byte([]byte(magic)), BundleSize: bundleEnd - base.Size() - headerSize, ImagesSize: end - bundleEnd}
+	h := header{Magic: [len(magic)]byte([]byte(magic)), BundleSize: bundleEnd - base.Size() - headerSize, ImagesSize: end - bundleEnd, NamesSum: namesSum(paths)}
 	_, err = out.WriteAt(h.bytes(), base.Size())
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/merge"
@@ -42,12 +41,11 @@ func (p *Plan) entry(id object.ID, live object.Object) *record.Entry {
 	return nil
 }
 
-// claimed reports whether the record gives us an object that carries no mark. An adoption
-// that was cut off lists objects that it has not reached.
+// claimed reports whether the record gives us an object that has lost its mark. It also lists
+// objects that we have never written: hooks that did not run, and what an unfinished revision did not reach.
 func (p *Plan) claimed(id object.ID) bool {
-	return slices.ContainsFunc(p.History.Current(), func(r *record.Revision) bool {
-		return p.known[r.Number][id] != nil && (r.Status == record.Complete || r.Adoption == nil)
-	})
+	completed := p.History.Completed()
+	return completed != nil && p.known[completed.Number][id] != nil && len(p.known[completed.Number][id].Manifest.Hooks()) == 0
 }
 
 // needsAdoption reports whether an object exists that the record does not account for.
@@ -62,7 +60,7 @@ func (p *Plan) needsAdoption(s *Step) bool {
 }
 
 func (p *Plan) decide(ctx context.Context, s *Step) {
-	s.Recorded = p.entry(s.ID, s.Live)
+	s.Recorded, s.oldServer = p.entry(s.ID, s.Live), p.API.Number().Minor() < 25
 	s.Decision = Decision{Verb: Created, Result: merge.Result{Intent: s.Manifest, Merged: s.Manifest}}
 	adopting := p.needsAdoption(s)
 	switch {
@@ -87,7 +85,7 @@ func (p *Plan) decide(ctx context.Context, s *Step) {
 		if p.hasRun(s) {
 			s.Verb = UpToDate
 		}
-	case s.ID.Type() == object.CRD && !adopting && p.leavesCRD(s):
+	case p.ahead(s):
 		if s.Verb = LeftInPlace; object.Equal(s.Recorded.Manifest, s.Manifest) {
 			s.Verb = UpToDate
 		}
@@ -114,21 +112,6 @@ func (s *Step) DoneKey() string {
 	return strings.TrimPrefix(string(s.Hook)+" "+s.ID.Namespace+"/"+s.ID.Name, " ")
 }
 
-// leavesCRD reports whether a CRD is ahead of the version being installed. Taking it back could cost data.
-func (p *Plan) leavesCRD(s *Step) bool {
-	if p.inherited(s) && object.Equal(s.Recorded.Manifest, s.Manifest) &&
-		len(crd.Passages(s.Live, s.Manifest, crd.Stored(s.Live)))+len(crd.Retiring(s.Live, s.Manifest)) > 0 {
-		return true
-	}
-	return s.Recorded != nil && (p.Revision.Action == record.Rollback || bundle.Newer(s.Recorded.Version, p.Revision.Version))
-}
-
-// inherited reports whether a purge of another installation has handed us a CRD that we have not written since.
-// Our record then says what we wanted of it, and not what it came from.
-func (p *Plan) inherited(s *Step) bool {
-	return s.ID.Type() == object.CRD && s.Recorded != nil && s.Live.Mark() == object.Mark{Install: p.Store.Install()}
-}
-
 func (p *Plan) input(s *Step, base, live object.Object, editors map[string]string) merge.Input {
 	var def object.Object
 	if d := p.crds[s.ID.Type()]; d != nil {
@@ -147,6 +130,7 @@ func (p *Plan) input(s *Step, base, live object.Object, editors map[string]strin
 func (p *Plan) decideUpdate(ctx context.Context, s *Step, adopting bool) {
 	base, editors := p.base(s, adopting)
 	live := s.Live
+	s.base = base
 	if s.ID.Type() == object.CRD {
 		live = crd.WithoutInterim(live, base)
 	}
@@ -170,6 +154,8 @@ func (p *Plan) decideUpdate(ctx context.Context, s *Step, adopting bool) {
 	switch {
 	case s.Change.Replaces():
 		s.Verb = Replaced
+	case s.ID.Type() == object.Job && s.Live.Holds("Failed") && p.ours(s.Live) && p.unfinished(s.Live.Mark().Revision):
+		s.Verb, s.Retry = Replaced, true
 	case adopting && !p.ours(s.Live):
 		s.Verb = Adopted
 	case changed || !p.ours(s.Live):
@@ -179,13 +165,17 @@ func (p *Plan) decideUpdate(ctx context.Context, s *Step, adopting bool) {
 	}
 }
 
+func (p *Plan) unfinished(revision int) bool {
+	return slices.ContainsFunc(p.History.Current(), func(r *record.Revision) bool { return r.Number == revision && r.Status != record.Complete })
+}
+
 // base is the manifest that the live object came from, or nil, and who was known to have edited it.
 func (p *Plan) base(s *Step, adopting bool) (object.Object, map[string]string) {
 	if p.inherited(s) {
 		return s.Live.With(s.Recorded.Manifest["metadata"], "metadata"), nil
 	}
 	if !adopting && s.Recorded != nil {
-		return s.Recorded.Manifest, s.Recorded.Editors
+		return s.Recorded.Base(), s.Recorded.Editors
 	}
 	if s.ID.Type() == object.Namespace {
 		return bareNamespace(s.ID.Name), nil // ours, from a run that ended before it had a record

@@ -47,7 +47,8 @@ func (p *Plan) addHooks(ctx context.Context, hooks []*Step) {
 	}
 }
 
-// HooksRan reports whether an earlier run of this revision has started a hook.
+// HooksRan reports whether a run since the last completed revision has started a hook.
 func (p *Plan) HooksRan() bool {
-	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Hook != "" && (s.Verb == UpToDate || s.Live.Mark() == p.Mark()) })
+	return slices.ContainsFunc(p.History.Current(), func(r *record.Revision) bool { return r.Status != record.Complete && r.RanHooks() }) ||
+		slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Hook != "" && (s.Verb == UpToDate || s.Live.Mark() == p.Mark()) })
 }

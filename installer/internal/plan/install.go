@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/davit/davit/installer/internal/merge"
 	"github.com/davit/davit/installer/internal/object"
 	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/render"
+	"github.com/davit/davit/installer/internal/shape"
 )
 
 // Install plans an installation or an upgrade.
@@ -127,12 +129,16 @@ func (p *Plan) renderOldValues(source *render.Source) {
 	if installed == nil || installed.Settings.Equal(p.Revision.Settings) {
 		return
 	}
-	// The new version may refuse the old values. No field then counts as asked for, and an edit of one is a conflict.
-	if old, err := source.Render(p.renderRequest(installed.Settings)); err == nil {
-		p.oldValues = map[object.ID]object.Object{}
-		for _, o := range old.Objects() {
-			p.oldValues[o.ID()] = o
-		}
+	req := p.renderRequest(installed.Settings)
+	req.Lenient = true
+	old, err := source.Render(req)
+	if err != nil {
+		p.oldValuesRefused = true
+		return
+	}
+	p.oldValues = map[object.ID]object.Object{}
+	for _, o := range old.Objects() {
+		p.oldValues[o.ID()] = o
 	}
 }
 
@@ -166,11 +172,30 @@ func (p *Plan) finish(ctx context.Context) error {
 	}
 	p.sortSteps()
 	for _, s := range p.Steps {
-		if s.Change.Warning != "" {
-			p.warn(s.ID, "is replaced, because %s changes: %s", s.Change.Field, s.Change.Warning)
-		}
+		p.warnAbout(s)
 	}
 	return nil
+}
+
+func (p *Plan) warnAbout(s *Step) {
+	if s.Change.Warning != "" {
+		p.warn(s.ID, "is replaced, because %s changes: %s", s.Change.Field, s.Change.Warning)
+	}
+	if p.oldValuesRefused && len(s.Result.Kept) > 0 {
+		p.warn(s.ID, "keeps its edits even where your new values differ, because this version cannot render the old ones to compare")
+	}
+	if s.Verb == Deleted && s.Live != nil {
+		base := s.Recorded.Base()
+		var paths []string
+		for _, edit := range merge.Merge(merge.Input{Base: base, New: base, Live: s.Live, Shape: shape.Of(base, nil), Editors: s.Recorded.Editors}).Kept {
+			if edit.Editor != "" {
+				paths = append(paths, edit.Path)
+			}
+		}
+		if len(paths) > 0 {
+			p.warn(s.ID, "is no longer in the bundle, and is deleted with your edits of %s", strings.Join(paths, ", "))
+		}
+	}
 }
 
 // fillRevision lists what the run installs and tracks, and takes up an unfinished revision that lists the same.
@@ -208,14 +233,18 @@ func (p *Plan) entryFor(s *Step) (record.Entry, bool) {
 		implicit := p.byID[s.ID] != s
 		return record.Entry{Manifest: s.Manifest, Left: implicit, Editors: s.Editors()},
 			!implicit || !s.frozen && p.byID[s.ID] == nil && p.Revision.Action != record.Uninstall
-	case s.ID.Type() == object.CRD && s.Live != nil && !s.frozen && p.leavesCRD(s):
+	case !s.frozen && s.Recorded != nil && p.ahead(s):
 		kept := *s.Recorded
 		kept.Left = false
 		return kept, true
-	case s.ID.Type() == object.CRD:
+	case s.ID.Type() == object.CRD, s.ID.Type() == object.Claim:
 		return record.Entry{Manifest: s.Manifest, Version: p.Revision.Version, Editors: s.Editors()}, true
 	}
-	return record.Entry{Manifest: s.Manifest, Editors: s.Editors()}, true
+	e := record.Entry{Manifest: s.Manifest, Editors: s.Editors()}
+	if count, set := s.base.Get("spec", "replicas").(int64); set && s.Manifest.PodSpecPath() != nil && s.Manifest.Get("spec", "replicas") == nil {
+		e.Replicas = &count
+	}
+	return e, true
 }
 
 // Recorded tells the plan that its revision is stored, so that objects with its mark have a base.

@@ -18,6 +18,9 @@ func (p *Plan) settleOwnership(ctx context.Context) error {
 	for _, r := range p.History.Current() {
 		if r.Adoption != nil && r.Status != record.Complete {
 			p.Request.TakeOwnership, p.Request.FromVersion = true, cmp.Or(p.Request.FromVersion, r.Adoption.FromVersion)
+			if p.Revision.Action == record.Install {
+				p.Revision.Action = r.Action
+			}
 		}
 	}
 	forced := slices.Contains(p.Request.SkipChecks, "ownership")
@@ -50,7 +53,15 @@ func (p *Plan) settleOwnership(ctx context.Context) error {
 			taken = append(taken, s.Live)
 		}
 	}
-	if len(taken) == 0 || !p.Request.TakeOwnership {
+	if !p.Request.TakeOwnership {
+		return nil
+	}
+	for _, s := range p.Steps {
+		if release := adopt.ReleaseOf(s.Live); release.Name != "" && !s.frozen && !slices.Contains(p.Hints, release.Retire()) {
+			p.Hints = append(p.Hints, release.Retire())
+		}
+	}
+	if len(taken) == 0 {
 		return nil
 	}
 	return p.findSources(ctx, taken)
@@ -83,8 +94,10 @@ func (p *Plan) findSources(ctx context.Context, taken []object.Object) error {
 	if p.sources, err = adopt.Find(ctx, p.Client, taken, given); err != nil {
 		return err
 	}
-	for _, release := range p.sources.Releases {
-		p.Hints = append(p.Hints, release.Retire())
+	for _, id := range p.sources.Objects() {
+		if id.Namespace = cmp.Or(id.Namespace, p.Store.Namespace); p.byID[id] == nil && p.byID[object.NewID(id.Type(), "", id.Name)] == nil {
+			p.warn(id, "was part of the old installation and is not in this version, so it is neither adopted nor deleted; delete it if it is not needed")
+		}
 	}
 	p.Revision.Adoption = &record.Adoption{FromVersion: p.Request.FromVersion}
 	if p.Revision.Action == record.Install && slices.ContainsFunc(taken, func(o object.Object) bool { return o.PodSpecPath() != nil }) {

@@ -51,8 +51,10 @@ type Plan struct {
 	crds  map[object.Type]*Step
 	// foreignCRDs define the bundle's custom resources that the bundle itself does not.
 	foreignCRDs map[object.Type]object.Object
-	oldValues   map[object.ID]object.Object
-	sources     *adopt.Sources
+	// oldValues is this version as the installed revision's settings render it, unless it refuses them.
+	oldValues        map[object.ID]object.Object
+	oldValuesRefused bool
+	sources          *adopt.Sources
 }
 
 // Finding is a reason to stop, or to warn.
@@ -126,7 +128,7 @@ func (p *Plan) RequireUpgrade() bool {
 		return false
 	}
 	altered := slices.DeleteFunc(slices.Clone(p.Steps), func(s *Step) bool {
-		return !s.Writes() || s.Hook != "" || s.Foreign || s.Verb == Created || s.Verb == Adopted && !s.Result.Changed()
+		return !s.Writes() || s.Hook != "" || s.Foreign || s.Retry || s.Verb == Created || s.Verb == Adopted && !s.Result.Changed()
 	})
 	f := Finding{Remedy: "pass --upgrade; 'diff' shows what it would change"}
 	switch {

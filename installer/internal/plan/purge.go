@@ -57,8 +57,11 @@ func Count(n int, noun string) string {
 func (p *Plan) weighCRD(ctx context.Context, s *Step, others []string) error {
 	for _, other := range others {
 		history, err := p.Store.Other(other).Load(ctx)
-		if err != nil {
+		if err != nil && strings.HasSuffix(other, "/"+p.Store.Name) {
 			return err
+		} else if err != nil {
+			p.warn(s.ID, "may be in use by installation %s, whose record cannot be read", other)
+			continue
 		}
 		if slices.ContainsFunc(history.Current(), func(r *record.Revision) bool { return r.ByID()[s.ID] != nil }) {
 			s.Verb, s.Heir = LeftInPlace, other
@@ -66,28 +69,41 @@ func (p *Plan) weighCRD(ctx context.Context, s *Step, others []string) error {
 			return nil
 		}
 	}
-	total := 0
+	return p.weighObjects(ctx, s)
+}
+
+// weighObjects counts a CRD's objects, and stops at those that could never finish being deleted.
+func (p *Plan) weighObjects(ctx context.Context, s *Step) error {
+	total, running := 0, p.History.Active() != nil
 	var guarded []string
 	if version := crd.Readable(s.Live, ""); version != "" {
 		err := p.Client.Pages(ctx, kube.DefinedBy(s.Live, version).In(""), kube.ListOptions{MetadataOnly: true}, func(page []object.Object, _ bool) error {
 			total += len(page)
 			for _, o := range page {
-				if len(o.List("metadata", "finalizers")) > 0 && (p.byID[o.ID()] == nil || !p.ours(o)) {
+				if len(o.List("metadata", "finalizers")) > 0 && (p.byID[o.ID()] == nil || !p.ours(o) || !running) {
 					guarded = append(guarded, path.Join(o.Namespace(), o.Name()))
 				}
 			}
 			return nil
 		})
-		if err != nil && kube.Code(err) != http.StatusNotFound {
+		if kube.ConversionFailed(err) {
+			p.Findings = append(p.Findings, Finding{
+				Object: s.ID, Cause: "its objects can be neither counted nor deleted while its conversion webhook is down",
+				Remedy: "run 'install' to bring the webhook back, then purge again",
+			})
+		} else if err != nil && kube.Code(err) != http.StatusNotFound {
 			return err
 		}
 	}
 	if len(guarded) > 0 {
-		p.Findings = append(p.Findings, Finding{
-			Object: s.ID,
-			Cause:  fmt.Sprintf("finalizers stand on %s of it that the bundle does not own: %s", Count(len(guarded), "object"), strings.Join(guarded[:min(len(guarded), 5)], ", ")),
+		f := Finding{
+			Object: s.ID, Cause: fmt.Sprintf("finalizers stand on %s of it: %s", Count(len(guarded), "object"), strings.Join(guarded[:min(len(guarded), 5)], ", ")),
 			Remedy: "delete these while their controller still runs, then purge again",
-		})
+		}
+		if !running {
+			f.Remedy = "their controller is uninstalled: run 'install' to bring it back, or remove the finalizers; then purge again"
+		}
+		p.Findings = append(p.Findings, f)
 	}
 	p.Losses = append(p.Losses, fmt.Sprintf("%s, with %s", s.ID, Count(total, s.Live.Defines().Kind+" object")))
 	return nil

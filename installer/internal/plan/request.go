@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/davit/davit/installer/internal/merge"
 	"github.com/davit/davit/installer/internal/object"
@@ -18,8 +19,9 @@ type Request struct {
 	// Version is "" for the bundle's default.
 	Version string
 	// Settings are laid over the remembered ones.
-	Settings    render.Settings
-	ResetValues bool
+	Settings      render.Settings
+	ResetValues   bool
+	ResetRegistry bool
 	// Policy settles conflicts, and Policies does so for objects named as KIND/NAME.
 	Policy   merge.Policy
 	Policies map[string]merge.Policy
@@ -52,7 +54,8 @@ func (r Request) resets(id object.ID) bool { return r.ResetAll || slices.Contain
 func (r Request) checkRefs(steps []*Step) error {
 	for _, ref := range slices.Concat(r.Reset, slices.Sorted(maps.Keys(r.Policies))) {
 		if !slices.ContainsFunc(steps, func(s *Step) bool { return s.ID.Is(ref) }) {
-			return fmt.Errorf("this version has no object %q; name one as KIND/NAME, such as %s", ref, steps[len(steps)-1].ID.Ref())
+			namesake := slices.IndexFunc(steps, func(s *Step) bool { return s.ID.Name == ref[strings.Index(ref, "/")+1:] })
+			return fmt.Errorf("this version has no object %q; name one as KIND/NAME, such as %s", ref, steps[max(namesake, 0)].ID.Ref())
 		}
 	}
 	return nil
@@ -66,6 +69,9 @@ func (r Request) settings(latest *record.Revision) render.Settings {
 	}
 	if r.ResetValues {
 		s.Values, s.Patches = nil, nil
+	}
+	if r.ResetRegistry {
+		s.Registry, s.PullSecret = "", ""
 	}
 	s.Values = values.Overlay(s.Values, r.Settings.Values)
 	s.Patches = append(slices.DeleteFunc(slices.Clone(s.Patches), r.gives), r.Settings.Patches...)

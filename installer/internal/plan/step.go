@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/merge"
@@ -48,6 +50,10 @@ type Step struct {
 	// held are the data keys whose live values a newly generated one must not overwrite.
 	held   []string
 	served object.Object
+	// base is what Live was merged from, or nil.
+	base object.Object
+	// oldServer is set where the server cannot read a CRD's numbers from a strategic merge patch.
+	oldServer bool
 	// frozen marks an object that exists and that this run must not write.
 	frozen bool
 }
@@ -61,6 +67,8 @@ type Decision struct {
 	Retiring []string
 	// Foreign marks an object that exists and is not ours.
 	Foreign bool
+	// Retry marks a Job that is replaced because it has failed in a revision that is not complete.
+	Retry bool
 	// Quiet marks a step that there is nothing to say about.
 	Quiet bool
 	// Heir is the installation that takes over a CRD which a purge would else delete.
@@ -116,7 +124,11 @@ func (s *Step) Patch(mark object.Mark, resourceVersion string) merge.Patch {
 	if len(s.Retiring) > 0 {
 		to = crd.Interim(s.Result.Live, to, s.Retiring)
 	}
-	return merge.NewPatch(s.Result.Live, to.WithMark(mark), resourceVersion)
+	patch := merge.NewPatch(s.Result.Live, to.WithMark(mark), resourceVersion)
+	if s.ID.Type() == object.CRD && s.oldServer {
+		patch.Type = types.MergePatchType // for a CRD the body is the same
+	}
+	return patch
 }
 
 // Manager is the field manager of the step's write. Ours alone must never come to own an edit.

@@ -5,6 +5,7 @@ package record
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/davit/davit/installer/internal/object"
@@ -69,10 +70,25 @@ type Entry struct {
 	Manifest object.Object `json:"manifest"`
 	// Left marks an object that the bundle does not hold, and that was left in place.
 	Left bool `json:"left,omitempty"`
-	// Version is, for a CRD, the version that it came from. A rollback does not take it back.
+	// Version is, for a CRD or a claim, the version that it came from. A rollback does not take it back.
 	Version string `json:"version,omitempty"`
+	// Replicas is the count that an earlier manifest set, and that this one leaves alone.
+	Replicas *int64 `json:"replicas,omitempty"`
 	// Editors says who made each kept edit, which a merge can erase from managedFields.
 	Editors map[string]string `json:"editors,omitempty"`
+}
+
+// Base is what the object is if no one has edited it.
+func (e *Entry) Base() object.Object {
+	if e.Replicas == nil {
+		return e.Manifest
+	}
+	return e.Manifest.With(*e.Replicas, "spec", "replicas")
+}
+
+// RanHooks reports whether a hook of the revision has run to its end. Only a hook's key in Done has a space.
+func (s Summary) RanHooks() bool {
+	return slices.ContainsFunc(s.Done, func(key string) bool { return strings.Contains(key, " ") })
 }
 
 // Revision is one run that changed something. Content is nil until it is loaded.

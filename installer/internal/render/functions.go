@@ -30,7 +30,6 @@ func (e *execution) functions() template.FuncMap {
 	for _, name := range []string{"env", "expandenv", "getHostByName"} {
 		delete(funcs, name)
 	}
-	boundSizes(funcs)
 	acceptStoredCA(funcs)
 	maps.Copy(funcs, template.FuncMap{
 		"now":      func() time.Time { return time.Now().Add(e.req.ClockAhead) },
@@ -38,10 +37,26 @@ func (e *execution) functions() template.FuncMap {
 		"tpl":      e.tpl,
 		"once":     e.storeOnce,
 		"image":    e.image,
-		"required": required,
+		"required": e.required,
+		"fail":     func(message string) (any, error) { return e.required(message, "") },
+		// sprig gives these in a random order.
+		"keys": func(all ...map[string]any) (keys []string) {
+			for _, m := range all {
+				keys = append(keys, object.Keys(m)...)
+			}
+			return keys
+		},
+		"values": func(m map[string]any) (sorted []any) {
+			for _, key := range object.Keys(m) {
+				sorted = append(sorted, m[key])
+			}
+			return sorted
+		},
 		"toYaml":   toYAML,
 		"fromYaml": fromYAML,
 	})
+	boundSizes(funcs)
+	boundResults(funcs)
 	return funcs
 }
 
@@ -92,8 +107,8 @@ func (e *execution) image(text string) (string, error) {
 	return e.req.Registry.Move(ref).String(), nil
 }
 
-func required(message string, value any) (any, error) {
-	if value == nil || value == "" {
+func (e *execution) required(message string, value any) (any, error) {
+	if (value == nil || value == "") && !e.req.Lenient {
 		return nil, errors.New(message)
 	}
 	return value, nil
@@ -123,6 +138,9 @@ func boundSizes(funcs template.FuncMap) {
 		"repeat": func(a []reflect.Value) (int64, int64) {
 			return min(a[0].Int(), math.MaxInt32) * int64(a[1].Len()), document.MaxBytes
 		},
+		"replace": func(a []reflect.Value) (int64, int64) {
+			return int64(strings.Count(a[2].String(), a[0].String())) * int64(a[1].Len()), document.MaxBytes
+		},
 		"seq": func(a []reflect.Value) (int64, int64) {
 			numbers := append([]int{1}, a[0].Interface().([]int)...)
 			return span(int64(slices.Min(numbers)), int64(slices.Max(numbers)), 1), maxItems
@@ -134,10 +152,30 @@ func boundSizes(funcs template.FuncMap) {
 			if size, limit := sizeOf(args); max(size, -size) > limit {
 				panic(fmt.Errorf("%s: the result's size exceeds the limit of %d", name, limit)) // text/template reports it as an error
 			}
-			if inner.Type().IsVariadic() {
-				return inner.CallSlice(args)
+			return call(inner, args)
+		}).Interface()
+	}
+}
+
+func call(function reflect.Value, args []reflect.Value) []reflect.Value {
+	if function.Type().IsVariadic() {
+		return function.CallSlice(args)
+	}
+	return function.Call(args)
+}
+
+// boundResults stops a template that doubles a text or a list in a loop without ever writing it.
+func boundResults(funcs template.FuncMap) {
+	maps.Copy(funcs, template.FuncMap{"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln})
+	limits := map[reflect.Kind]int{reflect.String: document.MaxBytes, reflect.Slice: maxItems}
+	for name, function := range funcs {
+		inner := reflect.ValueOf(function)
+		funcs[name] = reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
+			out := call(inner, args)
+			if result := reflect.ValueOf(out[0].Interface()); limits[result.Kind()] > 0 && result.Len() > limits[result.Kind()] {
+				panic(fmt.Errorf("%s: the result's size exceeds the limit of %d", name, limits[result.Kind()]))
 			}
-			return inner.Call(args)
+			return out
 		}).Interface()
 	}
 }

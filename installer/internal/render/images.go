@@ -22,10 +22,10 @@ var imageFields = [][]string{
 }
 
 // relocateImages lists the release's images and moves them to the mirror, if there is one.
-// declared are those of bundle.yaml, and templated those that the image function has moved already.
-func (r *Release) relocateImages(s Settings, declared, templated []string) error {
+// declared are those of bundle.yaml, and those that the image function has moved already.
+func (r *Release) relocateImages(s Settings, declared []string) error {
 	found := map[imageref.Ref]bool{}
-	for _, text := range slices.Concat(declared, templated) {
+	for _, text := range slices.Compact(slices.Sorted(slices.Values(declared))) {
 		ref, err := imageref.Parse(text)
 		if err != nil {
 			return err
@@ -40,7 +40,8 @@ func (r *Release) relocateImages(s Settings, declared, templated []string) error
 		o := rewritePodImages(m.Object, func(text string) string {
 			ref, err := imageref.Parse(text)
 			if err != nil {
-				return text // a placeholder that a webhook fills in
+				r.NotImages = append(r.NotImages, m)
+				return text // perhaps a placeholder that a webhook fills in
 			}
 			if !moved[ref] {
 				found[ref] = true
@@ -50,7 +51,7 @@ func (r *Release) relocateImages(s Settings, declared, templated []string) error
 			}
 			return s.Registry.Move(ref).String()
 		})
-		r.Manifests[i].Object = addPullSecret(relocateDeclared(o, declared, s.Registry), s.PullSecret)
+		r.Manifests[i].Object = addPullSecret(relocateDeclared(o, r.Declared, s.Registry), s.PullSecret)
 	}
 	r.Images = slices.SortedFunc(maps.Keys(found), func(a, b imageref.Ref) int { return cmp.Compare(a.String(), b.String()) })
 	if s.Registry == "" {
@@ -90,23 +91,23 @@ func addPullSecret(o object.Object, name string) object.Object {
 // ImageLike matches a run of the characters that image references are made of.
 var ImageLike = regexp.MustCompile(`(?:[a-z]+://)?([A-Za-z0-9][\w.\-/:@]*[A-Za-z0-9_])`)
 
-// relocateDeclared moves declared images wherever they stand in the object's text.
-func relocateDeclared(o object.Object, declared []string, mirror imageref.Mirror) object.Object {
+// relocateDeclared moves declared images wherever they stand in the object's text, however they are spelled.
+func relocateDeclared(o object.Object, declared []imageref.Ref, mirror imageref.Mirror) object.Object {
 	if mirror == "" || len(declared) == 0 {
 		return o
 	}
-	targets := map[string]string{}
-	for _, text := range declared {
-		ref, _ := imageref.Parse(text)
-		targets[text], targets[ref.String()] = mirror.Move(ref).String(), mirror.Move(ref).String()
-	}
+
 	move := func(text string) string {
-		if !slices.ContainsFunc(declared, func(image string) bool { return strings.Contains(text, path.Base(image)) }) {
+		if !slices.ContainsFunc(declared, func(image imageref.Ref) bool { return strings.Contains(text, path.Base(image.Path)) }) {
 			return text
 		}
 		return ImageLike.ReplaceAllStringFunc(text, func(match string) string {
 			word := ImageLike.FindStringSubmatch(match)[1]
-			return strings.TrimSuffix(match, word) + cmp.Or(targets[word], word)
+			ref, err := imageref.Parse(word)
+			if err != nil || !strings.ContainsAny(word, ":/") || !slices.Contains(declared, ref) {
+				return match
+			}
+			return strings.TrimSuffix(match, word) + mirror.Move(ref).String()
 		})
 	}
 	o = object.AsMap(object.MapLeaves(o, func(v any) any {

@@ -37,6 +37,8 @@ type Request struct {
 	Once object.Object
 	// Cluster is nil when there is none to ask.
 	Cluster *Cluster
+	// Lenient renders values that the schema, required or fail would refuse, as far as that goes.
+	Lenient bool
 	// ClockAhead moves the time that templates see, to show what depends on it.
 	ClockAhead time.Duration
 }
@@ -59,6 +61,8 @@ type Release struct {
 	Images []imageref.Ref
 	// Declared are those among them that bundle.yaml or the image function names.
 	Declared []imageref.Ref
+	// NotImages are the manifests that have, in an image's place, text that is no reference.
+	NotImages []document.Manifest
 	// Once is the request's, with the values generated now, whose keys are in Fresh.
 	Once  object.Object
 	Fresh []string
@@ -118,7 +122,7 @@ func (s *Source) parseManifests(names, texts []string) ([]document.Manifest, err
 	// Counting first refuses a flood of objects without building them.
 	kinds := 0
 	for _, text := range texts {
-		kinds += strings.Count(text, "\nkind:")
+		kinds += max(strings.Count(text, "\nkind:"), strings.Count(text, "\n- apiVersion:"))
 	}
 	if kinds > document.MaxObjects {
 		return nil, s.tooMany()
@@ -159,7 +163,7 @@ func (s *Source) parseValues() error {
 // Render makes the release.
 func (s *Source) Render(req Request) (*Release, error) {
 	resolved := values.Resolve(s.defaults, req.Values)
-	if err := s.schema.Check(resolved); err != nil {
+	if err := s.schema.Check(resolved); err != nil && !req.Lenient {
 		return nil, err
 	}
 	run := newExecution(s, req, resolved)
@@ -175,10 +179,10 @@ func (s *Source) Render(req Request) (*Release, error) {
 	if err := s.place(r, req); err != nil {
 		return nil, err
 	}
-	if err := r.relocateImages(req.Settings, s.Version.Images, run.images); err != nil {
+	if err := r.patch(req.Patches, s.Version.Bundle.Namespace, req.Namespace); err != nil {
 		return nil, err
 	}
-	if err := r.patch(req.Patches, s.Version.Bundle.Namespace, req.Namespace); err != nil {
+	if err := r.relocateImages(req.Settings, slices.Concat(s.Version.Images, run.images)); err != nil {
 		return nil, err
 	}
 	return r, s.validate(r.Manifests)

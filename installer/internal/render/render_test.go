@@ -109,6 +109,7 @@ func TestRefusals(t *testing.T) {
 		"\n" + `{{ required "give a key" .Values.key }}`:                                           "a.yaml.tmpl:2: give a key",
 		`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`:                          "limit of 200",
 		`{{ define "a" }}{{ template "a" . }}{{ end }}{{ template "a" }}`:                          "limit of 200",
+		`{{ $s := "x" }}{{ range until 40 }}{{ $s = print $s $s }}{{ end }}`:                       "limit",
 		`{{ repeat 999999999999 "x" }}`:                                                            "limit",
 		`{{ range until 1000 }}{{ repeat 1000000 "x" }}{{ end }}`:                                  "limit of 64 MiB",
 		"{{ range until 20001 }}---\n" + configMap("") + "{{ end }}":                               "limit of 20000 objects",
@@ -120,4 +121,10 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%.50q: got %v, want %q", text, err, want)
 		}
 	}
+}
+
+func TestADeclaredImageMovesHoweverItIsSpelled(t *testing.T) {
+	r, err := renderFiles(Request{Settings: Settings{Registry: "m.example.com"}}, "a.yaml.tmpl",
+		configMap(`{a: {{ image "docker.io/library/busybox:1" | quote }}, b: "--helper=busybox:1", c: busybox}`))
+	expect(t, r, err, `data: {a: "m.example.com/library/busybox:1", b: "--helper=m.example.com/library/busybox:1", c: busybox}`)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 )
 
 // Write fills a temporary file beside name, and gives it that name only if fill succeeds.
@@ -15,12 +14,16 @@ func Write(name string, mode fs.FileMode, fill func(*os.File) error) error {
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s: it exists and is not a file", name)
 	}
-	file, err := os.CreateTemp(filepath.Dir(name), "."+filepath.Base(name)+".partial-")
+	if name == "-" {
+		return errors.New("cannot write to standard output; name a file")
+	}
+	// In plain sight, since a killed process leaves it behind.
+	file, err := os.OpenFile(fmt.Sprintf("%s.%d.partial", name, os.Getpid()), os.O_RDWR|os.O_CREATE|os.O_TRUNC, mode)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", name, errors.Unwrap(err))
 	}
 	defer os.Remove(file.Name())
-	if err := cmp.Or(fill(file), file.Chmod(mode), file.Close()); err != nil {
+	if err := cmp.Or(fill(file), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), name)

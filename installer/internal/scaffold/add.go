@@ -33,7 +33,7 @@ type Added struct {
 type addition struct {
 	Added
 	files map[string]string
-	seen  map[object.ID]document.Position
+	seen  map[object.ID]document.Manifest
 }
 
 // Add makes a new version of the bundle in dir out of files and folders. read reads a file, or
@@ -47,7 +47,7 @@ func Add(dir, version string, inputs []string, read func(string) ([]byte, error)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a version such as 1.2.0", version)
 	}
-	a := &addition{files: map[string]string{}, seen: map[object.ID]document.Position{}}
+	a := &addition{files: map[string]string{}, seen: map[object.ID]document.Manifest{}}
 	a.Dir, a.ReplacedStarter = filepath.Join(dir, bundle.ManifestsDir, strings.TrimPrefix(version, "v")), holdsOnlyStarter(dir, existing)
 	for _, name := range existing {
 		if semver.MustParse(name).String() == number.String() && !a.ReplacedStarter {
@@ -61,6 +61,9 @@ func Add(dir, version string, inputs []string, read func(string) ([]byte, error)
 	}
 	if a.Objects == 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(a.files)), isTemplate) {
 		return nil, errors.New("the input holds no Kubernetes objects")
+	}
+	if a.Objects > document.MaxObjects {
+		return nil, fmt.Errorf("the input exceeds the limit of %d objects", document.MaxObjects)
 	}
 	if pinned, err := os.ReadFile(filepath.Join(dir, bundle.VersionFile)); err == nil && !bytes.Contains(pinned, []byte(filepath.Base(a.Dir))) {
 		a.Warnings = append(a.Warnings, filepath.Join(dir, bundle.VersionFile)+" names another version, which stays the default")
@@ -82,7 +85,10 @@ func versionsIn(dir string) ([]string, error) {
 	return names, err
 }
 
-func isTemplate(name string) bool { return strings.HasSuffix(name, ".tmpl") }
+func isTemplate(name string) bool {
+	stem, ok := strings.CutSuffix(name, ".tmpl")
+	return ok && bundle.IsManifest(stem)
+}
 
 func (a *addition) addInput(input string, read func(string) ([]byte, error)) error {
 	info, err := os.Stat(input)

@@ -53,10 +53,13 @@ func (a *addition) convertDocument(text string, manifests []document.Manifest) (
 		if o == nil {
 			continue
 		}
-		if first, twice := a.seen[o.ID()]; twice {
-			return "", m.Errorf("duplicate object: %s is also defined at %s", o.ID(), first)
+		if first, twice := a.seen[o.ID()]; twice && o.PodSpecPath() == nil && first.Object.Annotation(helmHook)+m.Object.Annotation(helmHook) != "" {
+			a.warn(m, "is there both as a Helm hook and at %s; only that one is kept", first.Position)
+			continue
+		} else if twice {
+			return "", m.Errorf("duplicate object: %s is also defined at %s", o.ID(), first.Position)
 		}
-		a.seen[o.ID()], kept = m.Position, append(kept, o)
+		a.seen[o.ID()], kept = m, append(kept, o)
 		if keys := object.Keys(o.Map("data"), o.Map("stringData")); o.Type() == object.Secret && len(keys) > 0 {
 			a.warn(m, "would ship the same %s to every customer; if that is secret, make the file a template and generate it with once", strings.Join(keys, ", "))
 		}
@@ -99,7 +102,10 @@ func (a *addition) convertHook(m document.Manifest) object.Object {
 	case len(events)+len(lost) == 0:
 		a.warn(m, "is a Helm test, and is dropped")
 		return nil
-	case o.PodSpecPath() == nil:
+	case o.PodSpecPath() == nil && len(events) > 0:
+		if object.IsBinding(o.Type()) {
+			a.warn(m, "was a Helm hook, and now grants its role for as long as the application is installed")
+		}
 		return o // accounts, roles and configuration are in place before any hook runs
 	case o.Type() != object.Job || len(events) == 0:
 		a.warn(m, "is a Helm hook (%s) that has no equivalent, and is dropped", strings.Join(given, ", "))

@@ -56,7 +56,8 @@ func Init(dir, namespace string) error {
 func holdsOnlyStarter(dir string, versions []string) bool {
 	want, _ := starter.ReadDir("starter")
 	have, _ := os.ReadDir(filepath.Join(dir, starterDir))
-	return len(versions) == 1 && len(have) == len(want) && !slices.ContainsFunc(want, func(e fs.DirEntry) bool {
+	metadata, _ := os.ReadFile(filepath.Join(dir, bundle.MetadataFile))
+	return len(versions) == 1 && !bytes.Contains(metadata, []byte(versions[0])) && len(have) == len(want) && !slices.ContainsFunc(want, func(e fs.DirEntry) bool {
 		original, _ := starter.ReadFile("starter/" + e.Name())
 		current, _ := os.ReadFile(filepath.Join(dir, starterDir, e.Name()))
 		return !bytes.Equal(original, current)

@@ -73,6 +73,10 @@ func (s *Shape) normalize(v any) (normal any, changed bool) {
 
 func (s *Shape) normalizeMap(m map[string]any) (map[string]any, bool) {
 	out, changed := m, false
+	if account := m["serviceAccount"]; s.Name == "PodSpec" && account != nil && m["serviceAccountName"] == nil {
+		// The server takes the old spelling only where the new one is absent, which it never is in a live object.
+		out, changed = object.Object(m).With(account, "serviceAccountName"), true
+	}
 	for key, value := range m {
 		field := s.Field(key)
 		normal, differs := field.normalize(value)

@@ -18,7 +18,7 @@ type Bar struct {
 func (t *Terminal) Bar(title string) *Bar {
 	b := &Bar{}
 	if t.live {
-		b.progress = mpb.New(mpb.WithOutput(t.errOut), mpb.WithWidth(40))
+		b.progress = mpb.New(mpb.WithOutput(t.errOut), mpb.WithWidth(40), mpb.WithAutoRefresh())
 		b.bar = b.progress.AddBar(0, mpb.PrependDecorators(decor.Name(title)), mpb.AppendDecorators(decor.CountersKibiByte("% .1f / % .1f")))
 	}
 	return b

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -20,14 +21,12 @@ func ActAsRoot(root *cobra.Command, groups templates.CommandGroups) {
 			shell.Example = fmt.Sprintf("  %s completion %s > completion.%[2]s", root.Name(), shell.Name())
 		}
 	}
-	if root.HasPersistentFlags() {
-		options := &cobra.Command{
-			Use: "options", Short: "List the flags that all commands take", Example: "  " + root.Name() + " options",
-			Run: func(cmd *cobra.Command, _ []string) {
-				fmt.Fprint(cmd.OutOrStdout(), root.PersistentFlags().FlagUsages())
-			},
-		}
-		root.AddCommand(options)
-	}
+	// Every page of help ends by naming this command.
+	root.AddCommand(&cobra.Command{
+		Use: "options", Short: "List the flags that all commands take", Example: "  " + root.Name() + " options",
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprint(cmd.OutOrStdout(), cmp.Or(root.PersistentFlags().FlagUsages(), "  -h, --help   Show a command's help\n"))
+		},
+	})
 	templates.ActsAsRootCommand(root, nil, groups...)
 }

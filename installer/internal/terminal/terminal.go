@@ -4,6 +4,7 @@ package terminal
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -19,6 +20,8 @@ type Terminal struct {
 	// Log takes progress, warnings and summaries.
 	Log logrus.FieldLogger
 
+	// ctx is the command's, and ends a wait for input.
+	ctx         context.Context
 	in          io.Reader
 	out, errOut io.Writer
 	// live is set if progress is redrawn in place.
@@ -28,11 +31,13 @@ type Terminal struct {
 	// showing is set while a line of progress stands at the cursor.
 	showing bool
 	stdin   func() ([]byte, error)
+	// piped is set once standard input has been read as a file.
+	piped bool
 }
 
 // New wraps the streams. A nil logger is one that writes plain lines to errOut.
-func New(in io.Reader, out, errOut io.Writer, logger logrus.FieldLogger) *Terminal {
-	t := &Terminal{Log: logger, in: in, out: out, errOut: errOut, stdin: sync.OnceValues(func() ([]byte, error) { return io.ReadAll(in) })}
+func New(ctx context.Context, in io.Reader, out, errOut io.Writer, logger logrus.FieldLogger) *Terminal {
+	t := &Terminal{Log: logger, ctx: ctx, in: in, out: out, errOut: errOut, stdin: sync.OnceValues(func() ([]byte, error) { return io.ReadAll(in) })}
 	if logger == nil {
 		t.Log = &logrus.Logger{Out: logWriter{t}, Formatter: plainLines{}, Level: logrus.InfoLevel}
 		t.live = isTerminal(errOut) && os.Getenv("TERM") != "dumb"

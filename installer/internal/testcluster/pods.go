@@ -27,12 +27,17 @@ func runPods(ctx context.Context, client *kubernetes.Clientset) {
 		go client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{}) //nolint:errcheck
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "pods", "", fields.Everything()),
+		ListerWatcher: listThenWatch{cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "pods", "", fields.Everything())},
 		ObjectType:    &corev1.Pod{}, ResyncPeriod: 5 * time.Second,
 		Handler: cache.ResourceEventHandlerFuncs{AddFunc: handle, UpdateFunc: func(_, obj any) { handle(obj) }},
 	})
 	informer.RunWithContext(ctx)
 }
+
+// listThenWatch keeps the informer from asking for a streamed list, which old servers never finish.
+type listThenWatch struct{ *cache.ListWatch }
+
+func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
 func statusOf(pod *corev1.Pod) corev1.PodStatus {
 	status := corev1.PodStatus{QOSClass: pod.Status.QOSClass, Phase: corev1.PodRunning}
