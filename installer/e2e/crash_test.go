@@ -224,6 +224,22 @@ func TestAnUpgradeSurvivesAFlakyServerAndABusyController(t *testing.T) {
 	}
 }
 
+func TestAWriteOutlastsAnotherWriterThatKeepsWinning(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, configMap("a", "k: one"), configMap("a", "k: two"))
+	a.install(1)
+	wins := 0
+	a.intercept = func(req *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if isWrite(req) && strings.HasSuffix(req.URL.Path, "/configmaps/a") && wins < 32 {
+			wins++
+			a.patch("ConfigMap/a", fmt.Sprintf(`data: {wins: "%d"}`, wins))
+		}
+		return next.RoundTrip(req)
+	}
+	a.install(2)
+	a.has("ConfigMap/a", `data: {k: two, wins: "32"}`)
+}
+
 func TestTwoRunsNeverWriteAtOnce(t *testing.T) {
 	t.Parallel()
 	text := docs(configMap("a", `k: "{{ .Values.a }}{{ .Values.b }}"`), secret("s", `p: {{ once "p" (randAlphaNum 12) | quote }}`))

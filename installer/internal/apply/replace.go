@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,11 +44,13 @@ func (r *run) retire(ctx context.Context, s *plan.Step) error {
 			return err
 		}
 	}
-	journal := &record.Replacement{Base: s.Manifest, Object: s.Result.Intent, Old: s.Live.With(nil, "metadata", "managedFields"), Editors: s.Editors()}
-	if err := r.Store.SaveReplacement(ctx, journal); err != nil {
+	// Writing over an earlier attempt's journal takes one request, which leaves others less time to change the object.
+	journal := *cmp.Or(s.Journal, &record.Replacement{})
+	journal.Base, journal.Object, journal.Old, journal.Editors = s.Manifest, s.Result.Intent, s.Live.With(nil, "metadata", "managedFields"), s.Editors()
+	if err := r.Store.SaveReplacement(ctx, &journal); err != nil {
 		return err
 	}
-	s.Journal = journal
+	s.Journal = &journal
 	opts := kube.DeleteOptions{UID: s.Live.UID(), ResourceVersion: s.Live.ResourceVersion(), Orphan: hasPodsToProtect(s.Live)}
 	if s.ID.Type() == object.Deployment && s.Result.Intent.Str("spec", "strategy", "type") == "Recreate" {
 		// That strategy says that old and new pods must never run at once.
@@ -78,11 +81,7 @@ func (r *run) closeJournal(ctx context.Context, s *plan.Step) error {
 	if orphans, err := r.orphans(ctx, s); err != nil || len(orphans) > 0 {
 		return err
 	}
-	if err := r.Store.DeleteReplacement(ctx, s.Journal); err != nil {
-		return err
-	}
-	s.Journal = nil
-	return nil
+	return r.dropJournal(ctx, s)
 }
 
 // handOver ends the replacements of workloads: once the new pods are ready the Services turn
@@ -130,7 +129,9 @@ func (r *run) handOver(ctx context.Context) error {
 }
 
 func (r *run) dropJournal(ctx context.Context, s *plan.Step) error {
-	err := r.Store.DeleteReplacement(ctx, s.Journal)
+	if err := r.Store.DeleteReplacement(ctx, s.Journal); err != nil {
+		return err
+	}
 	s.Journal = nil
-	return err
+	return nil
 }

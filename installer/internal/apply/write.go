@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/object"
@@ -28,6 +29,7 @@ func (r *run) write(ctx context.Context, s *plan.Step) error {
 		}
 		stale = stale || s.Live != nil && s.Live.GVK() != s.Resource.GVK
 	}
+	deadline := time.Now().Add(r.Timeout)
 	for attempt := 1; ; attempt++ {
 		if stale {
 			if err := r.reread(ctx, s); err != nil {
@@ -38,7 +40,9 @@ func (r *run) write(ctx context.Context, s *plan.Step) error {
 		if err == nil {
 			break
 		}
-		if stale = r.raced(s, err); !stale || attempt == maxRaces {
+		// A busy controller may win many times in a row, so that is waited out.
+		outlasting := kube.Code(err) == http.StatusConflict && time.Now().Before(deadline)
+		if stale = r.raced(s, err); !stale || attempt >= maxRaces && !outlasting {
 			return err
 		}
 		// The first retries come at once: the longer the wait, the likelier another write.
