@@ -7,7 +7,10 @@ show() {
 	"$@" 2>&1
 }
 
-show dist/myapp install --version 1.0.0 --wait
+# The control plane from setup-envtest has no controllers, so no pod would get ready.
+wait=$(command -v kube-controller-manager >/dev/null && echo --wait || true)
+
+show dist/myapp install --version 1.0.0 $wait
 show kubectl -n myapp patch service myapp-server -p '{"spec":{"type":"LoadBalancer"}}'
 show dist/myapp install --upgrade
 show kubectl -n myapp get service myapp-server

@@ -11,9 +11,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/merge"
 	"github.com/davit/davit/installer/internal/object"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // Edit is a place where the live object and the bundle differ. A nil value is an absent one.
@@ -48,7 +48,7 @@ func describeEdits(edits []merge.Edit, secret bool) []Edit {
 func (e Edit) String() string {
 	live, bundled := shorten(oneLine(e.Live, "removed")), shorten(oneLine(e.Bundle, "not set"))
 	if from, to, ok := texts(e.Bundle, e.Live); ok {
-		live, bundled = shorten(strings.Join(changedLines(from, to), " ")), plan.Count(len(slices.Collect(strings.Lines(from))), "line")
+		live, bundled = shorten(strings.Join(changedLines(from, to), " ")), english.Count(len(slices.Collect(strings.Lines(from))), "line")
 	}
 	if e.Editor != "" {
 		bundled += ", edited by " + e.Editor
@@ -60,7 +60,7 @@ func (e Edit) conflictReport() string {
 	base, bundled, live := oneLine(e.Base, "not set"), oneLine(e.Bundle, "not set"), oneLine(e.Live, "removed")
 	// Three copies of a long file would hide the lines that matter.
 	if from, to, ok := texts(e.Base, e.Live); ok && len(from) > lineLimit {
-		base, live = plan.Count(len(slices.Collect(strings.Lines(from))), "line"), strings.Join(changedLines(from, to), "\n            ")
+		base, live = english.Count(len(slices.Collect(strings.Lines(from))), "line"), strings.Join(changedLines(from, to), "\n            ")
 		if _, to, ok := texts(e.Base, e.Bundle); ok {
 			bundled = strings.Join(changedLines(from, to), "\n            ")
 		}

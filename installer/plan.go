@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/plan"
 	"github.com/davit/davit/installer/internal/record"
 )
@@ -102,7 +103,7 @@ func (p *Plan) Err() error {
 	if len(problems) == 0 {
 		return nil
 	}
-	return fmt.Errorf("stopped by %s; %w\n%s", plan.Count(len(problems), "problem"), ErrBlocked, strings.Join(problems, "\n"))
+	return fmt.Errorf("stopped by %s; %w\n%s", english.Count(len(problems), "problem"), ErrBlocked, strings.Join(problems, "\n"))
 }
 
 func describe(inner *plan.Plan, opts Options, draft planner) *Plan {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/lint"
-	"github.com/davit/davit/installer/internal/plan"
 	"github.com/davit/davit/installer/internal/terminal"
 	"github.com/davit/davit/installer/internal/values"
 )
@@ -43,7 +43,7 @@ func lintCommand() *cobra.Command {
 				t.Println(f)
 			}
 			if err == nil {
-				t.Log.Infof("No errors, %s, %s.", plan.Count(lint.Count(findings, lint.Warning), "warning"), plan.Count(lint.Count(findings, lint.Note), "note"))
+				t.Log.Infof("No errors, %s, %s.", english.Count(lint.Count(findings, lint.Warning), "warning"), english.Count(lint.Count(findings, lint.Note), "note"))
 			}
 			return err
 		}),
@@ -64,7 +64,7 @@ func lintBundle(t *terminal.Terminal, root *os.Root, flags *values.Flags) ([]lin
 		findings[i].File = filepath.Join(root.Name(), findings[i].File)
 	}
 	if n := lint.Count(findings, lint.Error); n > 0 {
-		err = fmt.Errorf("the bundle has %s", plan.Count(n, "error"))
+		err = fmt.Errorf("the bundle has %s", english.Count(n, "error"))
 	}
 	return findings, err
 }

@@ -14,10 +14,10 @@ import (
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/imageflags"
 	"github.com/davit/davit/installer/internal/lint"
 	"github.com/davit/davit/installer/internal/pack"
-	"github.com/davit/davit/installer/internal/plan"
 	"github.com/davit/davit/installer/internal/safefile"
 	"github.com/davit/davit/installer/internal/terminal"
 )
@@ -83,7 +83,7 @@ func (f *packFlags) pack(ctx context.Context, t *terminal.Terminal, dir string) 
 		return fmt.Errorf("%w; nothing was packed. If a value has no default, give an example with --set", err)
 	}
 	if len(findings) > 0 {
-		t.Log.Infof("'davit lint %s' has %s and %s.", dir, plan.Count(lint.Count(findings, lint.Warning), "warning"), plan.Count(lint.Count(findings, lint.Note), "note"))
+		t.Log.Infof("'davit lint %s' has %s and %s.", dir, english.Count(lint.Count(findings, lint.Warning), "warning"), english.Count(lint.Count(findings, lint.Note), "note"))
 	}
 	b, err := bundle.Load(root.FS())
 	if err != nil {

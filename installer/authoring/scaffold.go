@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
-	"github.com/davit/davit/installer/internal/plan"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/scaffold"
 	"github.com/davit/davit/installer/internal/terminal"
 )
@@ -61,7 +61,7 @@ func addCommand() *cobra.Command {
 			if added.ReplacedStarter {
 				t.Log.Info("Removed the sample version.")
 			}
-			t.Log.Infof("Added %s, with %s.", added.Dir, plan.Count(added.Objects, "object"))
+			t.Log.Infof("Added %s, with %s.", added.Dir, english.Count(added.Objects, "object"))
 			return nil
 		}),
 	}

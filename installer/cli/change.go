@@ -11,7 +11,7 @@ import (
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/bundle"
-	"github.com/davit/davit/installer/internal/plan"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/terminal"
 )
 
@@ -149,7 +149,7 @@ func tally(objects []installer.Object) string {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[verb], verb))
 	}
 	if kept > 0 {
-		parts = append(parts, plan.Count(kept, "edit")+" kept")
+		parts = append(parts, english.Count(kept, "edit")+" kept")
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no objects")
 }

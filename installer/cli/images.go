@@ -6,10 +6,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/imageflags"
 	"github.com/davit/davit/installer/internal/imageref"
 	"github.com/davit/davit/installer/internal/images"
-	"github.com/davit/davit/installer/internal/plan"
 	"github.com/davit/davit/installer/internal/safefile"
 	"github.com/davit/davit/installer/internal/terminal"
 )
@@ -98,7 +98,7 @@ func (a *app) imagesSave() *cobra.Command {
 			}
 			err = safefile.Write(file, 0o644, func(out *os.File) error { return imageflags.Download(v.ctx, v.Terminal, source, out) })
 			if err == nil {
-				v.Log.Infof("Saved %s to %s.", plan.Count(source.Len(), "image"), file)
+				v.Log.Infof("Saved %s to %s.", english.Count(source.Len(), "image"), file)
 			}
 			return err
 		}),

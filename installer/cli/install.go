@@ -21,7 +21,8 @@ func (a *app) install() *cobra.Command {
 			Renders a version, merges it with the live objects so that your edits stay, checks
 			that the cluster accepts all of it, and only then writes what differs.
 
-			Without --upgrade it only creates what is missing. Running it again is always safe:
+			Without --upgrade it only creates what is missing, and starts again a Job that failed
+			the last run. Running it again is always safe:
 			after a success it writes nothing, and after a crash it finishes the job.`),
 		Example: a.examples(`
 			# Install the default version

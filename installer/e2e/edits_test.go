@@ -50,7 +50,7 @@ func runMergeCase(t *testing.T, c cases.Case, restored bool) {
 			t.Errorf("conflicts %q, want %q", got, c.Conflicts)
 		}
 		a.install(2, "--on-conflict "+name+"=overwrite").omits("kept")
-		a.has(name, c.New)
+		a.has(name, grouped(c.New))
 		return
 	}
 	a.install(2, "-o json").decode(&result)
@@ -187,6 +187,18 @@ func TestACountThatTheBundleLeftIsNoEdit(t *testing.T) {
 	a.restore("Deployment/web")
 	a.install(4).omits("kept")
 	a.has("Deployment/web", "spec: {replicas: 4}")
+}
+
+func TestResetLeavesACountThatIsUnsafeToLower(t *testing.T) {
+	t.Parallel()
+	needKubernetes(t, 27)
+	a := newApp(t, docs(deployment("web:1"), workload("StatefulSet", "db", "app: db", "db:1", "serviceName: db, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}")))
+	a.install(1)
+	a.patchAs("kube-controller-manager", "Deployment/web", "spec: {replicas: 3}")
+	a.patch("StatefulSet/db", "spec: {replicas: 2}")
+	a.install(1, "--reset-edits")
+	a.has("Deployment/web", "spec: {replicas: 3}")
+	a.has("StatefulSet/db", "spec: {replicas: 2}")
 }
 
 func TestDerivedDefaultsFollowTheirSource(t *testing.T) {

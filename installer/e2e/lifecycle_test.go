@@ -173,8 +173,19 @@ func TestALargeReleaseThatDoesNotCompress(t *testing.T) {
 	}
 }
 
+// The tests that damage a record run alone, since every purge in the cluster reads it.
+func TestAPurgeSparesACRDWhoseOtherUserIsUnknown(t *testing.T) {
+	a := newApp(t, definition("", crdVersion("v1", true, sized)))
+	a.create("")
+	a.install(1)
+	a.ok("install -n NS-second")
+	a.patch("Secret/davit.app.v1/NS-second", `stringData: {body: garbage}`)
+	a.ok("uninstall --purge -y").says("example.com' left in place", "whose record cannot be read")
+	a.has(widgets, "metadata: {deletionTimestamp: null}")
+	a.delete("Secret/davit.app.v1/NS-second")
+}
+
 func TestADamagedOrNewerRecordStopsTheRun(t *testing.T) {
-	t.Parallel()
 	for patch, want := range map[string]string{
 		`stringData: {body: garbage}`:          "damaged",
 		`stringData: {head: garbage}`:          "damaged",
@@ -203,11 +214,11 @@ func TestAJobThatFailedItsRevisionRunsAgain(t *testing.T) {
 
 func TestARollbackLeavesWhatCannotGoBack(t *testing.T) {
 	t.Parallel()
-	a := newApp(t, docs(deployment("web:1"), claim("data", "slow"), definition("", crdVersion("v1alpha1", true, sized)), widget("v1alpha1", "w", "size: 1")),
-		docs(deployment("web:2"), strings.Replace(claim("data", "slow"), "1Gi", "1024Mi", 1), definition("", crdVersion("v1", true, sized)), widget("v1", "w", "size: 2")))
+	a := newApp(t, docs(deployment("web:1"), definition("", crdVersion("v1alpha1", true, sized)), widget("v1alpha1", "w", "size: 1")),
+		docs(deployment("web:2"), definition("", crdVersion("v1", true, sized)), widget("v1", "w", "size: 2")))
 	a.install(1)
 	a.install(2)
-	a.ok("rollback").says("PersistentVolumeClaim 'data' left in place", "Widget 'w' left in place", "Deployment 'web' updated")
+	a.ok("rollback").says("Widget 'w' left in place", "Deployment 'web' updated")
 	a.ok("install --version 1.0.0").readOnly()
 	a.install(2)
 
@@ -215,6 +226,26 @@ func TestARollbackLeavesWhatCannotGoBack(t *testing.T) {
 	a.refused("install --version 1.0.0", "the data is that of 2.0.0")
 	a.patch("Widget/w", "metadata: {finalizers: [example.com/hold]}")
 	a.refused("uninstall --purge -y", "their controller is uninstalled")
+}
+
+func TestAClaimStaysLargeAfterARollbackAndCanGrow(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	sizedClaim := strings.Replace(claim("data", "NS"), "1Gi", "{{ .Values.size }} ", 1)
+	a := newApp(t, sizedClaim, sizedClaim)
+	a.create(docs(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: NS}, provisioner: example.com/none, allowVolumeExpansion: true}`,
+		`{apiVersion: v1, kind: PersistentVolume, metadata: {name: NS},
+		  spec: {storageClassName: NS, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /none}}}`))
+	a.install(1, "--set size=1Gi")
+	eventually(t, "the claim bound", func() bool { return a.get("PersistentVolumeClaim/data").Str("status", "phase") == "Bound" })
+	for version, size := range []int{2, 4} {
+		a.install(version+1, fmt.Sprintf("--set size=%dGi", size))
+		a.ok("rollback").says("PersistentVolumeClaim 'data' left in place")
+		a.ok("install --upgrade --version 1.0.0").readOnly()
+		a.install(1, fmt.Sprintf("--set size=%dGi", size+1))
+		a.has("PersistentVolumeClaim/data", fmt.Sprintf("spec: {resources: {requests: {storage: %dGi}}}", size+1))
+	}
+	a.refused("install --upgrade --set size=500Mi", "PersistentVolumeClaim 'data'")
 }
 
 func TestTheRecordGivesNoRightToWhatWasNeverWritten(t *testing.T) {

@@ -78,11 +78,16 @@ func (a *app) gone(names ...string) {
 
 func (a *app) patch(name, patch string) {
 	a.t.Helper()
+	a.patchAs("kubectl-patch", name, patch)
+}
+
+func (a *app) patchAs(manager, name, patch string) {
+	a.t.Helper()
 	ref, kind := a.ref(name), types.StrategicMergePatchType
 	if shape.GoType(ref.GVK) == nil {
 		kind = types.MergePatchType
 	}
-	if _, err := a.client().Patch(a.t.Context(), ref, kind, a.parse(patch), kube.WriteOptions{Manager: "kubectl-patch"}); err != nil {
+	if _, err := a.client().Patch(a.t.Context(), ref, kind, a.parse(patch), kube.WriteOptions{Manager: manager}); err != nil {
 		a.t.Fatal(err)
 	}
 }

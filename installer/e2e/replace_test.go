@@ -149,22 +149,46 @@ func TestARunningJobIsWaitedFor(t *testing.T) {
 	a.has("Job/work", container("image: web:endless"))
 }
 
+// pair is a StatefulSet of two pods.
+func pair(image string, claims ...string) string {
+	for i, name := range claims {
+		claims[i] = `{metadata: {name: ` + name + `}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+	}
+	return workload("StatefulSet", "web", "app: web", image, "replicas: 2, serviceName: web, volumeClaimTemplates: ["+strings.Join(claims, ",")+"]")
+}
+
+func TestNoPodIsRestartedForAClaimWhileAnotherIsDown(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	a := newApp(t, pair("web:1", "a"), pair("web:missing", "a"), pair("web:missing", "a", "b"))
+	a.install(1, "--wait")
+	a.ok("install --upgrade --version 2.0.0")
+	eventually(t, "the broken pod", func() bool { return health.Broken(a.get("Pod/web-1")) })
+	serving := a.get("Pod/web-0").UID()
+	a.run("install --upgrade --timeout 8s").exits(1)
+	a.has("Pod/web-0", "metadata: {deletionTimestamp: null, uid: "+serving+"}")
+}
+
+func TestARenamedClaimTemplateNeedsTheRightToDeletePods(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, pair("web:1", "a"), pair("web:1", "b"))
+	a.as(`[{apiGroups: ["*"], resources: [secrets, leases, statefulsets, controllerrevisions], verbs: ["*"]}, {apiGroups: [""], resources: [pods], verbs: [list, patch]}]`)
+	a.install(1)
+	a.refused("install --upgrade", "you may not delete pods")
+}
+
 func TestAStatefulSetsPodsAreRestartedWhereItsControllerWouldWait(t *testing.T) {
 	t.Parallel()
 	needControllers(t)
-	set := func(image string, claims ...string) string {
-		for i, name := range claims {
-			claims[i] = `{metadata: {name: ` + name + `}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
-		}
-		return workload("StatefulSet", "web", "app: web", image, "replicas: 2, serviceName: web, volumeClaimTemplates: ["+strings.Join(claims, ",")+"]")
-	}
-	a := newApp(t, set("web:1", "a"), set("web:missing", "a"), set("web:3", "a", "b"))
+	a := newApp(t, pair("web:1", "a"), pair("web:missing", "a"), pair("web:3", "a", "b"))
+	a.create(`{apiVersion: v1, kind: Pod, metadata: {name: web-debug, labels: {app: web}}, spec: {containers: [{name: web, image: "web:missing"}]}}`)
 	a.install(1, "--wait")
 	a.run("install --upgrade --version 2.0.0 --wait --timeout 1s").exits(1)
 	eventually(t, "the broken pod", func() bool { return health.Broken(a.get("Pod/web-1")) })
 	a.ok("rollback --wait --timeout 90s").says("Restarting Pod 'web-1'")
 	a.install(3, "--wait").says("Restarting Pod 'web-0', which lacks a new claim")
 	a.has("Pod/web-1", `spec: {containers: [{image: "web:3"}]}`)
+	a.has("Pod/web-debug", "metadata: {deletionTimestamp: null}")
 }
 
 func TestRecreateNeverRunsOldAndNewPodsAtOnce(t *testing.T) {

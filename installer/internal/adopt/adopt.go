@@ -18,7 +18,6 @@ import (
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/merge"
 	"github.com/davit/davit/installer/internal/object"
-	"github.com/davit/davit/installer/internal/shape"
 )
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
@@ -29,7 +28,7 @@ type Release struct{ Namespace, Name string }
 // Retire says how to make Helm forget the release without deleting its objects.
 func (r Release) Retire() string {
 	return fmt.Sprintf("Helm still lists release '%s'. Do not run 'helm uninstall', which would delete the objects. "+
-		"Retire it with: kubectl delete secret -n %s -l owner=helm,name=%s", r.Name, r.Namespace, r.Name)
+		"Its Secrets are needed until the adoption has completed; then retire it with: kubectl delete secret -n %s -l owner=helm,name=%s", r.Name, r.Namespace, r.Name)
 }
 
 // Sources holds the manifests that live objects may have come from.
@@ -83,9 +82,7 @@ func (s *Sources) Base(live object.Object) object.Object {
 	if candidates == nil {
 		return nil
 	}
-	edits := func(base object.Object) int {
-		return len(merge.Merge(merge.Input{Base: base, New: base, Live: live, Shape: shape.Of(base, nil)}).Kept)
-	}
+	edits := func(base object.Object) int { return len(merge.Edits(base, live, nil)) }
 	nearest := slices.MinFunc(candidates, func(a, b object.Object) int { return edits(a) - edits(b) })
 	return nearest.With(live.Get("metadata", "namespace"), "metadata", "namespace")
 }

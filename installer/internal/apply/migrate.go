@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/davit/davit/installer/internal/crd"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/object"
 	"github.com/davit/davit/installer/internal/parallel"
@@ -83,7 +84,7 @@ func (r *run) rewriteAll(ctx context.Context, s *plan.Step) error {
 			return err
 		}
 		if rewritten > 0 {
-			r.Progress(fmt.Sprintf("Migrated %s to %s", plan.Count(rewritten, resource.GVK.Kind+" object"), storage))
+			r.Progress(fmt.Sprintf("Migrated %s to %s", english.Count(rewritten, resource.GVK.Kind+" object"), storage))
 		}
 	}
 	trim := object.Object{}.With([]any{storage}, "status", "storedVersions").With(live.UID(), "metadata", "uid")

@@ -67,13 +67,8 @@ func (r *run) retainClaims(ctx context.Context, s *plan.Step) error {
 	if _, err := r.Client.Set(ctx, s.Resource, s.Live, "Retain", "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"); err != nil {
 		return err
 	}
-	return r.until(ctx, func() (string, error) {
-		live, err := r.Client.Get(ctx, s.Ref())
-		if err != nil || live.Int("status", "observedGeneration") >= live.Int("metadata", "generation") {
-			return "", err
-		}
-		return s.ID.String() + " to let go of its claims", nil
-	})
+	_, err := r.awaitObserved(ctx, s)
+	return err
 }
 
 func (r *run) leftWithOwners() []*plan.Step {

@@ -23,14 +23,25 @@ func rollsItself(s *plan.Step) bool {
 	return s.ID.Type() == object.StatefulSet && s.Result.Merged.Selector() != nil && s.Result.Merged.Str("spec", "updateStrategy", "type") != "OnDelete"
 }
 
+// ordinal is a pod's number in a StatefulSet, or -1 if its name is none of the set's.
+func ordinal(set, pod object.Object) int64 {
+	n, err := strconv.ParseInt(strings.TrimPrefix(pod.Name(), set.Name()+"-"), 10, 64)
+	if err != nil || pod.Name() != fmt.Sprintf("%s-%d", set.Name(), n) {
+		return -1
+	}
+	return n
+}
+
+// podsOf lists the pods that the set controls or is about to adopt from its predecessor, in order.
 func (r *run) podsOf(ctx context.Context, set object.Object) ([]object.Object, error) {
 	pods, err := r.Client.List(ctx, kube.Pods.In(set.Namespace()), kube.ListOptions{Labels: set.Selector().String()})
 	pods = slices.DeleteFunc(pods, func(pod object.Object) bool {
-		return pod.Terminating() || pod.Name() != set.Name()+pod.Name()[max(0, strings.LastIndex(pod.Name(), "-")):]
+		owner := pod.Controller()
+		ours := owner.Str("kind") == object.StatefulSet.Kind && owner.Str("name") == set.Name() ||
+			owner == nil && pod.Labels()[object.OrphanLabel] == orphanTag(set.ID())
+		return !ours || pod.Terminating() || ordinal(set, pod) < 0
 	})
-	slices.SortFunc(pods, func(a, b object.Object) int {
-		return cmp.Or(len(a.Name())-len(b.Name()), cmp.Compare(a.Name(), b.Name()))
-	})
+	slices.SortFunc(pods, func(a, b object.Object) int { return cmp.Compare(ordinal(set, a), ordinal(set, b)) })
 	return pods, err
 }
 
@@ -43,27 +54,32 @@ func (r *run) deletePod(ctx context.Context, pod object.Object, because string) 
 }
 
 // rollOntoNewClaims restarts, one at a time, the pods that lack a claim of a replaced StatefulSet.
-// The controller would try to add the volume to the running pod, for ever.
+// The controller would try to add the volume to the lowest of them for ever, whatever the partition,
+// and create no pod above it. A ready pod goes only while all the others are ready.
 func (r *run) rollOntoNewClaims(ctx context.Context, s *plan.Step) error {
 	if !rollsItself(s) {
 		return nil
 	}
+	set := s.Result.Merged
 	lacksClaim := func(pod object.Object) bool {
-		return slices.ContainsFunc(s.Result.Merged.Maps("spec", "volumeClaimTemplates"), func(claim object.Object) bool {
+		return slices.ContainsFunc(set.Maps("spec", "volumeClaimTemplates"), func(claim object.Object) bool {
 			return !slices.ContainsFunc(pod.Maps("spec", "volumes"), func(v object.Object) bool {
 				return v.Str("persistentVolumeClaim", "claimName") == claim.Name()+"-"+pod.Name()
 			})
 		})
 	}
+	unready := func(pod object.Object) bool { return !pod.Holds("Ready") }
 	return r.until(ctx, func() (string, error) {
-		pods, err := r.podsOf(ctx, s.Result.Merged)
+		pods, err := r.podsOf(ctx, set)
 		next := slices.IndexFunc(pods, lacksClaim)
 		if err != nil || next < 0 {
 			return "", err
 		}
-		ordinal, _ := strconv.ParseInt(strings.TrimPrefix(pods[next].Name(), s.ID.Name+"-"), 10, 64)
-		before := min(ordinal-s.Result.Merged.Int("spec", "ordinals", "start"), cmp.Or(s.Result.Merged.Int("spec", "replicas"), 1))
-		if int64(next) >= before && !slices.ContainsFunc(pods[:next], func(pod object.Object) bool { return !pod.Holds("Ready") }) {
+		below := min(ordinal(set, pods[next])-set.Int("spec", "ordinals", "start"), cmp.Or(set.Int("spec", "replicas"), 1))
+		if i := slices.IndexFunc(pods, unready); i >= 0 && !unready(pods[next]) {
+			return fmt.Sprintf("%s to be ready, so that %s can be deleted to get its new claims", pods[i].ID(), pods[next].ID()), nil
+		}
+		if int64(next) >= below && !slices.ContainsFunc(pods[:next], unready) {
 			err = r.deletePod(ctx, pods[next], "lacks a new claim")
 		}
 		return "the pods of " + s.ID.String() + " to restart with their new claims", err
@@ -85,13 +101,7 @@ func (r *run) unstick(ctx context.Context) error {
 }
 
 func (r *run) unstickSet(ctx context.Context, s *plan.Step) error {
-	var live object.Object
-	err := r.until(ctx, func() (_ string, err error) {
-		if live, err = r.Client.Get(ctx, s.Ref()); err != nil || live.Int("status", "observedGeneration") >= live.Int("metadata", "generation") {
-			return "", err
-		}
-		return s.ID.String() + " to be seen by its controller", nil
-	})
+	live, err := r.awaitObserved(ctx, s)
 	if err != nil || live == nil {
 		return err
 	}
@@ -104,4 +114,15 @@ func (r *run) unstickSet(ctx context.Context, s *plan.Step) error {
 		}
 	}
 	return err
+}
+
+// awaitObserved returns the step's object once its controller has seen its latest change, or nil if it is gone.
+func (r *run) awaitObserved(ctx context.Context, s *plan.Step) (live object.Object, err error) {
+	err = r.until(ctx, func() (_ string, err error) {
+		if live, err = r.Client.Get(ctx, s.Ref()); err != nil || live.Int("status", "observedGeneration") >= live.Int("metadata", "generation") {
+			return "", err
+		}
+		return s.ID.String() + " to be seen by its controller", nil
+	})
+	return live, err
 }

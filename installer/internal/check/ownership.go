@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/davit/davit/installer/internal/adopt"
 	"github.com/davit/davit/installer/internal/plan"
 )
 
@@ -18,7 +19,7 @@ func ownership(_ context.Context, p *plan.Plan) ([]plan.Finding, error) {
 		if owner := s.Live.Mark().Install; owner != "" {
 			f.Cause = "belongs to installation " + owner
 			f.Remedy = "uninstall that one and pass --take-ownership, or leave the object out with a --patch that deletes it"
-		} else if release := s.Live.Annotation("meta.helm.sh/release-name"); release != "" {
+		} else if release := adopt.ReleaseOf(s.Live).Name; release != "" {
 			f.Cause = fmt.Sprintf("belongs to Helm release '%s'", release)
 		}
 		found = append(found, f)

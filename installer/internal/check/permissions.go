@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/object"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/plan"
 	"github.com/davit/davit/installer/internal/replace"
@@ -79,7 +80,7 @@ func (all needs) addStep(s *plan.Step) {
 	case replace.AroundPods:
 		all.add(kube.Pods.In(s.ID.Namespace), "list", "patch")
 		all.add(kube.ControllerRevisions.In(s.ID.Namespace), "list", "patch")
-		if len(s.Result.Merged.List("spec", "volumeClaimTemplates")) > len(s.Live.List("spec", "volumeClaimTemplates")) {
+		if addsClaims(s.Live, s.Result.Merged) {
 			all.add(kube.Pods.In(s.ID.Namespace), "delete")
 		}
 	}
@@ -89,6 +90,13 @@ func (all needs) addStep(s *plan.Step) {
 		status.Plural += "/status"
 		all.add(status, "patch")
 	}
+}
+
+// addsClaims reports whether a StatefulSet gains a claim template, for which its pods are restarted.
+func addsClaims(from, to object.Object) bool {
+	return slices.ContainsFunc(to.Maps("spec", "volumeClaimTemplates"), func(claim object.Object) bool {
+		return !slices.ContainsFunc(from.Maps("spec", "volumeClaimTemplates"), func(old object.Object) bool { return old.Name() == claim.Name() })
+	})
 }
 
 // permissions lists every verb that the plan needs and the user lacks.

@@ -104,11 +104,6 @@ func DeniedByRBAC(err error) bool {
 	return Code(err) == http.StatusForbidden && strings.Contains(err.Error(), " cannot ") && strings.Contains(err.Error(), " resource ")
 }
 
-// UnknownField reports whether strict validation refused a field.
-func UnknownField(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "unknown field")
-}
-
 var decodingCause = regexp.MustCompile(`(strict decoding error: unknown field|illegal base64 data at|json: cannot unmarshal \w+ into) [^\\{]*$`)
 
 // withoutEcho shortens an error in which the server repeats the whole object, and takes a Secret's values out of any.

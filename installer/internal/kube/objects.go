@@ -30,10 +30,10 @@ var (
 	CRDs                = Resource{object.CRD.WithVersion("v1"), "customresourcedefinitions", false}
 	Events              = Resource{object.Event.WithVersion("v1"), "events", true}
 	Leases              = Resource{object.Lease.WithVersion("v1"), "leases", true}
-	Namespaces          = Resource{object.Namespace.WithVersion("v1"), "namespaces", false}
-	Pods                = Resource{object.Pod.WithVersion("v1"), "pods", true}
-	ReplicaSets         = Resource{object.ReplicaSet.WithVersion("v1"), "replicasets", true}
-	Secrets             = Resource{object.Secret.WithVersion("v1"), "secrets", true}
+
+	Pods        = Resource{object.Pod.WithVersion("v1"), "pods", true}
+	ReplicaSets = Resource{object.ReplicaSet.WithVersion("v1"), "replicasets", true}
+	Secrets     = Resource{object.Secret.WithVersion("v1"), "secrets", true}
 )
 
 // DefinedBy is the resource that a CRD serves at one of its versions.

@@ -117,15 +117,18 @@ func (al *alignment) bySubject(fields []string) {
 	var candidates []candidate
 	for j, b := range al.b {
 		for i, a := range al.a {
-			if al.match[j] < 0 && !al.taken[i] && slices.ContainsFunc(fields, func(name string) bool {
-				x := object.AsMap(a)[name]
-				return x != nil && likeness(x, object.AsMap(b)[name]) > 0
-			}) {
+			if al.match[j] < 0 && !al.taken[i] && sameSubject(fields, object.AsMap(a), object.AsMap(b)) {
 				candidates = append(candidates, candidate{i, j, likeness(a, b)})
 			}
 		}
 	}
 	al.pairBest(candidates)
+}
+
+// sameSubject also holds for two elements that name no subject, and so are about everything.
+func sameSubject(fields []string, a, b object.Object) bool {
+	named := slices.ContainsFunc(fields, func(name string) bool { return a[name] != nil || b[name] != nil })
+	return !named || slices.ContainsFunc(fields, func(name string) bool { return a[name] != nil && likeness(a[name], b[name]) > 0 })
 }
 
 type candidate struct{ i, j, likeness int }

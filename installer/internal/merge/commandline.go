@@ -44,11 +44,13 @@ func (at place) items(v any) []any {
 	if !at.commandLine() {
 		return list
 	}
+	// A word that stands alone elsewhere in this very list is accounted for, and may also be a value.
+	accounted := at.reading(v).alone
 	var items []any
 	for i := 0; i < len(list); i++ {
 		word, _ := list[i].(string)
 		if mayTakeValue(word) && !at.alone[word] && i+1 < len(list) {
-			if value, ok := list[i+1].(string); ok && !at.alone[value] {
+			if value, ok := list[i+1].(string); ok && !isFlag(value) && accounted[value] || ok && !at.alone[value] {
 				items = append(items, []any{word, value})
 				i++
 				continue

@@ -103,11 +103,8 @@ func Merge(in Input) Result {
 	merged := overlay.merge(root, sides{base: theirs, next: intent, theirs: s.theirs, prior: intent})
 	r := Result{Live: object.AsMap(s.theirs), Intent: object.AsMap(intent), Merged: object.AsMap(merged)}
 	r.settle(object.AsMap(s.next))
-	if count := root.child("spec").child("replicas"); in.Reset && stickyFields[count.field] && r.Intent.Get("spec", "replicas") == nil {
-		// Leaving the count alone would leave the edit.
-		if was := object.AsMap(known).Get("spec", "replicas"); !object.Equal(was, object.AsMap(theirs).Get("spec", "replicas")) {
-			r.Merged = r.Merged.With(firstSet(was, int64(1)), "spec", "replicas")
-		}
+	if in.Reset {
+		r.resetCount(root, object.AsMap(known), object.AsMap(theirs), found.editors)
 	}
 	r.Conflicts = found.attribute(conflicts)
 	r.Kept = found.attribute(slices.DeleteFunc(differences(root, s.next, r.Intent.Get()), func(kept Edit) bool {
@@ -115,6 +112,11 @@ func Merge(in Input) Result {
 	}))
 	r.Doubt = found.doubt || len(conflicts) > 0
 	return r
+}
+
+// Edits lists how someone has changed a live object since it was made from base.
+func Edits(base, live object.Object, editors map[string]string) []Edit {
+	return Merge(Input{Base: base, New: base, Live: live, Shape: shape.Of(base, nil), Editors: editors}).Kept
 }
 
 // normalize also aligns the API version, which is no part of an object's content.

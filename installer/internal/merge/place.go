@@ -102,7 +102,8 @@ func (at place) withoutDefaults(v any) any {
 			out[key] = value
 		}
 	}
-	return at.collapse(out, len(out), len(m) == 0)
+	// Unless the server would create the mapping too, that it is there says something.
+	return at.collapse(out, len(out), defaults[at.field] == nil && at.shape.Default == nil)
 }
 
 // significant is one value of the mapping at this place, without defaults.

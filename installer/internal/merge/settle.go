@@ -140,3 +140,16 @@ func isPlaceholder(caBundle any) bool {
 	pem, _ := base64.StdEncoding.DecodeString(encoded)
 	return !bytes.Contains(pem, []byte("-----BEGIN"))
 }
+
+// resetCount undoes the scaling of a workload whose manifest sets no count, which a merge leaves alone.
+// An autoscaler's count stays, and so does one that claims would be deleted with.
+func (r *Result) resetCount(root place, base, theirs object.Object, editors map[string]string) {
+	count, was := root.child("spec").child("replicas"), base.Get("spec", "replicas")
+	switch {
+	case !stickyFields[count.field], r.Intent.Get("spec", "replicas") != nil, object.Equal(was, theirs.Get("spec", "replicas")):
+	case slices.Contains(controllers, editors[count.path]):
+	case r.Merged.Str("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete":
+	default:
+		r.Merged = r.Merged.With(firstSet(was, int64(1)), "spec", "replicas")
+	}
+}

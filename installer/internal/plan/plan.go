@@ -8,6 +8,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/adopt"
 	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/imageref"
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/object"
@@ -137,7 +138,7 @@ func (p *Plan) RequireUpgrade() bool {
 	case len(altered) == 1:
 		f.Object, f.Cause = altered[0].ID, "exists, and would be "+string(altered[0].Verb)
 	case len(altered) > 1:
-		f.Cause = fmt.Sprintf("%s and %s that exist would change", altered[0].ID, Count(len(altered)-1, "more object"))
+		f.Cause = fmt.Sprintf("%s and %s that exist would change", altered[0].ID, english.Count(len(altered)-1, "more object"))
 	default:
 		return false
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/crd"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/object"
 	"github.com/davit/davit/installer/internal/record"
@@ -41,27 +42,18 @@ func (p *Plan) weighPurge(ctx context.Context) error {
 		}
 	}
 	if n := len(p.Revision.Once); n > 0 {
-		p.Losses = append(p.Losses, Count(n, "generated value")+", such as passwords")
+		p.Losses = append(p.Losses, english.Count(n, "generated value")+", such as passwords")
 	}
 	return nil
-}
-
-// Count is "1 claim" or "2 claims".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 func (p *Plan) weighCRD(ctx context.Context, s *Step, others []string) error {
 	for _, other := range others {
 		history, err := p.Store.Other(other).Load(ctx)
-		if err != nil && strings.HasSuffix(other, "/"+p.Store.Name) {
-			return err
-		} else if err != nil {
-			p.warn(s.ID, "may be in use by installation %s, whose record cannot be read", other)
-			continue
+		if err != nil {
+			s.Verb = LeftInPlace
+			p.warn(s.ID, "may be in use by installation %s, whose record cannot be read (%v); delete it yourself if it is not", other, err)
+			return nil
 		}
 		if slices.ContainsFunc(history.Current(), func(r *record.Revision) bool { return r.ByID()[s.ID] != nil }) {
 			s.Verb, s.Heir = LeftInPlace, other
@@ -97,7 +89,7 @@ func (p *Plan) weighObjects(ctx context.Context, s *Step) error {
 	}
 	if len(guarded) > 0 {
 		f := Finding{
-			Object: s.ID, Cause: fmt.Sprintf("finalizers stand on %s of it: %s", Count(len(guarded), "object"), strings.Join(guarded[:min(len(guarded), 5)], ", ")),
+			Object: s.ID, Cause: fmt.Sprintf("finalizers stand on %s of it: %s", english.Count(len(guarded), "object"), strings.Join(guarded[:min(len(guarded), 5)], ", ")),
 			Remedy: "delete these while their controller still runs, then purge again",
 		}
 		if !running {
@@ -105,7 +97,7 @@ func (p *Plan) weighObjects(ctx context.Context, s *Step) error {
 		}
 		p.Findings = append(p.Findings, f)
 	}
-	p.Losses = append(p.Losses, fmt.Sprintf("%s, with %s", s.ID, Count(total, s.Live.Defines().Kind+" object")))
+	p.Losses = append(p.Losses, fmt.Sprintf("%s, with %s", s.ID, english.Count(total, s.Live.Defines().Kind+" object")))
 	return nil
 }
 
@@ -118,6 +110,6 @@ func (p *Plan) weighNamespace(ctx context.Context, s *Step, others []string) err
 		}
 	}
 	claims, err := p.Client.List(ctx, kube.Claims.In(s.ID.Name), kube.ListOptions{MetadataOnly: true})
-	p.Losses = append(p.Losses, fmt.Sprintf("%s, with %s and all else that is in it", s.ID, Count(len(claims), "claim")))
+	p.Losses = append(p.Losses, fmt.Sprintf("%s, with %s and all else that is in it", s.ID, english.Count(len(claims), "claim")))
 	return err
 }

@@ -72,6 +72,8 @@ type Entry struct {
 	Left bool `json:"left,omitempty"`
 	// Version is, for a CRD or a claim, the version that it came from. A rollback does not take it back.
 	Version string `json:"version,omitempty"`
+	// Ahead marks a claim that is larger than the revision asks for, since a rollback or a downgrade left it so.
+	Ahead bool `json:"ahead,omitempty"`
 	// Replicas is the count that an earlier manifest set, and that this one leaves alone.
 	Replicas *int64 `json:"replicas,omitempty"`
 	// Editors says who made each kept edit, which a merge can erase from managedFields.

@@ -51,7 +51,7 @@ func (r *Release) relocateImages(s Settings, declared []string) error {
 			}
 			return s.Registry.Move(ref).String()
 		})
-		r.Manifests[i].Object = addPullSecret(relocateDeclared(o, r.Declared, s.Registry), s.PullSecret)
+		r.Manifests[i].Object = addPullSecret(relocateDeclared(o, r.Declared, declared, s.Registry), s.PullSecret)
 	}
 	r.Images = slices.SortedFunc(maps.Keys(found), func(a, b imageref.Ref) int { return cmp.Compare(a.String(), b.String()) })
 	if s.Registry == "" {
@@ -92,7 +92,8 @@ func addPullSecret(o object.Object, name string) object.Object {
 var ImageLike = regexp.MustCompile(`(?:[a-z]+://)?([A-Za-z0-9][\w.\-/:@]*[A-Za-z0-9_])`)
 
 // relocateDeclared moves declared images wherever they stand in the object's text, however they are spelled.
-func relocateDeclared(o object.Object, declared []imageref.Ref, mirror imageref.Mirror) object.Object {
+// A word with neither host nor tag, such as "example/app", is taken for an image only if it was declared so.
+func relocateDeclared(o object.Object, declared []imageref.Ref, spellings []string, mirror imageref.Mirror) object.Object {
 	if mirror == "" || len(declared) == 0 {
 		return o
 	}
@@ -104,7 +105,8 @@ func relocateDeclared(o object.Object, declared []imageref.Ref, mirror imageref.
 		return ImageLike.ReplaceAllStringFunc(text, func(match string) string {
 			word := ImageLike.FindStringSubmatch(match)[1]
 			ref, err := imageref.Parse(word)
-			if err != nil || !strings.ContainsAny(word, ":/") || !slices.Contains(declared, ref) {
+			evident := strings.Contains(word, ":") || strings.HasPrefix(word, ref.Host+"/") || strings.Contains(word, "/") && slices.Contains(spellings, word)
+			if err != nil || !evident || !slices.Contains(declared, ref) {
 				return match
 			}
 			return strings.TrimSuffix(match, word) + mirror.Move(ref).String()

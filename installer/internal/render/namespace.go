@@ -51,8 +51,8 @@ var references = map[object.Type][]reference{
 	},
 }
 
-// MoveNamespace rewrites whatever in the object names the namespace from.
-func MoveNamespace(o object.Object, from, to string) object.Object {
+// moveNamespace rewrites whatever in the object names the namespace from.
+func moveNamespace(o object.Object, from, to string) object.Object {
 	if from == to {
 		return o
 	}
@@ -80,7 +80,7 @@ func (s *Source) place(r *Release, req Request) error {
 		}
 	}
 	for i, m := range r.Manifests {
-		o := MoveNamespace(m.Object, s.Version.Bundle.Namespace, req.Namespace)
+		o := moveNamespace(m.Object, s.Version.Bundle.Namespace, req.Namespace)
 		if is, known := namespaced[o.Type()]; known && !is || !known && object.ClusterScoped(o.Type()) {
 			o = o.With(nil, "metadata", "namespace")
 		} else if o.Namespace() == "" {

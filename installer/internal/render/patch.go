@@ -16,7 +16,7 @@ import (
 // patch applies the operator's patches, in order. Each names its object as a manifest does.
 func (r *Release) patch(patches []object.Object, ownNamespace, target string) error {
 	for _, given := range patches {
-		p := MoveNamespace(given, ownNamespace, target)
+		p := moveNamespace(given, ownNamespace, target)
 		i := slices.IndexFunc(r.Manifests, func(m document.Manifest) bool {
 			o := m.Object
 			return o.Type() == p.Type() && o.Name() == p.Name() && (p.Namespace() == "" || o.Namespace() == "" || p.Namespace() == o.Namespace())

@@ -128,3 +128,9 @@ func TestADeclaredImageMovesHoweverItIsSpelled(t *testing.T) {
 		configMap(`{a: {{ image "docker.io/library/busybox:1" | quote }}, b: "--helper=busybox:1", c: busybox}`))
 	expect(t, r, err, `data: {a: "m.example.com/library/busybox:1", b: "--helper=m.example.com/library/busybox:1", c: busybox}`)
 }
+
+func TestAWordThatOnlyResemblesADeclaredImageStays(t *testing.T) {
+	r, err := renderFiles(Request{Settings: Settings{Registry: "m.example.com"}}, "a.yaml.tmpl",
+		configMap(`{a: {{ image "example/app:latest" | quote }}, project: example/app, b: docker.io/example/app}`))
+	expect(t, r, err, `data: {a: "m.example.com/example/app:latest", project: example/app, b: "m.example.com/example/app:latest"}`)
+}

@@ -3,6 +3,7 @@ package safefile
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,7 +19,7 @@ func Write(name string, mode fs.FileMode, fill func(*os.File) error) error {
 		return errors.New("cannot write to standard output; name a file")
 	}
 	// In plain sight, since a killed process leaves it behind.
-	file, err := os.OpenFile(fmt.Sprintf("%s.%d.partial", name, os.Getpid()), os.O_RDWR|os.O_CREATE|os.O_TRUNC, mode)
+	file, err := os.OpenFile(fmt.Sprintf("%s.%.8s.partial", name, rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", name, errors.Unwrap(err))
 	}

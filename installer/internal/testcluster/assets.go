@@ -22,7 +22,7 @@ func Assets() (string, error) {
 	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
 		return dir, nil
 	}
-	dir, err := Conda("kube-"+Version(), "kube-apiserver", "kubernetes-server="+Version(), "etcd", "kubernetes-client")
+	dir, err := conda("kube-"+Version(), "kube-apiserver", "kubernetes-server="+Version(), "etcd", "kubernetes-client")
 	if !errors.Is(err, ErrNoConda) {
 		return dir, err
 	}
@@ -39,8 +39,8 @@ func Assets() (string, error) {
 // ErrNoConda means that a package is not in the cache, and that nothing is there to install it.
 var ErrNoConda = errors.New("none of micromamba, mamba and conda is installed")
 
-// Conda installs conda-forge packages in the user's cache, unless program is there already, and returns its folder.
-func Conda(name, program string, packages ...string) (string, error) {
+// conda installs conda-forge packages in the user's cache, unless program is there already, and returns its folder.
+func conda(name, program string, packages ...string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -66,12 +66,12 @@ func Conda(name, program string, packages ...string) (string, error) {
 
 // Helm is the path of a helm of one major version.
 func Helm(major int) (string, error) {
-	bin, err := Conda(fmt.Sprintf("helm%d", major), "helm", fmt.Sprintf("kubernetes-helm=%d.*", major))
+	bin, err := conda(fmt.Sprintf("helm%d", major), "helm", fmt.Sprintf("kubernetes-helm=%d.*", major))
 	return filepath.Join(bin, "helm"), err
 }
 
 // ImageTool is the path of crane or skopeo.
 func ImageTool(program string) (string, error) {
-	bin, err := Conda(program, program, program)
+	bin, err := conda(program, program, program)
 	return filepath.Join(bin, program), err
 }
