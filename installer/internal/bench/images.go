@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/google/go-containerregistry/pkg/crane"
 	"github.com/google/go-containerregistry/pkg/v1/random"
@@ -76,12 +77,13 @@ func (b *bench) davitImages(manifests string, results map[string]samples) error 
 		return err
 	}
 	archive := filepath.Join(b.dir, "images.tar")
-	note("save")(b.measure("", small, "images", "save", "-o", archive))
+	note("save")(b.measureFlushed(small, "images", "save", "-o", archive))
 	_ = os.Remove(archive)
+	syscall.Sync()
 	large, took, err := b.pack("large", []string{manifests}, "--with-images")
 	defer os.Remove(large)
 	note("pack")(took, err)
-	note("push")(b.measure("", large, "images", "push", "--registry", mirror.Host))
+	note("push")(b.measureFlushed(large, "images", "push", "--registry", mirror.Host))
 	note("version, small")(b.repeat(small, "version"))
 	note("version, 2 GiB")(b.repeat(large, "version"))
 	return errors.Join(errs...)
@@ -100,8 +102,14 @@ func (b *bench) craneImages(refs []string, results map[string]samples) error {
 	defer mirror.Stop()
 	layout := filepath.Join(b.dir, "layout")
 	defer os.RemoveAll(layout)
-	pull, errPull := b.measure("", slices.Concat([]string{program, "pull", "--format", "oci"}, refs, []string{layout})...)
-	push, errPush := b.measure("", program, "push", "--index", layout, mirror.Host+"/large/all:1")
+	pull, errPull := b.measureFlushed(slices.Concat([]string{program, "pull", "--format", "oci"}, refs, []string{layout})...)
+	push, errPush := b.measureFlushed(program, "push", "--index", layout, mirror.Host+"/large/all:1")
 	results["crane pull"], results["crane push"] = append(results["crane pull"], pull), append(results["crane push"], push)
 	return cmp.Or(errPull, errPush)
+}
+
+// measureFlushed first lets the disk catch up, so that no run pays for the gigabytes of the one before.
+func (b *bench) measureFlushed(args ...string) (sample, error) {
+	syscall.Sync()
+	return b.measure("", args...)
 }
