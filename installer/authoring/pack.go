@@ -80,7 +80,7 @@ func (f *packFlags) pack(ctx context.Context, t *terminal.Terminal, dir string) 
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("%w; nothing was packed. If a value has no default, give an example with --set", err)
+		return fmt.Errorf("%w; nothing was packed", err)
 	}
 	if len(findings) > 0 {
 		t.Log.Infof("'davit lint %s' has %s and %s.", dir, english.Count(lint.Count(findings, lint.Warning), "warning"), english.Count(lint.Count(findings, lint.Note), "note"))

@@ -92,7 +92,7 @@ func (l *linter) render(v *bundle.Version, given object.Object, previous *releas
 		r.request.Once = previous.Once
 	}
 	if r.Release, err = source.Render(r.request); err != nil {
-		return nil, l.blameValues(source.Files, err)
+		return nil, l.blameValues(r, err)
 	}
 	r.request.Once = r.Once
 	for i, m := range r.Manifests {
@@ -105,13 +105,22 @@ func (l *linter) render(v *bundle.Version, given object.Object, previous *releas
 
 var brokenKey = regexp.MustCompile(`break the schema: ([^:]+):`)
 
-// blameValues points a schema's complaint at the default that causes it.
-func (l *linter) blameValues(files bundle.Files, err error) error {
+// blameValues points a schema's complaint at the default that causes it, and tells how to supply a value that has none.
+func (l *linter) blameValues(r *release, err error) error {
 	e, ok := errors.AsType[*document.Error](err)
-	if key := brokenKey.FindStringSubmatch(err.Error()); ok && key != nil && files.Values != "" {
-		return l.field(document.Manifest{Position: document.Position{File: files.Values}}, key[1]).Errorf("%s", e.Message)
+	lenient := r.request
+	lenient.Lenient = true
+	if _, otherFault := r.source.Render(lenient); !ok || otherFault != nil && !brokenKey.MatchString(e.Message) {
+		return err
 	}
-	return err
+	at, key := e.Position, brokenKey.FindStringSubmatch(e.Message)
+	if file := r.source.Files.Values; key != nil && file != "" {
+		at = l.field(document.Manifest{Position: document.Position{File: file}}, key[1])
+	}
+	if key == nil || strings.Contains(e.Message, "missing propert") {
+		return at.Errorf("%s (for a value that has no default, give an example with --set)", e.Message)
+	}
+	return at.Errorf("%s", e.Message)
 }
 
 func (l *linter) fail(file string, err error) {

@@ -104,8 +104,12 @@ func (l *linter) checkFields(m document.Manifest) {
 		}
 		return
 	}
-	for _, field := range shape.Of(m.Object, nil).UnknownFields(m.Object) {
-		l.add(Warning, l.field(m, field), "%s: unknown field %q, which a cluster will refuse", m.Object.ID(), field)
+	for _, fault := range shape.Of(m.Object, nil).Faults(m.Object) {
+		if at := l.field(m, fault.Path); fault.Want == "" {
+			l.add(Warning, at, "%s: unknown field %q, which a cluster will refuse", m.Object.ID(), fault.Path)
+		} else {
+			l.add(Warning, at, "%s: a cluster will refuse field %q unless it is %s", m.Object.ID(), fault.Path, fault.Want)
+		}
 	}
 }
 

@@ -72,7 +72,7 @@ func (known typeShapes) of(t reflect.Type) *Shape {
 	case reflect.TypeFor[resource.Quantity]():
 		return &Shape{Form: Quantity}
 	case reflect.TypeFor[intstr.IntOrString]():
-		return &Shape{Form: Scalar}
+		return &Shape{Form: NumberOrText}
 	case reflect.TypeFor[[]byte]():
 		return &Shape{Form: Bytes}
 	case reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrArray](), reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrBool]():

@@ -120,23 +120,3 @@ func isZero(v any) bool {
 	}
 	return v == "" || v == false || v == int64(0)
 }
-
-// UnknownFields lists the paths in a built-in object that its kind does not have.
-func (s *Shape) UnknownFields(o object.Object) []string { return s.unknownFields("", o.Get()) }
-
-func (s *Shape) unknownFields(path string, v any) []string {
-	var found []string
-	for i, element := range object.AsList(v) {
-		found = append(found, s.Elem().unknownFields(fmt.Sprintf("%s[%d]", path, i), element)...)
-	}
-	m := object.AsMap(v)
-	for _, key := range object.Keys(m) {
-		child := strings.TrimPrefix(path+"."+key, ".")
-		if s.Name != "" && s.fields[key] == nil {
-			found = append(found, child)
-		} else if s.Form != Unknown {
-			found = append(found, s.Field(key).unknownFields(child, m[key])...)
-		}
-	}
-	return found
-}

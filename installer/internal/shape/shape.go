@@ -16,7 +16,8 @@ const (
 	Map          // any keys
 	List
 	Text
-	Scalar // a number, a boolean, or a number-or-text
+	Scalar // a number or a boolean
+	NumberOrText
 	Quantity
 	Bytes
 )
