@@ -84,8 +84,9 @@ func (b *bench) davitImages(manifests string, results map[string]samples) error 
 	defer os.Remove(large)
 	note("pack")(took, err)
 	note("push")(b.measureFlushed(large, "images", "push", "--registry", mirror.Host))
-	note("version, small")(b.repeat(small, "version"))
-	note("version, 2 GiB")(b.repeat(large, "version"))
+	starts, err := b.inTurns("version", [2]string{small, large})
+	note("version, small")(starts[0].summary(), err)
+	note("version, 2 GiB")(starts[1].summary(), nil)
 	return errors.Join(errs...)
 }
 

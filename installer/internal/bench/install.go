@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing/fstest"
 	"time"
@@ -204,36 +203,6 @@ func (b *bench) scale() error {
 	for i, phase := range phases {
 		small, large := results[0][i].summary(), results[1][i].summary()
 		row(phase, small, large, ratio(large, small))
-	}
-	return nil
-}
-
-// repeat is the summary of a quick command, which is run many times.
-func (b *bench) repeat(args ...string) (sample, error) {
-	var all samples
-	for range 10 * b.rounds {
-		s, err := b.measure("", args...)
-		if err != nil {
-			return s, err
-		}
-		all = append(all, s)
-	}
-	return all.summary(), nil
-}
-
-func (b *bench) startup() error {
-	heading("A bundle of 1,000 objects in each version", "Versions", "version", "template")
-	for _, n := range []int{1, 50} {
-		program, _, err := b.pack("startup", slices.Repeat([]string{generated(1000)[0]}, n))
-		if err != nil {
-			return err
-		}
-		version, errVersion := b.repeat(program, "version")
-		template, errTemplate := b.repeat(program, "template")
-		if err := cmp.Or(errVersion, errTemplate); err != nil {
-			return err
-		}
-		row(n, version, template)
 	}
 	return nil
 }
