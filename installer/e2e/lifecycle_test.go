@@ -102,10 +102,18 @@ func TestHooks(t *testing.T) {
 	a := newApp(t, version("web:1", "web:1"), version("web:2", "web:1"), version("web:3", "web:failing"))
 	a.install(1).says("Job 'migrate' created\nDeployment 'web' created\n").omits("smoke")
 	a.install(2).says("Job 'migrate' replaced\nDeployment 'web' updated\nJob 'smoke' created\n")
-	a.has("Job/smoke", "spec: {ttlSecondsAfterFinished: 600}")
 	a.run("install --upgrade --rollback-on-failure").exits(1).says("pre-upgrade hook did not succeed", "exit code 1", "Not rolled back")
 	a.has("Deployment/web", container("image: web:2"))
 	a.install(3, "--no-hooks").omits("Job")
+}
+
+func TestAFinishedHookGetsItsTimeToLive(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	needKubernetes(t, 21) // before that, the server drops the field
+	a := newApp(t, job("smoke", "web:1", "post-install", "ttlSecondsAfterFinished: 600"))
+	a.install(1)
+	a.has("Job/smoke", "spec: {ttlSecondsAfterFinished: 600}")
 }
 
 func TestRollbackKeepsEdits(t *testing.T) {
