@@ -11,8 +11,9 @@ GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golang
 build: ## dist/myapp and dist/davit
 	$(BUILD) -o dist/ ./cmd/...
 
+# -count=1: Go's test cache does not see KUBE, and would repeat another server's result.
 test: ## All tests, on a real API server
-	go test -trimpath -timeout 20m ./...
+	go test -trimpath -count=1 -timeout 20m ./...
 
 lint: ## gofmt, go vet and golangci-lint
 	@test -z "$$(gofmt -l .)" || { echo "not formatted:"; gofmt -l .; exit 1; }
