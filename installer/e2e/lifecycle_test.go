@@ -111,7 +111,7 @@ func TestAFinishedHookGetsItsTimeToLive(t *testing.T) {
 	t.Parallel()
 	needControllers(t)
 	needKubernetes(t, 21) // before that, the server drops the field
-	a := newApp(t, job("smoke", "web:1", "post-install", "ttlSecondsAfterFinished: 600"))
+	a := newApp(t, docs(configMap("a", ""), job("smoke", "web:1", "post-install", "ttlSecondsAfterFinished: 600")))
 	a.install(1)
 	a.has("Job/smoke", "spec: {ttlSecondsAfterFinished: 600}")
 }
