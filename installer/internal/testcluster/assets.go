@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // DefaultVersion is the Kubernetes that tests run on unless KUBE names another.
@@ -39,8 +40,13 @@ func Assets() (string, error) {
 // ErrNoConda means that a package is not in the cache, and that nothing is there to install it.
 var ErrNoConda = errors.New("none of micromamba, mamba and conda is installed")
 
+// installing keeps parallel tests from filling one folder at once, or running a program that is half there.
+var installing sync.Mutex
+
 // conda installs conda-forge packages in the user's cache, unless program is there already, and returns its folder.
 func conda(name, program string, packages ...string) (string, error) {
+	installing.Lock()
+	defer installing.Unlock()
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
