@@ -2,37 +2,33 @@ package document
 
 import (
 	"math"
-	"strings"
-	"sync/atomic"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/davit/davit/installer/internal/object"
 )
 
-// budget bounds what aliases may expand to, in bytes of text plus nodeCost for each value.
-type budget struct{ left atomic.Int64 }
-
-const nodeCost = 32
-
-func newBudget(textSize int) *budget {
-	b := &budget{}
-	b.left.Store(int64(min(MaxBytes, 1<<20+textSize*200)))
-	return b
-}
-
 // converter turns YAML nodes into JSON values.
 type converter struct {
 	file        string
 	linesBefore int
-	nodes       *budget
-	inAlias     bool
+	budget      *fileBudget
+	// start is the line of the document in hand, and values counts its values.
+	start   int
+	values  *int64
+	inAlias bool
 }
 
 func (c converter) at(n *yaml.Node) Position { return Position{c.file, c.linesBefore + n.Line} }
 
-func (c converter) document(root *yaml.Node) (Document, error) {
+func (c converter) document(n *yaml.Node) (Document, error) {
+	root := n.Content[0]
+	c.start, c.values = n.Line, new(int64)
 	value, err := c.value(root, 0)
+	if value != nil && err == nil {
+		err = c.budget.spend(c.file, *c.values)
+	}
 	doc := Document{Value: value, Position: c.at(root)}
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		if root.Content[i].Value == "items" {
@@ -48,11 +44,14 @@ func (c converter) value(n *yaml.Node, depth int) (any, error) {
 	if depth > MaxDepth {
 		return nil, tooDeep(c.at(n))
 	}
-	if c.inAlias && c.nodes.left.Add(-int64(nodeCost+len(n.Value))) < 0 {
-		return nil, c.at(n).Errorf("aliases expand past the limit (200 times the file's size, %d MiB at most)", MaxBytes>>20)
+	if *c.values++; c.inAlias && !c.budget.copyValue(n.Value) {
+		return nil, c.at(n).Errorf("aliases expand past the limit (200 times the file's size, %d MiB in a version)", MaxBytes>>20)
 	}
 	switch n.Kind {
 	case yaml.AliasNode:
+		if n.Alias.Line < c.start { // which the library allows, and neither YAML nor kubectl does
+			return nil, c.at(n).Errorf("invalid YAML: %s", noAnchor)
+		}
 		c.inAlias = true
 		return c.value(n.Alias, depth)
 	case yaml.MappingNode:
@@ -125,15 +124,16 @@ func (c converter) scalar(n *yaml.Node) (any, error) {
 			return b, nil
 		}
 		return n.Value, nil
-	case "!!binary":
-		return strings.Join(strings.Fields(n.Value), ""), nil
-	case "!!null", "!!bool", "!!int", "!!float":
+	case "!!binary", "!!null", "!!bool", "!!int", "!!float":
 	default:
 		return n.Value, nil // a date stays as it was written
 	}
 	var v any
 	if err := n.Decode(&v); err != nil {
 		return nil, c.at(n).Errorf("the value does not fit its tag %s", n.Tag)
+	}
+	if text, ok := v.(string); ok && !utf8.ValidString(text) {
+		return nil, c.at(n).Errorf("the !!binary value is not text; remove the tag to keep it as base64")
 	}
 	switch number := v.(type) {
 	case int:

@@ -17,8 +17,11 @@ type Manifest struct {
 }
 
 // Manifests reads the Kubernetes objects in a text, unpacking any List.
-func Manifests(file, text string) ([]Manifest, error) {
-	docs, err := Parse(file, text)
+func Manifests(file, text string) ([]Manifest, error) { return new(Budget).Manifests(file, text) }
+
+// Manifests is the function of that name, for one of several files that share the limits.
+func (b *Budget) Manifests(file, text string) ([]Manifest, error) {
+	docs, err := b.parse(file, text)
 	if err != nil {
 		return nil, err
 	}
@@ -46,17 +49,7 @@ func appendManifests(found []Manifest, doc Document) ([]Manifest, error) {
 		return nil, doc.Errorf("not a Kubernetes object: expected a mapping with apiVersion, kind and metadata")
 	}
 	if _, hasItems := o["items"]; hasItems && strings.HasSuffix(o.Str("kind"), "List") && o.Name() == "" {
-		for i, item := range o.List("items") {
-			inner := Document{Value: item, Position: doc.Position}
-			if i < len(doc.ItemLines) {
-				inner.Line = doc.ItemLines[i]
-			}
-			var err error
-			if found, err = appendManifests(found, inner); err != nil {
-				return nil, err
-			}
-		}
-		return found, nil
+		return appendItems(found, doc)
 	}
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}} {
 		if o.Get(path...) == nil || o.Get(path...) == "" {
@@ -74,7 +67,30 @@ func appendManifests(found []Manifest, doc Document) ([]Manifest, error) {
 	return append(found, Manifest{Object: o, Position: doc.Position}), nil
 }
 
-// YAML writes a value so that Parse, kubectl and Helm all read it back unchanged.
+func appendItems(found []Manifest, doc Document) ([]Manifest, error) {
+	list := object.AsMap(doc.Value)
+	items, isList := list["items"].([]any)
+	if !isList && list["items"] != nil {
+		return nil, doc.Errorf(`the items of a %s must be a list; begin each with "- "`, list.Str("kind"))
+	}
+	for i, item := range items {
+		// A server leaves the type out of the items of a ConfigMapList and its like.
+		if o := object.AsMap(item); o != nil && o["apiVersion"] == nil && o["kind"] == nil {
+			item = o.With(list["apiVersion"], "apiVersion").With(strings.TrimSuffix(list.Str("kind"), "List"), "kind").Get()
+		}
+		inner := Document{Value: item, Position: doc.Position}
+		if i < len(doc.ItemLines) {
+			inner.Line = doc.ItemLines[i]
+		}
+		var err error
+		if found, err = appendManifests(found, inner); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// YAML writes a value so that this package, kubectl and Helm all read it back unchanged.
 func YAML(v any) string {
 	text := marshal(v)
 	if !strings.Contains(text, "<<:") {

@@ -29,20 +29,20 @@ type Document struct {
 // chunkSize is the least text that is worth a goroutine of its own.
 const chunkSize = 32 << 10
 
-// Parse reads every document in a text. Large texts are parsed in parallel.
-func Parse(file, text string) ([]Document, error) {
+// parse reads every document in a text. Large texts are parsed in parallel.
+func (b *Budget) parse(file, text string) ([]Document, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text)) {
 		if err := (chunk{text: text}).checkDensity(file); err != nil {
 			return nil, err
 		}
-		return parseJSON(file, text)
+		return b.parseJSON(file, text)
 	}
 	// Joining files with cat leaves their byte order marks at the starts of documents.
 	chunks := split(strings.ReplaceAll(text, "\n\uFEFF", "\n"))
 	parsed := make([][]Document, len(chunks))
-	nodes := newBudget(len(text))
+	budget := b.forText(text)
 	err := parallel.Each(len(chunks), runtime.GOMAXPROCS(0), func(i int) (err error) {
-		parsed[i], err = chunks[i].parse(file, nodes)
+		parsed[i], err = chunks[i].parse(file, budget)
 		return err
 	})
 	return slices.Concat(parsed...), err
@@ -54,7 +54,7 @@ func Mapping(file string, data []byte) (object.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	docs, err := Parse(file, text)
+	docs, err := new(Budget).parse(file, text)
 	switch {
 	case err != nil:
 		return nil, err
@@ -69,12 +69,12 @@ func Mapping(file string, data []byte) (object.Object, error) {
 }
 
 // parseJSON exists because JSON may escape a character as a surrogate pair, and YAML may not.
-func parseJSON(file, text string) ([]Document, error) {
+func (b *Budget) parseJSON(file, text string) ([]Document, error) {
 	at := Position{file, 1}
 	var value any
 	duplicates, err := kjson.UnmarshalStrict([]byte(text), &value, kjson.DisallowDuplicateFields)
 	if err = errors.Join(append(duplicates, err)...); err != nil {
-		if _, located := (chunk{text: text}).parse(file, newBudget(0)); located != nil && strings.Contains(located.Error(), "duplicate key") {
+		if _, located := (chunk{text: text}).parse(file, new(Budget).forText("")); located != nil && strings.Contains(located.Error(), "duplicate key") {
 			return nil, located
 		}
 		return nil, at.Errorf("%v", err)
@@ -82,12 +82,24 @@ func parseJSON(file, text string) ([]Document, error) {
 	if depth(value) > MaxDepth {
 		return nil, tooDeep(at)
 	}
-	return []Document{{Position: at, Value: object.MapLeaves(value, func(v any) any {
+	value = object.MapLeaves(value, func(v any) any {
 		if f, ok := v.(float64); ok {
 			return object.Number(f)
 		}
 		return v
-	})}}, nil
+	})
+	return []Document{{Position: at, Value: value}}, b.spend(file, count(value))
+}
+
+func count(v any) int64 {
+	n := int64(1)
+	for _, child := range object.AsMap(v) {
+		n += count(child)
+	}
+	for _, child := range object.AsList(v) {
+		n += count(child)
+	}
+	return n
 }
 
 func depth(v any) int {
@@ -107,6 +119,8 @@ type chunk struct {
 	linesBefore int
 }
 
+var separator = regexp.MustCompile(`\n---\s`)
+
 // split cuts at "---" lines, which start a document wherever they stand.
 func split(text string) []chunk {
 	if strings.HasPrefix(text, "%") || strings.Contains(text, "\n%") {
@@ -115,11 +129,11 @@ func split(text string) []chunk {
 	var chunks []chunk
 	lines := 0
 	for len(text) > chunkSize {
-		i := strings.Index(text[chunkSize:], "\n---\n")
-		if i < 0 {
+		found := separator.FindStringIndex(text[chunkSize:])
+		if found == nil {
 			break
 		}
-		head := text[:chunkSize+i+1]
+		head := text[:chunkSize+found[0]+1]
 		chunks = append(chunks, chunk{head, lines})
 		lines += strings.Count(head, "\n")
 		text = text[len(head):]
@@ -137,13 +151,13 @@ func (c chunk) checkDensity(file string) error {
 	return nil
 }
 
-func (c chunk) parse(file string, nodes *budget) ([]Document, error) {
+func (c chunk) parse(file string, budget *fileBudget) ([]Document, error) {
 	if err := c.checkDensity(file); err != nil {
 		return nil, err
 	}
 	var docs []Document
 	decoder := yaml.NewDecoder(strings.NewReader(c.text))
-	convert := converter{file: file, linesBefore: c.linesBefore, nodes: nodes}
+	convert := converter{file: file, linesBefore: c.linesBefore, budget: budget}
 	for {
 		var node yaml.Node
 		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
@@ -151,7 +165,7 @@ func (c chunk) parse(file string, nodes *budget) ([]Document, error) {
 		} else if err != nil {
 			return nil, c.syntaxError(file, err)
 		}
-		doc, err := convert.document(node.Content[0])
+		doc, err := convert.document(&node)
 		if err != nil {
 			return nil, err
 		}
@@ -165,6 +179,8 @@ var syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
 var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 
+const noAnchor = `an alias names no anchor of its document; quote a value that begins with "*"`
+
 func (c chunk) syntaxError(file string, err error) error {
 	parts := syntaxMessage.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
@@ -175,7 +191,7 @@ func (c chunk) syntaxError(file string, err error) error {
 	// The library gives these two no line, and quotes an alias, which may be a password that begins with "*".
 	where := -1
 	if alias := unknownAnchor.FindStringSubmatch(parts[2]); alias != nil {
-		where, parts[2] = strings.Index(c.text, "*"+alias[1]), `an alias names no anchor; quote a value that begins with "*"`
+		where, parts[2] = strings.Index(c.text, "*"+alias[1]), noAnchor
 	} else if strings.Contains(parts[2], "control characters") {
 		where = strings.IndexFunc(c.text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
 	}

@@ -47,7 +47,7 @@ func (e *Error) Error() string { return e.String() + ": " + e.Message }
 
 // Text decodes a file's bytes, dropping a byte order mark and Windows line ends.
 func Text(file string, data []byte) (string, error) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
+	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	if errors.Is(err, encoding.ErrInvalidUTF8) {
 		line := 1 + bytes.Count(decoded, []byte("\n"))
 		return "", Position{file, line}.Errorf("the text is not UTF-8; save the file as UTF-8")

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"runtime"
 	"slices"
-	"strings"
 	"text/template"
 	"time"
 
@@ -114,29 +113,18 @@ func (s *Source) parseLiteral() error {
 		s.literalSize += len(texts[i])
 	}
 	var err error
-	s.literal, err = s.parseManifests(s.Files.Literal, texts)
+	s.literal, err = parseManifests(s.Files.Literal, texts)
 	return err
 }
 
-func (s *Source) parseManifests(names, texts []string) ([]document.Manifest, error) {
-	// Counting first refuses a flood of objects without building them.
-	kinds := 0
-	for _, text := range texts {
-		kinds += max(strings.Count(text, "\nkind:"), strings.Count(text, "\n- apiVersion:"))
-	}
-	if kinds > document.MaxObjects {
-		return nil, s.tooMany()
-	}
+func parseManifests(names, texts []string) ([]document.Manifest, error) {
+	var budget document.Budget
 	parsed := make([][]document.Manifest, len(names))
 	err := parallel.Each(len(names), runtime.GOMAXPROCS(0), func(i int) (err error) {
-		parsed[i], err = document.Manifests(names[i], texts[i])
+		parsed[i], err = budget.Manifests(names[i], texts[i])
 		return err
 	})
 	return slices.Concat(parsed...), err
-}
-
-func (s *Source) tooMany() error {
-	return document.Position{File: s.Version.Dir}.Errorf("the version exceeds the limit of %d objects", document.MaxObjects)
 }
 
 func (s *Source) parseValues() error {
@@ -171,7 +159,7 @@ func (s *Source) Render(req Request) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	templated, err := s.parseManifests(s.Files.Templated, texts)
+	templated, err := parseManifests(s.Files.Templated, texts)
 	if err != nil {
 		return nil, rendered(err)
 	}
@@ -201,7 +189,7 @@ func (s *Source) validate(manifests []document.Manifest) error {
 	case len(manifests) == 0:
 		return document.Position{File: s.Version.Dir}.Errorf("the version is empty: it has no objects")
 	case len(manifests) > document.MaxObjects:
-		return s.tooMany()
+		return document.Position{File: s.Version.Dir}.Errorf("the version exceeds the limit of %d objects", document.MaxObjects)
 	}
 	seen := map[object.ID]document.Position{}
 	for _, m := range manifests {
