@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"text/template"
-	"text/template/parse"
 	"time"
 
 	"github.com/davit/davit/installer/internal/document"
@@ -64,50 +62,12 @@ func (s *Source) parseTemplates() error {
 		if err != nil {
 			return err
 		}
-		if _, err := s.templates.New(name).Parse(text); err != nil {
+		if err := parseInto(s.templates.New(name), text); err != nil {
 			return templateError(name, err)
 		}
 	}
 	countTemplateCalls(s.templates)
 	return nil
-}
-
-// countTemplateCalls turns {{template "x" .}} into {{include "x" .}}, which has a depth limit.
-func countTemplateCalls(set *template.Template) {
-	var walk func(list *parse.ListNode)
-	walk = func(list *parse.ListNode) {
-		for i := 0; list != nil && i < len(list.Nodes); i++ {
-			var branch parse.BranchNode
-			switch n := list.Nodes[i].(type) {
-			case *parse.IfNode:
-				branch = n.BranchNode
-			case *parse.RangeNode:
-				branch = n.BranchNode
-			case *parse.WithNode:
-				branch = n.BranchNode
-			case *parse.TemplateNode:
-				list.Nodes[i] = includeNode(n)
-			}
-			walk(branch.List)
-			walk(branch.ElseList)
-		}
-	}
-	for _, t := range set.Templates() {
-		if t.Tree != nil {
-			walk(t.Root)
-		}
-	}
-}
-
-func includeNode(n *parse.TemplateNode) parse.Node {
-	var argument parse.Node = &parse.NilNode{NodeType: parse.NodeNil, Pos: n.Pos}
-	if n.Pipe != nil {
-		argument = n.Pipe
-	}
-	name := &parse.StringNode{NodeType: parse.NodeString, Pos: n.Pos, Quoted: strconv.Quote(n.Name), Text: n.Name}
-	call := &parse.CommandNode{NodeType: parse.NodeCommand, Pos: n.Pos, Args: []parse.Node{parse.NewIdentifier("include").SetPos(n.Pos), name, argument}}
-	pipe := &parse.PipeNode{NodeType: parse.NodePipe, Pos: n.Pos, Cmds: []*parse.CommandNode{call}}
-	return &parse.ActionNode{NodeType: parse.NodeAction, Pos: n.Pos, Pipe: pipe}
 }
 
 // execution is one run of a version's templates.
@@ -120,6 +80,8 @@ type execution struct {
 	fresh  []string
 	images []string
 	depth  int
+	// held is the output of all the calls that are under way.
+	held int
 	// failure is the innermost error of nested calls, which would else be wrapped at every level.
 	failure error
 	expired atomic.Bool
@@ -180,34 +142,19 @@ func (e *execution) executeAll(names, texts []string) (err error) {
 
 func (e *execution) execute(t *template.Template, data any) (string, error) {
 	if e.depth > document.MaxDepth {
-		return "", fmt.Errorf("templates nest deeper than the limit of %d", document.MaxDepth)
+		return "", errTooDeep
 	}
 	if e.expired.Load() {
 		return "", context.DeadlineExceeded
 	}
 	e.depth++
-	defer func() { e.depth-- }()
-	var out limitedText
+	out := limitedText{held: &e.held}
+	defer func() { e.depth, e.held = e.depth-1, e.held-out.text.Len() }()
 	if err := t.Execute(&out, data); err != nil {
 		e.failure = cmp.Or(e.failure, err)
 		return "", e.failure
 	}
 	return out.text.String(), nil
-}
-
-// limitedText collects a template's output.
-type limitedText struct{ text strings.Builder }
-
-var errTooLarge = fmt.Errorf("the output exceeds the limit of %d MiB", document.MaxBytes>>20)
-
-func (l *limitedText) Write(p []byte) (int, error) {
-	if string(p) == "<no value>" {
-		return len(p), nil // an unset value prints as nothing, as in Helm
-	}
-	if l.text.Len()+len(p) > document.MaxBytes {
-		return 0, errTooLarge
-	}
-	return l.text.Write(p)
 }
 
 var templateMessage = regexp.MustCompile(`(?s)^template: ([^:]+):(\d+):(?:\d+:)? (?:executing "[^"]*" at <.*?>: error calling \w+: |executing "[^"]*" )?(.*)$`)

@@ -1,14 +1,11 @@
 package render
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"reflect"
-	"slices"
 	"strings"
 	"text/template"
 	"time"
@@ -21,9 +18,6 @@ import (
 	"github.com/davit/davit/installer/internal/values"
 )
 
-// maxItems bounds the lists that a template can conjure from a number.
-const maxItems = 1_000_000
-
 func (e *execution) functions() template.FuncMap {
 	funcs := sprig.TxtFuncMap()
 	// A bundle renders alike on every machine, and learns nothing about the one it runs on.
@@ -31,8 +25,9 @@ func (e *execution) functions() template.FuncMap {
 		delete(funcs, name)
 	}
 	acceptStoredCA(funcs)
+	useUTC(funcs)
 	maps.Copy(funcs, template.FuncMap{
-		"now":      func() time.Time { return time.Now().Add(e.req.ClockAhead) },
+		"now":      func() time.Time { return time.Now().UTC().Add(e.req.ClockAhead) },
 		"include":  e.include,
 		"tpl":      e.tpl,
 		"once":     e.storeOnce,
@@ -57,6 +52,7 @@ func (e *execution) functions() template.FuncMap {
 	})
 	boundSizes(funcs)
 	boundResults(funcs)
+	refuseCycles(funcs)
 	return funcs
 }
 
@@ -73,12 +69,19 @@ func (e *execution) tpl(text string, data any) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	t, err := set.Option("missingkey=zero").New("tpl").Parse(text)
-	if err != nil {
-		return "", err
+	t, out := set.Option("missingkey=zero").New("tpl"), ""
+	if err = parseInto(t, text); err == nil {
+		countTemplateCalls(t)
+		out, err = e.execute(t, data)
 	}
-	countTemplateCalls(t)
-	return e.execute(t, data)
+	// The text is no file, so its fault is shown where tpl is called.
+	if err == nil {
+		return out, nil
+	}
+	if parts := templateMessage.FindStringSubmatch(err.Error()); parts != nil && parts[1] == t.Name() {
+		e.failure, err = nil, errors.New(parts[3])
+	}
+	return "", err
 }
 
 func (e *execution) storeOnce(key string, value any) (any, error) {
@@ -124,60 +127,18 @@ func fromYAML(text string) (any, error) {
 	return m.Get(), err
 }
 
-// boundSizes wraps the functions whose result is as large as a number says.
-func boundSizes(funcs template.FuncMap) {
-	span := func(from, to, step int64) int64 { return (to - from) / cmp.Or(step, 1) }
-	first := func(a []reflect.Value) (int64, int64) { return a[0].Int(), maxItems }
-	indented := func(a []reflect.Value) (int64, int64) {
-		return min(a[0].Int(), math.MaxInt32) * int64(1+strings.Count(a[1].String(), "\n")), document.MaxBytes
-	}
-	sizes := map[string]func(args []reflect.Value) (size, limit int64){
-		"until": first, "randAlphaNum": first, "randAlpha": first, "randAscii": first, "randNumeric": first, "randBytes": first,
-		"indent": indented, "nindent": indented,
-		"untilStep": func(a []reflect.Value) (int64, int64) { return span(a[0].Int(), a[1].Int(), a[2].Int()), maxItems },
-		"repeat": func(a []reflect.Value) (int64, int64) {
-			return min(a[0].Int(), math.MaxInt32) * int64(a[1].Len()), document.MaxBytes
+// useUTC replaces the functions that would take the machine's time zone.
+func useUTC(funcs template.FuncMap) {
+	inZone := funcs["dateInZone"].(func(string, any, string) string)
+	maps.Copy(funcs, template.FuncMap{
+		"date":       func(layout string, date any) string { return inZone(layout, date, "UTC") },
+		"htmlDate":   func(date any) string { return inZone(time.DateOnly, date, "UTC") },
+		"mustToDate": time.Parse,
+		"toDate": func(layout, text string) time.Time {
+			date, _ := time.Parse(layout, text) // zero, as in sprig
+			return date
 		},
-		"replace": func(a []reflect.Value) (int64, int64) {
-			return int64(strings.Count(a[2].String(), a[0].String())) * int64(a[1].Len()), document.MaxBytes
-		},
-		"seq": func(a []reflect.Value) (int64, int64) {
-			numbers := append([]int{1}, a[0].Interface().([]int)...)
-			return span(int64(slices.Min(numbers)), int64(slices.Max(numbers)), 1), maxItems
-		},
-	}
-	for name, sizeOf := range sizes {
-		inner := reflect.ValueOf(funcs[name])
-		funcs[name] = reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
-			if size, limit := sizeOf(args); max(size, -size) > limit {
-				panic(fmt.Errorf("%s: the result's size exceeds the limit of %d", name, limit)) // text/template reports it as an error
-			}
-			return call(inner, args)
-		}).Interface()
-	}
-}
-
-func call(function reflect.Value, args []reflect.Value) []reflect.Value {
-	if function.Type().IsVariadic() {
-		return function.CallSlice(args)
-	}
-	return function.Call(args)
-}
-
-// boundResults stops a template that doubles a text or a list in a loop without ever writing it.
-func boundResults(funcs template.FuncMap) {
-	maps.Copy(funcs, template.FuncMap{"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln})
-	limits := map[reflect.Kind]int{reflect.String: document.MaxBytes, reflect.Slice: maxItems}
-	for name, function := range funcs {
-		inner := reflect.ValueOf(function)
-		funcs[name] = reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
-			out := call(inner, args)
-			if result := reflect.ValueOf(out[0].Interface()); limits[result.Kind()] > 0 && result.Len() > limits[result.Kind()] {
-				panic(fmt.Errorf("%s: the result's size exceeds the limit of %d", name, limits[result.Kind()]))
-			}
-			return out
-		}).Interface()
-	}
+	})
 }
 
 // acceptStoredCA lets a CA that once has stored, and so made a mapping, sign certificates.

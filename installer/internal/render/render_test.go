@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/document"
@@ -57,6 +58,13 @@ func TestOnlyTemplatesAreTemplated(t *testing.T) {
 		"../../templates/_helpers.tpl", `{{ define "name" }}{{ .Release.Name }}{{ end }}`,
 		"a.yaml.tmpl", configMap(`k: {{ include "name" . }}-{{ tpl .Values.text . }}{{ .Values.unset }}-{{ .Capabilities.APIVersions.Has "apps/v1" }}`))
 	expect(t, r, err, `data: {k: app-1.0.0-true}`)
+}
+
+func TestTheMachinesTimeZoneIsNotSeen(t *testing.T) {
+	defer func(zone *time.Location) { time.Local = zone }(time.Local)
+	time.Local = time.FixedZone("east", 9*60*60)
+	r, err := renderFiles(Request{}, "a.yaml.tmpl", configMap(`k: {{ date "15:04" 0 }} {{ htmlDate 86399 }} {{ toDate "2006" "1970" | unixEpoch }} {{ now.Location }}`))
+	expect(t, r, err, `data: {k: "00:00 1970-01-01 0 UTC"}`)
 }
 
 func TestOnceKeepsItsFirstValue(t *testing.T) {
@@ -114,6 +122,12 @@ func TestRefusals(t *testing.T) {
 		`{{ range until 1000 }}{{ repeat 1000000 "x" }}{{ end }}`:                                  "limit of 64 MiB",
 		"{{ range until 20001 }}---\n" + configMap("") + "{{ end }}":                               "limit of 20000 objects",
 		configMap("") + "---\n" + configMap(""):                                                    "duplicate object",
+		`{{ define "a" }}{{ repeat 30000000 "x" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`: "limit of 64 MiB",
+		`{{ $_ := set .Values "root" . }}{{ .Values }}`:                                            "would hold itself",
+		`{{ $d := dict }}{{ merge $d (dict "a" (list $d)) }}`:                                      "would hold itself",
+		"\n" + strings.Repeat("{{- if true }}", 201) + strings.Repeat("{{ end }}", 201):            "a.yaml.tmpl:2: templates nest deeper",
+		"\n" + `{{ tpl "{{ tpl . . }}" "{{ tpl . . }}" }}`:                                         "a.yaml.tmpl:2: templates nest deeper",
+		"\n" + `{{ tpl "{{ nonsense }}" . }}`:                                                      `a.yaml.tmpl:2: function "nonsense" not defined`,
 		"# nothing":                                                                                "empty",
 		`{apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {davit/hook: pre-install}}}`: "a hook is a Job",
 	} {
