@@ -125,6 +125,19 @@ func TestCustomResourcesFollowTheirDefinition(t *testing.T) {
 	a.has("Widget/w", "spec: {colour: red}")
 }
 
+func TestAManifestSavedFromAClusterInstalls(t *testing.T) {
+	t.Parallel()
+	origin := newApp(t, docs(deployment("web:1"), configMap("a", "k: v")))
+	origin.install(1)
+	var saved []string
+	for _, name := range []string{"Deployment/web", "ConfigMap/a"} {
+		saved = append(saved, string(object.JSON(origin.get(name).With(nil, "metadata", "namespace"))))
+	}
+	a := newApp(t, configMap("a", "k: old"), docs(saved...))
+	a.install(1)
+	a.install(2).says("ConfigMap 'a' updated", "Deployment 'web' created").omits("kept")
+}
+
 func TestJSONOutput(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, configMap("a", "k: one"), configMap("a", "k: two"))

@@ -170,6 +170,9 @@ func (s *Source) Render(req Request) (*Release, error) {
 	if err := r.patch(req.Patches, s.Version.Bundle.Namespace, req.Namespace); err != nil {
 		return nil, err
 	}
+	for i, m := range r.Manifests {
+		r.Manifests[i].Object = m.Object.AsManifest()
+	}
 	if err := r.relocateImages(req.Settings, slices.Concat(s.Version.Images, run.images)); err != nil {
 		return nil, err
 	}

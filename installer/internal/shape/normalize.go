@@ -12,12 +12,6 @@ import (
 	"github.com/davit/davit/installer/internal/object"
 )
 
-// serverMetadata is what the server keeps about an object, as opposed to the object.
-var serverMetadata = []string{
-	"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink",
-	"deletionTimestamp", "deletionGracePeriodSeconds",
-}
-
 // Normalize returns the object as the server would store it, less its status and bookkeeping:
 // without nulls and the empty values that are dropped, and with quantities and Secret data in
 // their one spelling. Unknown fields stay, for the server to refuse.
@@ -26,7 +20,7 @@ func (s *Shape) Normalize(o object.Object) object.Object {
 		return nil
 	}
 	meta := maps.Clone(o.Map("metadata"))
-	for _, key := range serverMetadata {
+	for _, key := range object.ServerMetadata {
 		delete(meta, key)
 	}
 	o = o.With(meta, "metadata")
