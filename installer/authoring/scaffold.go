@@ -61,7 +61,12 @@ func addCommand() *cobra.Command {
 			if added.ReplacedStarter {
 				t.Log.Info("Removed the sample version.")
 			}
-			t.Log.Infof("Added %s, with %s.", added.Dir, english.Count(added.Objects, "object"))
+			contents := english.Count(added.Objects, "object")
+			if added.Templates > 0 {
+				contents += " and " + english.Count(added.Templates, "template")
+				t.Log.Warn("templates are copied as they are; 'davit lint' tells which still have Helm's annotations")
+			}
+			t.Log.Infof("Added %s, with %s.", added.Dir, contents)
 			return nil
 		}),
 	}

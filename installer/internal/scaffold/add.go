@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -24,6 +23,8 @@ type Added struct {
 	// Dir is the new version's folder.
 	Dir     string
 	Objects int
+	// Templates are copied unread, so their objects are not counted.
+	Templates int
 	// ReplacedStarter is set if the sample version made way.
 	ReplacedStarter bool
 	Warnings        []string
@@ -34,6 +35,9 @@ type addition struct {
 	Added
 	files map[string]string
 	seen  map[object.ID]document.Manifest
+	// size and budget hold all the input to the limits of one version.
+	size   int
+	budget document.Budget
 }
 
 // Add makes a new version of the bundle in dir out of files and folders. read reads a file, or
@@ -59,16 +63,23 @@ func Add(dir, version string, inputs []string, read func(string) ([]byte, error)
 			return nil, err
 		}
 	}
-	if a.Objects == 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(a.files)), isTemplate) {
+	if a.Objects+a.Templates == 0 {
 		return nil, errors.New("the input holds no Kubernetes objects")
 	}
 	if a.Objects > document.MaxObjects {
 		return nil, fmt.Errorf("the input exceeds the limit of %d objects", document.MaxObjects)
 	}
-	if pinned, err := os.ReadFile(filepath.Join(dir, bundle.VersionFile)); err == nil && !bytes.Contains(pinned, []byte(filepath.Base(a.Dir))) {
+	if pinned, err := os.ReadFile(filepath.Join(dir, bundle.VersionFile)); err == nil && !names(pinned, number) {
 		a.Warnings = append(a.Warnings, filepath.Join(dir, bundle.VersionFile)+" names another version, which stays the default")
 	}
 	return &a.Added, a.write(dir)
+}
+
+// names reports whether a VERSION file leaves this version free to be the default.
+func names(file []byte, version *semver.Version) bool {
+	text, _ := document.Text(bundle.VersionFile, file)
+	pinned, err := semver.NewVersion(strings.TrimSpace(text))
+	return err != nil || pinned.Equal(version)
 }
 
 func versionsIn(dir string) ([]string, error) {
@@ -106,11 +117,18 @@ func (a *addition) addInput(input string, read func(string) ([]byte, error)) err
 			return err
 		case hidden && entry.IsDir():
 			return fs.SkipDir
+		case !hidden && entry.Type() == fs.ModeSymlink && isFolder(filepath.Join(input, name)):
+			return fmt.Errorf("%s is a link to a folder; put the files in its place, or name each input by itself", filepath.Join(input, name))
 		case hidden || entry.IsDir() || !bundle.IsManifest(strings.TrimSuffix(name, ".tmpl")) && !bundle.IsSupport(name):
 			return nil
 		}
 		return a.addFile(filepath.Join(input, name), name, read)
 	})
+}
+
+func isFolder(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
 }
 
 // generators are the files of tools whose output is wanted, not their input.
@@ -131,10 +149,21 @@ func (a *addition) addFile(source, name string, read func(string) ([]byte, error
 	if err != nil {
 		return err
 	}
-	manifests, err := document.Manifests(source, text)
-	switch {
-	case isTemplate(name), bundle.IsSupport(name) && len(manifests) == 0 && a.files[name] == "":
+	if a.size += len(text); a.size > document.MaxBytes {
+		return fmt.Errorf("the input exceeds the limit of %d MiB per version", document.MaxBytes>>20)
+	}
+	if isTemplate(name) {
 		a.files[a.freeName(name, false)] = text
+		a.Templates++
+		return nil
+	}
+	manifests, err := a.budget.Manifests(source, text)
+	switch {
+	case bundle.IsSupport(name) && len(manifests) == 0 && a.files[name] == "":
+		a.files[a.freeName(name, false)] = text
+		if _, err := document.Mapping(source, data); bundle.IsManifest(name) {
+			return err
+		}
 		return nil
 	case err != nil:
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/davit/davit/installer/internal/object"
 )
 
-const helmHook = "helm.sh/hook"
+const helmHook = object.HelmHookAnnotation
 
 // helmEvents are Helm's hook events that have an equivalent.
 var helmEvents = map[string]object.HookEvent{
@@ -81,10 +81,10 @@ func (a *addition) warn(m document.Manifest, format string, args ...any) {
 // convertHook returns the object as davit wants it, or nil if it is to be dropped.
 func (a *addition) convertHook(m document.Manifest) object.Object {
 	o := m.Object
-	if o.Annotation("helm.sh/resource-policy") == "keep" {
+	if o.HelmKeeps() {
 		o = o.WithAnnotation(object.KeepAnnotation, "true")
 	}
-	given := strings.Fields(strings.ReplaceAll(o.Annotation(helmHook), ",", " "))
+	given := o.HelmHooks()
 	if len(given) == 0 {
 		return o
 	}
@@ -105,6 +105,9 @@ func (a *addition) convertHook(m document.Manifest) object.Object {
 	case o.PodSpecPath() == nil && len(events) > 0:
 		if object.IsBinding(o.Type()) {
 			a.warn(m, "was a Helm hook, and now grants its role for as long as the application is installed")
+		}
+		if o.Type() == object.Secret && !strings.Contains(strings.Join(given, ","), "upgrade") {
+			a.warn(m, "was written by Helm only once, and now takes each version's values; generate a password with once, or an upgrade changes it")
 		}
 		return o // accounts, roles and configuration are in place before any hook runs
 	case o.Type() != object.Job || len(events) == 0:

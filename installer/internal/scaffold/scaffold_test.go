@@ -11,6 +11,8 @@ import (
 	"testing/fstest"
 
 	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/davit/davit/installer/internal/document"
 )
 
 func newBundle(t *testing.T) string {
@@ -95,5 +97,46 @@ func TestBadInputWritesNothing(t *testing.T) {
 	}
 	if entries, _ := os.ReadDir(filepath.Join(dir, "manifests")); len(entries) != 2 || Init(dir, "") == nil {
 		t.Errorf("the bundle holds %v, or Init wrote over it", entries)
+	}
+}
+
+func TestAddTellsWhatHelmWouldHaveKept(t *testing.T) {
+	dir := newBundle(t)
+	kept := "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/resource-policy: Keep}}}\n"
+	added, err := Add(dir, "1.0.0", []string{"-"}, pipe(kept+hook("Secret", "once", "Pre-Install")+hook("Secret", "always", "pre-install,pre-upgrade")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(added.Warnings) != 1 || !strings.Contains(added.Warnings[0], "'once' was written by Helm only once") {
+		t.Errorf("warnings %q", added.Warnings)
+	}
+	if got, _ := os.ReadFile(filepath.Join(added.Dir, "manifests.yaml")); !strings.Contains(string(got), `davit/keep: "true"`) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAddRefusesAFolderThatItCannotTakeWhole(t *testing.T) {
+	half := &fstest.MapFile{Data: []byte("#" + strings.Repeat(" ", document.MaxBytes/2))}
+	for want, files := range map[string]fstest.MapFS{
+		"crds is a link to a folder":  {"crds": {Mode: fs.ModeSymlink, Data: []byte("..")}},
+		"values.yaml:1: invalid YAML": {"values.yaml": {Data: []byte("a: b: c")}},
+		"limit of 64 MiB":             {"b.yaml": half, "c.yaml": half},
+	} {
+		input := t.TempDir()
+		files["a.yaml"] = &fstest.MapFile{Data: []byte(plain)}
+		_ = os.CopyFS(input, files)
+		if _, err := Add(newBundle(t), "1.0.0", []string{input}, os.ReadFile); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAddTellsOfAnotherDefaultVersion(t *testing.T) {
+	for pinned, warnings := range map[string]int{"11.0.0": 1, "\uFEFFv1.0.0\r\n": 0} {
+		dir := newBundle(t)
+		_ = os.WriteFile(filepath.Join(dir, "VERSION"), []byte(pinned), 0o644)
+		if added, err := Add(dir, "1.0.0", []string{"-"}, pipe(hook("Job", "a", "pre-install"))); err != nil || len(added.Warnings) != warnings {
+			t.Errorf("%q: got %v, %v", pinned, added, err)
+		}
 	}
 }

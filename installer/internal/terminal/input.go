@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -37,10 +38,23 @@ func Await[T any](t *Terminal, work func() (T, error)) (none T, err error) {
 // ReadFile reads a file, or standard input for "-".
 func (t *Terminal) ReadFile(name string) ([]byte, error) {
 	if name != "-" {
-		return os.ReadFile(name)
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		return readAll(name, file)
 	}
 	t.piped = true
 	return Await(t, t.stdin)
+}
+
+func readAll(name string, r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, document.MaxBytes+1))
+	if len(data) > document.MaxBytes {
+		return nil, fmt.Errorf("%s exceeds the limit of %d MiB", name, document.MaxBytes>>20)
+	}
+	return data, err
 }
 
 // ReadPassword reads a password from standard input, less its line end.

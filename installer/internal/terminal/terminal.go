@@ -37,7 +37,7 @@ type Terminal struct {
 
 // New wraps the streams. A nil logger is one that writes plain lines to errOut.
 func New(ctx context.Context, in io.Reader, out, errOut io.Writer, logger logrus.FieldLogger) *Terminal {
-	t := &Terminal{Log: logger, ctx: ctx, in: in, out: out, errOut: errOut, stdin: sync.OnceValues(func() ([]byte, error) { return io.ReadAll(in) })}
+	t := &Terminal{Log: logger, ctx: ctx, in: in, out: out, errOut: errOut, stdin: sync.OnceValues(func() ([]byte, error) { return readAll("standard input", in) })}
 	if logger == nil {
 		t.Log = &logrus.Logger{Out: logWriter{t}, Formatter: plainLines{}, Level: logrus.InfoLevel}
 		t.live = isTerminal(errOut) && os.Getenv("TERM") != "dumb"

@@ -1,0 +1,19 @@
+package object
+
+import "strings"
+
+// Helm's annotations, which davit converts and does not obey.
+const (
+	HelmHookAnnotation   = "helm.sh/hook"
+	HelmPolicyAnnotation = "helm.sh/resource-policy"
+)
+
+// HelmHooks is the events at which Helm would create the object. Like Helm, it ignores case.
+func (o Object) HelmHooks() []string {
+	return strings.Fields(strings.ToLower(strings.ReplaceAll(o.Annotation(HelmHookAnnotation), ",", " ")))
+}
+
+// HelmKeeps reports whether Helm would leave the object in place.
+func (o Object) HelmKeeps() bool {
+	return strings.EqualFold(strings.TrimSpace(o.Annotation(HelmPolicyAnnotation)), "keep")
+}
