@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -69,4 +70,19 @@ func FuzzMetadata(f *testing.F) {
 			t.Errorf("accepted %+v", b)
 		}
 	})
+}
+
+func TestOnlyAStrayFileMayLeadOutOfTheBundle(t *testing.T) {
+	for link, refused := range map[string]bool{"README.md": false, "a.yaml": true, "crds": true} {
+		b, err := Load(fstest.MapFS{
+			MetadataFile:              {Data: []byte("{name: shop, namespace: shop}")},
+			"manifests/1.0.0/" + link: {Mode: fs.ModeSymlink, Data: []byte("../../../outside")},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := b.Default.Files(); (err != nil) != refused || refused && !strings.Contains(err.Error(), "a link may lead only") {
+			t.Errorf("%s: got %v", link, err)
+		}
+	}
 }

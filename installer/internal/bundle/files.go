@@ -17,9 +17,11 @@ type Files struct {
 	Values    string
 	Schema    string
 	Notes     string
+	// Misnamed are left out, though their names suggest a template.
+	Misnamed []string
 }
 
-// All lists every path.
+// All lists every path that is used.
 func (f Files) All() []string {
 	all := slices.Concat(f.Literal, f.Templated, f.Helpers, []string{f.Values, f.Schema, f.Notes})
 	return slices.DeleteFunc(all, func(name string) bool { return name == "" })
@@ -48,13 +50,13 @@ func (v *Version) Files() (Files, error) {
 			return nil
 		}
 		info, err := fs.Stat(fsys, name)
-		if err != nil {
+		switch used := files.add(v.Dir, name); {
+		case err != nil && !used && path.Ext(name) != "": // a stray file, wherever it leads
+		case err != nil && entry.Type() != fs.ModeSymlink:
 			return err
-		}
-		if !info.Mode().IsRegular() {
+		case err != nil || !info.Mode().IsRegular():
 			return document.Position{File: name}.Errorf("a link may lead only to a file in the bundle")
-		}
-		if files.add(v.Dir, name) {
+		case used:
 			size += info.Size()
 		}
 		return nil
@@ -85,6 +87,9 @@ func (f *Files) add(dir, name string) bool {
 	case inside == "notes.txt":
 		f.Notes = name
 	case !IsManifest(stem):
+		if slices.Contains([]string{".tmpl", ".tpl", ".gotmpl"}, path.Ext(inside)) {
+			f.Misnamed = append(f.Misnamed, name)
+		}
 		return false
 	case templated:
 		f.Templated = append(f.Templated, name)
@@ -98,6 +103,14 @@ func (f *Files) add(dir, name string) bool {
 func IsSupport(name string) bool {
 	var f Files
 	return f.add("", name) && len(f.Literal)+len(f.Templated) == 0
+}
+
+// Misplaced lists the manifests that lie beside the versions, and so belong to none.
+func (b *Bundle) Misplaced() []string {
+	names, _ := fs.Glob(b.fsys, ManifestsDir+"/*")
+	return slices.DeleteFunc(names, func(name string) bool {
+		return name == b.metadataPath() || Hidden(path.Base(name)) || !IsManifest(strings.TrimSuffix(name, ".tmpl"))
+	})
 }
 
 // Paths lists every file that belongs to the bundle, sorted.

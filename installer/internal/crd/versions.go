@@ -94,7 +94,7 @@ type Passage struct {
 func Passages(live, next object.Object, stored []string) []Passage {
 	var found []Passage
 	add := func(from, to string) {
-		p := Passage{From: from, To: to, Before: schemaOf(live, from), After: schemaOf(next, to)}
+		p := Passage{From: from, To: to, Before: SchemaOf(live, from), After: SchemaOf(next, to)}
 		known := slices.ContainsFunc(found, func(q Passage) bool { return q.From == from && q.To == to })
 		if p.Narrowings = Compare(p.Before, p.After); len(p.Narrowings) > 0 && !known {
 			found = append(found, p)
@@ -117,8 +117,8 @@ func Passages(live, next object.Object, stored []string) []Passage {
 	return found
 }
 
-// schemaOf is a version's schema, with the definition's own switch for pruning folded in.
-func schemaOf(def object.Object, version string) object.Object {
+// SchemaOf is a version's schema, with the definition's own switch for pruning folded in.
+func SchemaOf(def object.Object, version string) object.Object {
 	s := shape.Schema(def, version)
 	if s == nil || def.Get("spec", "preserveUnknownFields") == true {
 		return s.With("object", "type").With(true, keepsUnknown)

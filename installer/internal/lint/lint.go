@@ -55,6 +55,9 @@ func Run(fsys fs.FS, given object.Object) []Finding {
 		l.fail(bundle.MetadataFile, err)
 		return l.findings
 	}
+	for _, name := range l.bundle.Misplaced() {
+		l.add(Warning, document.Position{File: name}, "the file is left out, because it is in no version's folder")
+	}
 	var previous *release
 	for _, v := range l.bundle.Versions {
 		l.lines = map[string][]string{}

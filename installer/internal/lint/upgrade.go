@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/imageref"
@@ -30,6 +32,7 @@ func (l *linter) checkUpgrade(from, to *release) {
 	}
 	for _, m := range to.Manifests {
 		was, is := before[m.Object.ID()], m.Object
+		delete(before, is.ID())
 		if was == nil || len(is.Hooks()) > 0 || object.Equal(was, is) {
 			continue
 		}
@@ -41,8 +44,57 @@ func (l *linter) checkUpgrade(from, to *release) {
 		case change.Replaces():
 			l.add(Note, l.field(m, change.Field), "%s will be replaced, because %s changes%s", subject, change.Field, strings.TrimSuffix("; "+change.Warning, "; "))
 		}
-		if is.Type() == object.CRD {
+		switch is.Type() {
+		case object.CRD:
 			l.checkDefinition(subject, was, m)
+			l.checkServed(subject, was, m)
+		case object.Claim:
+			l.checkClaim(subject, was, m)
+		case object.Secret:
+			l.checkSecret(subject, form.Normalize(was), form.Normalize(is), m)
+		}
+	}
+	for _, m := range from.Manifests {
+		if m.Object.Type() == object.CRD && before[m.Object.ID()] != nil && m.Object.Annotation(object.KeepAnnotation) != "false" {
+			l.add(Note, m.Position, "upgrading to %s: %s is dropped, and will be left in place with its objects", to.source.Version.Name, m.Object.ID())
+		}
+	}
+}
+
+// checkClaim tells what the installer leaves to the server's dry run, since a failed expansion may be taken back.
+func (l *linter) checkClaim(subject string, was object.Object, m document.Manifest) {
+	const field = "spec.resources.requests.storage"
+	size := func(o object.Object) (resource.Quantity, error) {
+		return resource.ParseQuantity(fmt.Sprint(o.Get(strings.Split(field, ".")...)))
+	}
+	from, errFrom := size(was)
+	if to, errTo := size(m.Object); errFrom == nil && errTo == nil && to.Cmp(from) < 0 {
+		l.add(Warning, l.field(m, field), "%s cannot shrink from %s to %s, so the upgrade will stop", subject, &from, &to)
+	}
+}
+
+// checkSecret finds a password that a chart has generated anew for each release.
+func (l *linter) checkSecret(subject string, was, is object.Object, m document.Manifest) {
+	changed := slices.DeleteFunc(object.Keys(was.Map("data")), func(key string) bool {
+		return is.Get("data", key) == nil || is.Str("data", key) == was.Str("data", key)
+	})
+	if len(changed) > 0 {
+		l.add(Note, m.Position, "%s will get another %s; to keep a generated value, use once", subject, strings.Join(changed, ", "))
+	}
+}
+
+// checkServed tells what changes for clients, whatever is stored.
+func (l *linter) checkServed(subject string, was object.Object, m document.Manifest) {
+	judged := crd.Passages(was, m.Object, []string{crd.Storage(was)})
+	for _, version := range crd.Versions(was) {
+		switch {
+		case !crd.Serves(was, version):
+		case !crd.Serves(m.Object, version):
+			l.add(Warning, m.Position, "%s stops serving %s, so its clients will fail", subject, version)
+		case !slices.ContainsFunc(judged, func(p crd.Passage) bool { return p.From == version && p.To == version }):
+			for _, n := range crd.Compare(crd.SchemaOf(was, version), crd.SchemaOf(m.Object, version)) {
+				l.add(Warning, l.field(m, "openAPIV3Schema."+n.Path), "%s narrows in %s: %s; clients of that version will meet this", subject, version, n)
+			}
 		}
 	}
 }

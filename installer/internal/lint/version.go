@@ -16,7 +16,6 @@ import (
 	"github.com/davit/davit/installer/internal/imageref"
 	"github.com/davit/davit/installer/internal/object"
 	"github.com/davit/davit/installer/internal/render"
-	"github.com/davit/davit/installer/internal/shape"
 )
 
 func (l *linter) checkVersion(r *release) {
@@ -26,9 +25,14 @@ func (l *linter) checkVersion(r *release) {
 	for _, m := range r.NotImages {
 		l.add(Warning, l.field(m, "image"), "%s has an image that is no valid reference, so it is neither saved nor moved to a mirror", m.Object.ID())
 	}
+	for _, name := range r.source.Files.Misnamed {
+		l.add(Warning, document.Position{File: name}, "the file is left out: a template is named *.yaml.tmpl, and helpers are %s/*.tpl", bundle.TemplatesDir)
+	}
 	pods := podsByLabel(r)
 	for _, m := range r.Manifests {
+		l.checkKind(r.source.Version, m)
 		l.checkFields(m)
+		l.checkLeftovers(m)
 		l.checkSelector(pods, m)
 		l.checkImageLikeValues(r, m)
 	}
@@ -97,22 +101,6 @@ func podsByLabel(r *release) map[podLabel][]labels.Set {
 	return index
 }
 
-func (l *linter) checkFields(m document.Manifest) {
-	if gvk := m.Object.GVK(); shape.GoType(gvk) == nil {
-		if !shape.Custom(gvk.GroupKind()) {
-			l.add(Warning, l.field(m, "kind"), "%s: Kubernetes has no kind %s in %s", m.Object.ID(), gvk.Kind, gvk.GroupVersion())
-		}
-		return
-	}
-	for _, fault := range shape.Of(m.Object, nil).Faults(m.Object) {
-		if at := l.field(m, fault.Path); fault.Want == "" {
-			l.add(Warning, at, "%s: unknown field %q, which a cluster will refuse", m.Object.ID(), fault.Path)
-		} else {
-			l.add(Warning, at, "%s: a cluster will refuse field %q unless it is %s", m.Object.ID(), fault.Path, fault.Want)
-		}
-	}
-}
-
 // roleLabels say what part a pod plays, or what tool made it, and not whose it is.
 var roleLabels = []string{
 	"control-plane", "component", "tier", "role", "env", "environment", "version", "heritage",
@@ -176,7 +164,7 @@ var versionTag = regexp.MustCompile(`^(v?\d+\.\d+.*|latest)$`)
 // looksLikeImage tells an image from host:port, a URL's path and a user's name.
 func looksLikeImage(ref imageref.Ref, word, key, text string) bool {
 	if !strings.ContainsAny(path.Base(word), ":@") {
-		return false
+		return word == text && strings.HasPrefix(word, ref.Host+"/") && strings.HasSuffix(strings.ToLower(key), "image")
 	}
 	return ref.Digest != "" || strings.HasPrefix(word, ref.Host+"/") || versionTag.MatchString(ref.Tag) ||
 		strings.Contains(strings.ToLower(key), "image") && word == text

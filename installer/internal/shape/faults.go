@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"encoding/base64"
 	"fmt"
 	"strings"
 
@@ -49,8 +50,11 @@ func (s *Shape) takes(v any) (string, bool) {
 		return "a mapping", isMap || s.Name == "JSONSchemaProps" // which also stands for a boolean or a list of them
 	case List:
 		return "a list", isList
-	case Text, Bytes:
+	case Text:
 		return "text in quotes", isText
+	case Bytes:
+		_, err := base64.StdEncoding.DecodeString(fmt.Sprint(v))
+		return "text in base64", isText && err == nil
 	case Scalar:
 		return "a number or boolean without quotes", !isText && !isList && !isMap
 	case NumberOrText:

@@ -1,0 +1,68 @@
+package lint
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/shape"
+)
+
+// This file holds the checks that look at one object by itself.
+
+// retired is a built-in type that knows which Kubernetes stops serving it.
+type retired interface{ APILifecycleRemoved() (major, minor int) }
+
+func (l *linter) checkKind(v *bundle.Version, m document.Manifest) {
+	gvk := m.Object.GVK()
+	goType := shape.GoType(gvk)
+	if goType == nil {
+		// A CRD's group has a dot.
+		if !shape.Custom(gvk.GroupKind()) || !strings.Contains(gvk.Group, ".") {
+			l.add(Warning, l.field(m, "kind"), "%s: Kubernetes has no kind %s in %s", m.Object.ID(), gvk.Kind, gvk.GroupVersion())
+		}
+		return
+	}
+	old, ok := reflect.New(goType).Interface().(retired)
+	if !ok || v.KubeVersion != nil && !v.KubeVersion.Check(semver.New(1, newestMinor, 0, "", "")) {
+		return
+	}
+	if _, minor := old.APILifecycleRemoved(); minor <= newestMinor {
+		l.add(Warning, l.field(m, "apiVersion"), "%s: Kubernetes 1.%d and later do not serve this kind in %s", m.Object.ID(), minor, gvk.GroupVersion())
+	}
+}
+
+func (l *linter) checkFields(m document.Manifest) {
+	if shape.GoType(m.Object.GVK()) == nil {
+		return
+	}
+	for _, fault := range shape.Of(m.Object, nil).Faults(m.Object) {
+		if at := l.field(m, fault.Path); fault.Want == "" {
+			l.add(Warning, at, "%s: unknown field %q, which a cluster will refuse", m.Object.ID(), fault.Path)
+		} else {
+			l.add(Warning, at, "%s: a cluster will refuse field %q unless it is %s", m.Object.ID(), fault.Path, fault.Want)
+		}
+	}
+}
+
+// checkLeftovers finds what had a meaning in a chart, or in the cluster that the object was saved from.
+func (l *linter) checkLeftovers(m document.Manifest) {
+	o := m.Object
+	if hooks := o.HelmHooks(); len(hooks) > 0 && len(o.Hooks()) == 0 {
+		l.add(Warning, l.find(m.Position, object.HelmHookAnnotation), "%s is a Helm hook (%s), and would be installed like any other object; a Job takes %s",
+			o.ID(), strings.Join(hooks, ", "), object.HookAnnotation)
+	}
+	if o.HelmKeeps() && o.Annotation(object.KeepAnnotation) == "" {
+		l.add(Warning, l.find(m.Position, object.HelmPolicyAnnotation), `%s: %s has no effect; write %s: "true"`, o.ID(), object.HelmPolicyAnnotation, object.KeepAnnotation)
+	}
+	if len(o.List("metadata", "ownerReferences")) > 0 {
+		l.add(Warning, l.field(m, "metadata.ownerReferences"), "%s names its owner by a UID that no other cluster has, so Kubernetes will delete it", o.ID())
+	}
+	if ip := o.Str("spec", "clusterIP"); o.Type() == object.Service && ip != "" && ip != "None" {
+		l.add(Warning, l.field(m, "spec.clusterIP"), "%s has the fixed cluster IP %s, which another cluster may refuse", o.ID(), ip)
+	}
+}
