@@ -20,11 +20,14 @@ type Result struct {
 	RolledBack *Result `json:"rolledBack,omitempty"`
 }
 
-// Apply carries out a plan, which can be used once. It calls done, which may be nil, for each
-// object as its work completes, in the plan's order. The Result is valid after an error too.
+// Apply carries out a plan of this Installation, which can be used once. It calls done, which may be nil,
+// for each object as its work completes, in the plan's order. The Result is valid after an error too.
 //
 // If the run fails, or ctx ends, planning and applying again finishes the job.
 func (in *Installation) Apply(ctx context.Context, p *Plan, done func(Object)) (*Result, error) {
+	if p == nil || p.inner == nil || p.inner.Client != in.target.Client {
+		return &Result{}, errors.New("the plan was not made by this Installation")
+	}
 	result, err := in.apply(ctx, p, orIgnore(done))
 	failure, begun := errors.AsType[*apply.Failure](err)
 	const goOn = "Once the cause is dealt with, the same command goes on from here"

@@ -3,6 +3,7 @@ package installer
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"k8s.io/client-go/rest"
 
@@ -33,6 +34,9 @@ type Installation struct {
 
 // Connect addresses an installation. It sends no request.
 func (b *Bundle) Connect(config *rest.Config, opts ConnectOptions) (*Installation, error) {
+	if config == nil {
+		return nil, errors.New("there is no REST config")
+	}
 	namespace := cmp.Or(opts.Namespace, b.Namespace())
 	if err := bundle.CheckNamespace(namespace); err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ func chooseRoot() (*cobra.Command, error) {
 	}
 	payload, err := pack.Read(self)
 	if err != nil || payload == nil {
-		return New(), err
+		return newRoot(), err
 	}
 	b, err := installer.Load(payload.Bundle)
 	if err != nil {
@@ -52,8 +52,8 @@ func openSelf() (*os.File, error) {
 	return os.Open(name)
 }
 
-// New returns the command that holds init, add, lint and pack.
-func New() *cobra.Command {
+// newRoot returns the command that holds init, add, lint and pack.
+func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "davit",
 		Short: "Give a Kubernetes application a single-file installer",
@@ -74,10 +74,20 @@ func New() *cobra.Command {
 		},
 	}
 	root.AddCommand(version)
-	terminal.ActAsRoot(root, templates.CommandGroups{
+	terminal.ActAsRoot(root, root.Name(), templates.CommandGroups{
 		{Message: "Make an installer:", Commands: []*cobra.Command{initCommand(), addCommand(), lintCommand(), packCommand()}},
 	})
 	return root
+}
+
+// withUsage makes the error for a wrong number of arguments name them.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return fmt.Errorf("wrong number of arguments; write: %s %s", cmd.Root().Name(), cmd.Use)
+		}
+		return nil
+	}
 }
 
 // run makes cobra's RunE of a command's work.

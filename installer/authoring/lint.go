@@ -28,7 +28,7 @@ func lintCommand() *cobra.Command {
 		Example: templates.Examples(`
 			# With a value that the operator has to give
 			davit lint shop --set licenceKey=example`),
-		Args: cobra.ExactArgs(1),
+		Args: withUsage(cobra.ExactArgs(1)),
 		RunE: run(func(_ context.Context, t *terminal.Terminal, args []string) error {
 			root, err := os.OpenRoot(args[0])
 			if err != nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -49,7 +50,7 @@ func packCommand() *cobra.Command {
 
 			# With the default version's images, for a site with no internet
 			davit pack shop -o shop-installer --with-images --platform linux/amd64`),
-		Args: cobra.ExactArgs(1),
+		Args: withUsage(cobra.ExactArgs(1)),
 	}
 	cmd.RunE = run(func(ctx context.Context, t *terminal.Terminal, args []string) error {
 		for _, name := range []string{"version", "all-versions", "platform", "source-registry"} {
@@ -100,6 +101,12 @@ func (f *packFlags) write(ctx context.Context, t *terminal.Terminal, b *bundle.B
 	paths, err := b.Paths()
 	if err != nil {
 		return err
+	}
+	if out, err := os.Stat(f.output); err == nil && slices.ContainsFunc(paths, func(name string) bool {
+		input, err := fs.Stat(fsys, name)
+		return err == nil && os.SameFile(input, out)
+	}) {
+		return fmt.Errorf("%s is a file of the bundle; name another with -o", f.output)
 	}
 	binary, err := f.openBase()
 	if err != nil {

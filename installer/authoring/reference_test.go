@@ -49,7 +49,7 @@ func TestCommandReference(t *testing.T) {
 	var page strings.Builder
 	page.WriteString("# Commands\n\nGenerated from the programs' help by `make docs`. `myapp` stands for any installer.\n")
 	describe(t, &page, cli.New(b, cli.Options{}))
-	describe(t, &page, New())
+	describe(t, &page, newRoot())
 	const file = "../../docs/commands.md"
 	if *update {
 		err = os.WriteFile(file, []byte(page.String()), 0o644)

@@ -22,7 +22,7 @@ func initCommand() *cobra.Command {
 		Example: templates.Examples(`
 			# A bundle for the application shop, installed in the namespace shop-system
 			davit init shop -n shop-system`),
-		Args: cobra.ExactArgs(1),
+		Args: withUsage(cobra.ExactArgs(1)),
 		RunE: run(func(_ context.Context, t *terminal.Terminal, args []string) error {
 			if err := scaffold.Init(args[0], namespace); err != nil {
 				return err
@@ -49,7 +49,7 @@ func addCommand() *cobra.Command {
 			# From kustomize or Helm
 			kustomize build config/default | davit add shop 1.1.0 -
 			helm template shop ./chart -n shop --include-crds | davit add shop 1.2.0 -`),
-		Args: cobra.MinimumNArgs(3),
+		Args: withUsage(cobra.MinimumNArgs(3)),
 		RunE: run(func(_ context.Context, t *terminal.Terminal, args []string) error {
 			added, err := scaffold.Add(args[0], args[1], args[2:], t.ReadFile)
 			if err != nil {

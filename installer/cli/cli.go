@@ -2,9 +2,13 @@
 //
 // [Main] is a whole program. To mount the commands in a cobra CLI of your own, use [Commands],
 // or [New] for all of them under one parent.
+//
+// The commands take the short flags -f, -n, -o and -y, and -s without [Options.RESTConfig]. cobra
+// panics if a persistent flag of the host has one of these for another name.
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +42,9 @@ type Options struct {
 	Out, ErrOut io.Writer
 	// Images is the archive, as 'images save' writes it, that --push-images pushes.
 	Images *io.SectionReader
+	// Program is what the examples in the help put before a command, such as "acme" or "acme shop".
+	// The default is the bundle's name.
+	Program string
 }
 
 // app is what all the commands of one installer share.
@@ -54,6 +61,7 @@ func newApp(b *installer.Bundle, opts Options) *app {
 	if opts.RESTConfig != nil {
 		connection = &genericclioptions.ConfigFlags{Namespace: new("")}
 	}
+	opts.Program = cmp.Or(opts.Program, b.Name())
 	return &app{Options: opts, bundle: b, connection: connection}
 }
 
@@ -85,7 +93,7 @@ func New(b *installer.Bundle, opts Options) *cobra.Command {
 		Version: b.DefaultVersion(),
 	}
 	a.addSharedFlags(root.PersistentFlags())
-	terminal.ActAsRoot(root, a.groups())
+	terminal.ActAsRoot(root, a.Program, a.groups())
 	return root
 }
 
@@ -161,5 +169,5 @@ func ExitCode(err error) int {
 
 // examples formats a command's examples, in which APP stands for the program.
 func (a *app) examples(text string) string {
-	return templates.Examples(strings.ReplaceAll(text, "APP", a.bundle.Name()))
+	return templates.Examples(strings.ReplaceAll(text, "APP", a.Program))
 }

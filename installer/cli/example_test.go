@@ -19,7 +19,7 @@ func ExampleCommands() {
 		log.Fatal(err)
 	}
 	host := &cobra.Command{Use: "shopctl"}
-	host.AddCommand(cli.Commands(b, cli.Options{Logger: logrus.StandardLogger()}, "install", "status", "versions")...)
+	host.AddCommand(cli.Commands(b, cli.Options{Program: "shopctl", Logger: logrus.StandardLogger()}, "install", "status", "versions")...)
 
 	host.SetArgs([]string{"versions"})
 	fmt.Println("exit status", cli.ExitCode(host.Execute()))

@@ -8,22 +8,22 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 )
 
-// ActAsRoot gives a program its commands, and help in the manner of kubectl.
-func ActAsRoot(root *cobra.Command, groups templates.CommandGroups) {
+// ActAsRoot gives a program its commands, and help in the manner of kubectl. Examples call it program.
+func ActAsRoot(root *cobra.Command, program string, groups templates.CommandGroups) {
 	groups.Add(root)
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
 		if cmd.Name() != "completion" {
 			continue
 		}
-		cmd.Example = fmt.Sprintf("  source <(%s completion bash)", root.Name())
+		cmd.Example = fmt.Sprintf("  source <(%s completion bash)", program)
 		for _, shell := range cmd.Commands() {
-			shell.Example = fmt.Sprintf("  %s completion %s > completion.%[2]s", root.Name(), shell.Name())
+			shell.Example = fmt.Sprintf("  %s completion %s > completion.%[2]s", program, shell.Name())
 		}
 	}
 	// Every page of help ends by naming this command.
 	root.AddCommand(&cobra.Command{
-		Use: "options", Short: "List the flags that all commands take", Example: "  " + root.Name() + " options",
+		Use: "options", Short: "List the flags that all commands take", Example: "  " + program + " options",
 		Run: func(cmd *cobra.Command, _ []string) {
 			fmt.Fprint(cmd.OutOrStdout(), cmp.Or(root.PersistentFlags().FlagUsages(), "  -h, --help   Show a command's help\n"))
 		},
