@@ -2,7 +2,9 @@ package installer
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/davit/davit/installer/internal/merge"
 	"github.com/davit/davit/installer/internal/object"
 	"github.com/davit/davit/installer/internal/plan"
 )
@@ -47,6 +49,7 @@ type Object struct {
 	// before and after are nil where the object does not exist.
 	before, after object.Object
 	showSecrets   bool
+	imageConflict bool
 }
 
 // String is the object's line of output, and one for each kept edit.
@@ -63,6 +66,7 @@ func describeStep(s *plan.Step, showSecrets bool) Object {
 	o := Object{
 		ID: ID(s.ID), Verb: Verb(s.Verb), Hook: string(s.Hook), Immutable: s.Change.Field,
 		Kept: describeEdits(s.Result.Kept, hide), Conflicts: describeEdits(s.Result.Conflicts, hide), showSecrets: showSecrets,
+		imageConflict: slices.ContainsFunc(s.Result.Conflicts, func(e merge.Edit) bool { return e.Image }),
 	}
 	if len(o.Conflicts) > 0 && o.Verb == UpToDate {
 		o.Verb = Updated
@@ -77,6 +81,9 @@ func (o Object) conflictReport() string {
 	text := fmt.Sprintf("%s: an edit conflicts with this version", o.ID)
 	for _, e := range o.Conflicts {
 		text += "\n  " + e.conflictReport()
+	}
+	if o.imageConflict {
+		text += "\n  an image is kept only where the flag names its object"
 	}
 	flag := "--on-conflict " + object.ID(o.ID).Ref()
 	return text + fmt.Sprintf("\n  to keep the live value:     %s=keep\n  to take the bundle's value: %s=overwrite", flag, flag)

@@ -65,7 +65,7 @@ func TestABlanketKeepDoesNotCoverAnImage(t *testing.T) {
 	a := newApp(t, deployment("web:1"), deployment("web:2"))
 	a.install(1)
 	a.patch("Deployment/web", container("image: web:1-hotfix"))
-	a.refused("install --upgrade --on-conflict keep", "before: web:1\n", "bundle: web:2\n", "live:   web:1-hotfix (edited by kubectl-patch)")
+	a.refused("install --upgrade --on-conflict keep", "before: web:1\n", "bundle: web:2\n", "live:   web:1-hotfix (edited by kubectl-patch)", "an image is kept only where")
 	a.install(2, "--on-conflict Deployment/web=keep").says("kept spec.template.spec.containers[web].image: web:1-hotfix")
 }
 
