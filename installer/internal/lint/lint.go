@@ -111,9 +111,12 @@ var brokenKey = regexp.MustCompile(`break the schema: ([^:]+):`)
 // blameValues points a schema's complaint at the default that causes it, and tells how to supply a value that has none.
 func (l *linter) blameValues(r *release, err error) error {
 	e, ok := errors.AsType[*document.Error](err)
+	if !ok || e.File == r.source.Version.Dir { // a limit, which would take as long to reach again
+		return err
+	}
 	lenient := r.request
 	lenient.Lenient = true
-	if _, otherFault := r.source.Render(lenient); !ok || otherFault != nil && !brokenKey.MatchString(e.Message) {
+	if _, otherFault := r.source.Render(lenient); otherFault != nil && !brokenKey.MatchString(e.Message) {
 		return err
 	}
 	at, key := e.Position, brokenKey.FindStringSubmatch(e.Message)
