@@ -2,6 +2,7 @@ package document
 
 import (
 	"math"
+	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -124,7 +125,11 @@ func (c converter) scalar(n *yaml.Node) (any, error) {
 			return b, nil
 		}
 		return n.Value, nil
-	case "!!binary", "!!null", "!!bool", "!!int", "!!float":
+	case "!!int":
+		if strings.LastIndexAny(n.Value, "+-") > 0 && strings.Contains(n.Value, "o") {
+			return n.Value, nil // the library alone takes 0o-7 for a number
+		}
+	case "!!binary", "!!null", "!!bool", "!!float":
 	default:
 		return n.Value, nil // a date stays as it was written
 	}

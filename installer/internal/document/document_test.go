@@ -91,7 +91,7 @@ func TestFilesShareTheLimits(t *testing.T) {
 
 // FuzzRoundTrip holds that whatever parses is written so that it reads back the same: text stays text.
 func FuzzRoundTrip(f *testing.F) {
-	for _, seed := range []string{clean, `{a: "yes", b: "1.10", c: "0o17", d: "~", e: "2001-01-01", f: 1e3, g: "1_000", "y": "<<"}`, "a: &x [1]\nb: *x", `{"<<": {"a": " b\n"}}`} {
+	for _, seed := range []string{clean, `{a: "yes", b: "1.10", c: "0o17", h: "0o+0", i: "0_o-7", d: "~", e: "2001-01-01", f: 1e3, g: "1_000", "y": "<<"}`, "a: &x [1]\nb: *x", `{"<<": {"a": " b\n"}}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
