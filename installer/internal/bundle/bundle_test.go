@@ -73,7 +73,7 @@ func FuzzMetadata(f *testing.F) {
 }
 
 func TestOnlyAStrayFileMayLeadOutOfTheBundle(t *testing.T) {
-	for link, refused := range map[string]bool{"README.md": false, "a.yaml": true, "crds": true} {
+	for link, refused := range map[string]bool{"README.md": false, "a.yaml": true, "crds": true, "operator-v1.14": true, "example.com": true} {
 		b, err := Load(fstest.MapFS{
 			MetadataFile:              {Data: []byte("{name: shop, namespace: shop}")},
 			"manifests/1.0.0/" + link: {Mode: fs.ModeSymlink, Data: []byte("../../../outside")},

@@ -32,6 +32,11 @@ func IsManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
 
+// isProse tells a README from a folder such as "operator-v1.14", where a link's target cannot be seen.
+func isProse(name string) bool {
+	return slices.Contains([]string{".md", ".txt", ".rst", ".adoc"}, strings.ToLower(path.Ext(name)))
+}
+
 // Hidden matches what editors, file managers and archivers leave behind.
 func Hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
 
@@ -51,7 +56,7 @@ func (v *Version) Files() (Files, error) {
 		}
 		info, err := fs.Stat(fsys, name)
 		switch used := files.add(v.Dir, name); {
-		case err != nil && !used && path.Ext(name) != "": // a stray file, wherever it leads
+		case err != nil && isProse(name) && !used: // left out, wherever it leads
 		case err != nil && entry.Type() != fs.ModeSymlink:
 			return err
 		case err != nil || !info.Mode().IsRegular():
