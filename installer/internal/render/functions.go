@@ -130,12 +130,22 @@ func fromYAML(text string) (any, error) {
 // useUTC replaces the functions that would take the machine's time zone.
 func useUTC(funcs template.FuncMap) {
 	inZone := funcs["dateInZone"].(func(string, any, string) string)
+	format := func(layout string, date any, zone string) string {
+		if zone == "Local" {
+			zone = "UTC"
+		}
+		return inZone(layout, date, zone)
+	}
+	parse := func(layout, text string) (time.Time, error) { return time.ParseInLocation(layout, text, time.UTC) }
 	maps.Copy(funcs, template.FuncMap{
-		"date":       func(layout string, date any) string { return inZone(layout, date, "UTC") },
-		"htmlDate":   func(date any) string { return inZone(time.DateOnly, date, "UTC") },
-		"mustToDate": time.Parse,
+		"dateInZone":     format,
+		"date_in_zone":   format,
+		"htmlDateInZone": func(date any, zone string) string { return format(time.DateOnly, date, zone) },
+		"date":           func(layout string, date any) string { return format(layout, date, "UTC") },
+		"htmlDate":       func(date any) string { return format(time.DateOnly, date, "UTC") },
+		"mustToDate":     parse,
 		"toDate": func(layout, text string) time.Time {
-			date, _ := time.Parse(layout, text) // zero, as in sprig
+			date, _ := parse(layout, text) // zero, as in sprig
 			return date
 		},
 	})

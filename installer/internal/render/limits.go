@@ -163,13 +163,36 @@ func refuseCycles(funcs template.FuncMap) {
 	for _, name := range []string{"set", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"} {
 		inner := reflect.ValueOf(funcs[name])
 		funcs[name] = reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
+			written := args[len(args)-1].Interface()
+			if name == "set" {
+				written = added(args[0].Interface().(map[string]any)[args[1].String()], written)
+			}
 			out := call(inner, args)
-			if nestsPast(args[len(args)-1].Interface(), document.MaxDepth) {
+			if nestsPast(written, document.MaxDepth) {
 				panic(fmt.Errorf("%s: the mapping would hold itself, or nest deeper than the limit of %d", name, document.MaxDepth))
 			}
 			return out
 		}).Interface()
 	}
+}
+
+// added is what a value holds that the one it replaces did not, so that a list grown in a loop is not walked on each turn.
+func added(before, after any) any {
+	old, list := object.AsList(before), object.AsList(after)
+	if len(old) == 0 || len(list) < len(old) {
+		return after
+	}
+	sameMapping := func(a, b any) bool {
+		x, y := reflect.ValueOf(a), reflect.ValueOf(b)
+		return x.Kind() == reflect.Map && y.Kind() == reflect.Map && x.Pointer() == y.Pointer()
+	}
+	switch extra := len(list) - len(old); {
+	case slices.EqualFunc(old, list[:len(old)], sameMapping):
+		return list[len(old):]
+	case slices.EqualFunc(old, list[extra:], sameMapping):
+		return list[:extra]
+	}
+	return after
 }
 
 func nestsPast(v any, limit int) bool {

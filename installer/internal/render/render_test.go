@@ -62,9 +62,23 @@ func TestOnlyTemplatesAreTemplated(t *testing.T) {
 
 func TestTheMachinesTimeZoneIsNotSeen(t *testing.T) {
 	defer func(zone *time.Location) { time.Local = zone }(time.Local)
-	time.Local = time.FixedZone("east", 9*60*60)
+	time.Local = time.FixedZone("JST", 9*60*60)
 	r, err := renderFiles(Request{}, "a.yaml.tmpl", configMap(`k: {{ date "15:04" 0 }} {{ htmlDate 86399 }} {{ toDate "2006" "1970" | unixEpoch }} {{ now.Location }}`))
 	expect(t, r, err, `data: {k: "00:00 1970-01-01 0 UTC"}`)
+	r, err = renderFiles(Request{}, "a.yaml.tmpl", configMap(`k: {{ dateInZone "15:04" 0 "Local" }} {{ htmlDateInZone 86399 "Local" }} {{ toDate "2006 MST" "1970 JST" | unixEpoch }}`))
+	expect(t, r, err, `data: {k: "00:00 1970-01-01 0"}`)
+}
+
+func TestAListGrowsInAMappingUnlessItComesToHoldThatMapping(t *testing.T) {
+	for _, grow := range []string{"append", "prepend"} {
+		text := `{{ $d := dict "l" list }}{{ range until 3 }}{{ $_ := set $d "l" (` + grow + ` $d.l (dict "n" .)) }}{{ end }}`
+		r, err := renderFiles(Request{}, "a.yaml.tmpl", text+configMap(`k: of {{ len $d.l }}`))
+		expect(t, r, err, `data: {k: of 3}`)
+		_, err = renderFiles(Request{}, "a.yaml.tmpl", text+`{{ $_ := set $d "l" (`+grow+` $d.l (dict "n" $d)) }}`)
+		if err == nil || !strings.Contains(err.Error(), "would hold itself") {
+			t.Errorf("%s: got %v", grow, err)
+		}
+	}
 }
 
 func TestOnceKeepsItsFirstValue(t *testing.T) {
