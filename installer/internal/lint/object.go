@@ -28,12 +28,23 @@ func (l *linter) checkKind(v *bundle.Version, m document.Manifest) {
 		return
 	}
 	old, ok := reflect.New(goType).Interface().(retired)
-	if !ok || v.KubeVersion != nil && !v.KubeVersion.Check(semver.New(1, newestMinor, 0, "", "")) {
+	if !ok {
 		return
 	}
-	if _, minor := old.APILifecycleRemoved(); minor <= newestMinor {
+	if _, minor := old.APILifecycleRemoved(); minor <= newestMinor && runsOnOrAfter(v, minor) {
 		l.add(Warning, l.field(m, "apiVersion"), "%s: Kubernetes 1.%d and later do not serve this kind in %s", m.Object.ID(), minor, gvk.GroupVersion())
 	}
+}
+
+// runsOnOrAfter reports whether the version's kubeVersion allows Kubernetes 1.minor, or any later one.
+func runsOnOrAfter(v *bundle.Version, minor int) bool {
+	const farAhead = 100
+	for ; minor < farAhead; minor++ {
+		if v.KubeVersion == nil || v.KubeVersion.Check(semver.New(1, uint64(minor), 0, "", "")) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *linter) checkFields(m document.Manifest) {
@@ -62,7 +73,13 @@ func (l *linter) checkLeftovers(m document.Manifest) {
 	if len(o.List("metadata", "ownerReferences")) > 0 {
 		l.add(Warning, l.field(m, "metadata.ownerReferences"), "%s names its owner by a UID that no other cluster has, so Kubernetes will delete it", o.ID())
 	}
-	if ip := o.Str("spec", "clusterIP"); o.Type() == object.Service && ip != "" && ip != "None" {
-		l.add(Warning, l.field(m, "spec.clusterIP"), "%s has the fixed cluster IP %s, which another cluster may refuse", o.ID(), ip)
+	if o.Type() != object.Service {
+		return
+	}
+	const fixed = "%s has the fixed cluster IP %v, which another cluster may refuse; remove clusterIP and clusterIPs"
+	if ip, ips := o.Str("spec", "clusterIP"), o.List("spec", "clusterIPs"); ip != "" && ip != "None" {
+		l.add(Warning, l.field(m, "spec.clusterIP"), fixed, o.ID(), ip)
+	} else if ip == "" && len(ips) > 0 {
+		l.add(Warning, l.field(m, "spec.clusterIPs"), fixed, o.ID(), ips[0])
 	}
 }

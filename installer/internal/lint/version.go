@@ -154,6 +154,11 @@ func (l *linter) checkImageLikeValues(r *release, m document.Manifest) {
 		}
 	})
 	for _, word := range found {
+		if slices.ContainsFunc(r.Declared, func(ref imageref.Ref) bool { return ref.Host+"/"+ref.Path == word }) {
+			l.add(Warning, l.find(m.Position, word), "%s: %s is not moved to a mirror, because it stands without the tag that it is declared with; write the tag here, or make it a value",
+				m.Object.ID(), word)
+			continue
+		}
 		l.add(Warning, l.find(m.Position, word), "%s: %s looks like an image and is not declared, so it is neither saved nor moved to a mirror; list it under images in %s",
 			m.Object.ID(), word, bundle.MetadataFile)
 	}
