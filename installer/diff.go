@@ -13,10 +13,7 @@ import (
 )
 
 // bookkeeping are annotations that say nothing about an object. kubectl's holds a Secret's values.
-var bookkeeping = []string{
-	object.InstallAnnotation, object.RevisionAnnotation, object.EventAnnotation,
-	"kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation",
-}
+var bookkeeping = append([]string{"deprecated.daemonset.template.generation"}, object.Bookkeeping...)
 
 // Diff is a unified diff of the live object against what a plan would leave, or "" if the plan does not write it.
 func (o Object) Diff() string {

@@ -20,8 +20,6 @@ import (
 	"github.com/davit/davit/installer/internal/object"
 )
 
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
-
 // Release names a Helm release.
 type Release struct{ Namespace, Name string }
 
@@ -76,7 +74,7 @@ func (s *Sources) Base(live object.Object) object.Object {
 	if id.Namespace = ""; candidates == nil {
 		candidates = s.manifests[id]
 	}
-	if applied, _ := object.Decode([]byte(live.Annotation(lastApplied))); candidates == nil && applied != nil {
+	if applied, _ := object.Decode([]byte(live.Annotation(object.LastAppliedAnnotation))); candidates == nil && applied != nil {
 		candidates = []object.Object{applied}
 	}
 	if candidates == nil {

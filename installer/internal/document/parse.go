@@ -79,7 +79,7 @@ func (b *Budget) parseJSON(file, text string) ([]Document, error) {
 		}
 		return nil, at.Errorf("%v", err)
 	}
-	if depth(value) > MaxDepth {
+	if object.NestsPast(value, MaxDepth) {
 		return nil, tooDeep(at)
 	}
 	value = object.MapLeaves(value, func(v any) any {
@@ -100,17 +100,6 @@ func count(v any) int64 {
 		n += count(child)
 	}
 	return n
-}
-
-func depth(v any) int {
-	deepest := 0
-	for _, child := range object.AsMap(v) {
-		deepest = max(deepest, 1+depth(child))
-	}
-	for _, child := range object.AsList(v) {
-		deepest = max(deepest, 1+depth(child))
-	}
-	return deepest
 }
 
 // chunk is a run of whole documents.

@@ -114,13 +114,14 @@ func (l *linter) blameValues(r *release, err error) error {
 	if !ok || e.File == r.source.Version.Dir { // a limit, which would take as long to reach again
 		return err
 	}
-	lenient := r.request
-	lenient.Lenient = true
-	if _, otherFault := r.source.Render(lenient); otherFault != nil && !brokenKey.MatchString(e.Message) {
-		return err
-	}
 	at, key := e.Position, brokenKey.FindStringSubmatch(e.Message)
-	if file := r.source.Files.Values; key != nil && file != "" {
+	if key == nil {
+		lenient := r.request
+		lenient.Lenient = true
+		if _, otherFault := r.source.Render(lenient); otherFault != nil {
+			return err
+		}
+	} else if file := r.source.Files.Values; file != "" {
 		at = l.field(document.Manifest{Position: document.Position{File: file}}, key[1])
 	}
 	if key == nil || strings.Contains(e.Message, "missing propert") {

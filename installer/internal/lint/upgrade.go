@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/imageref"
@@ -47,7 +45,6 @@ func (l *linter) checkUpgrade(from, to *release) {
 		switch is.Type() {
 		case object.CRD:
 			l.checkDefinition(subject, was, m)
-			l.checkServed(subject, was, m)
 		case object.Claim:
 			l.checkClaim(subject, was, m)
 		case object.Secret:
@@ -63,13 +60,9 @@ func (l *linter) checkUpgrade(from, to *release) {
 
 // checkClaim tells what the installer leaves to the server's dry run, since a failed expansion may be taken back.
 func (l *linter) checkClaim(subject string, was object.Object, m document.Manifest) {
-	const field = "spec.resources.requests.storage"
-	size := func(o object.Object) (resource.Quantity, error) {
-		return resource.ParseQuantity(fmt.Sprint(o.Get(strings.Split(field, ".")...)))
-	}
-	from, errFrom := size(was)
-	if to, errTo := size(m.Object); errFrom == nil && errTo == nil && to.Cmp(from) < 0 {
-		l.add(Warning, l.field(m, field), "%s cannot shrink from %s to %s, so the upgrade will stop", subject, &from, &to)
+	from, errFrom := was.ClaimSize()
+	if to, errTo := m.Object.ClaimSize(); errFrom == nil && errTo == nil && to.Cmp(from) < 0 {
+		l.add(Warning, l.field(m, "spec.resources.requests.storage"), "%s cannot shrink from %s to %s, so the upgrade will stop", subject, &from, &to)
 	}
 }
 
@@ -83,9 +76,8 @@ func (l *linter) checkSecret(subject string, was, is object.Object, m document.M
 	}
 }
 
-// checkServed tells what changes for clients, whatever is stored.
-func (l *linter) checkServed(subject string, was object.Object, m document.Manifest) {
-	judged := crd.Passages(was, m.Object, []string{crd.Storage(was)})
+// checkServed tells what changes for clients, whatever is stored. judged has been reported already.
+func (l *linter) checkServed(subject string, was object.Object, m document.Manifest, judged []crd.Passage) {
 	for _, version := range crd.Versions(was) {
 		switch {
 		case !crd.Serves(was, version):
@@ -103,7 +95,8 @@ func (l *linter) checkDefinition(subject string, was object.Object, m document.M
 	if stored := crd.Storage(was); !slices.Contains(crd.Versions(m.Object), stored) {
 		l.add(Note, m.Position, "%s drops its stored version %s, so every object will be migrated", subject, stored)
 	}
-	for _, passage := range crd.Passages(was, m.Object, []string{crd.Storage(was)}) {
+	passages := crd.Passages(was, m.Object, []string{crd.Storage(was)})
+	for _, passage := range passages {
 		for _, n := range passage.Narrowings {
 			outcome := "the upgrade will stop where a stored object is harmed"
 			if (crd.Harm{Field: n.Path}).InStatus() {
@@ -112,4 +105,5 @@ func (l *linter) checkDefinition(subject string, was object.Object, m document.M
 			l.add(Warning, l.field(m, "openAPIV3Schema."+n.Path), "%s narrows in %s: %s; %s", subject, passage.To, n, outcome)
 		}
 	}
+	l.checkServed(subject, was, m, passages)
 }

@@ -6,9 +6,12 @@ var ServerMetadata = []string{
 	"deletionTimestamp", "deletionGracePeriodSeconds",
 }
 
-// bookkeeping are the annotations in which tools and controllers keep notes about one live object.
-var bookkeeping = []string{
-	"kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision",
+// LastAppliedAnnotation is where 'kubectl apply' keeps the manifest that it last sent.
+const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
+
+// Bookkeeping are the annotations in which tools and controllers keep notes about one live object.
+var Bookkeeping = []string{
+	LastAppliedAnnotation, "deployment.kubernetes.io/revision",
 	InstallAnnotation, RevisionAnnotation, EventAnnotation,
 }
 
@@ -21,7 +24,7 @@ func (o Object) AsManifest() Object {
 	for _, key := range ServerMetadata {
 		o = o.With(nil, "metadata", key)
 	}
-	for _, key := range bookkeeping {
+	for _, key := range Bookkeeping {
 		if o.Annotation(key) != "" {
 			o = o.WithAnnotation(key, "")
 		}

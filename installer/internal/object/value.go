@@ -49,6 +49,20 @@ func (o Object) Clone() Object {
 	return AsMap(MapLeaves(o.Get(), func(v any) any { return v }))
 }
 
+// NestsPast reports whether v has more than limit levels below it. It ends also on a value that holds itself.
+func NestsPast(v any, limit int) bool {
+	if mappings, ok := v.([]map[string]any); ok {
+		return slices.ContainsFunc(mappings, func(m map[string]any) bool { return NestsPast(m, limit) })
+	}
+	deeper := func(child any) bool { return limit == 0 || NestsPast(child, limit-1) }
+	for _, child := range AsMap(v) {
+		if deeper(child) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(AsList(v), deeper)
+}
+
 // MapLeaves returns a deep copy of v in which change has replaced every scalar.
 func MapLeaves(v any, change func(any) any) any {
 	switch x := v.(type) {

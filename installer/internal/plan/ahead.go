@@ -1,10 +1,6 @@
 package plan
 
 import (
-	"fmt"
-
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/object"
@@ -33,7 +29,7 @@ func (p *Plan) ahead(s *Step) bool {
 
 // claimSize is in bytes, and 0 for a size that is no quantity.
 func claimSize(claim object.Object) int64 {
-	size, _ := resource.ParseQuantity(fmt.Sprint(claim.Get("spec", "resources", "requests", "storage")))
+	size, _ := claim.ClaimSize()
 	return size.Value()
 }
 

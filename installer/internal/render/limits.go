@@ -17,7 +17,7 @@ import (
 	"github.com/davit/davit/installer/internal/object"
 )
 
-// This file keeps a template from exhausting memory or the stack.
+// This file stops the mistakes by which a template would exhaust memory or the stack.
 
 // maxItems bounds the lists that a template can conjure from a number.
 const maxItems = 1_000_000
@@ -168,7 +168,7 @@ func refuseCycles(funcs template.FuncMap) {
 				written = added(args[0].Interface().(map[string]any)[args[1].String()], written)
 			}
 			out := call(inner, args)
-			if nestsPast(written, document.MaxDepth) {
+			if object.NestsPast(written, document.MaxDepth) {
 				panic(fmt.Errorf("%s: the mapping would hold itself, or nest deeper than the limit of %d", name, document.MaxDepth))
 			}
 			return out
@@ -193,17 +193,4 @@ func added(before, after any) any {
 		return list[:extra]
 	}
 	return after
-}
-
-func nestsPast(v any, limit int) bool {
-	if sources, ok := v.([]map[string]any); ok {
-		return slices.ContainsFunc(sources, func(m map[string]any) bool { return nestsPast(m, limit) })
-	}
-	deeper := func(child any) bool { return limit == 0 || nestsPast(child, limit-1) }
-	for _, child := range object.AsMap(v) {
-		if deeper(child) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(object.AsList(v), deeper)
 }

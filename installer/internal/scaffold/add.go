@@ -161,10 +161,11 @@ func (a *addition) addFile(source, name string, read func(string) ([]byte, error
 	switch {
 	case bundle.IsSupport(name) && len(manifests) == 0 && a.files[name] == "":
 		a.files[a.freeName(name, false)] = text
-		if _, err := document.Mapping(source, data); bundle.IsManifest(name) {
-			return err
+		if !bundle.IsManifest(name) {
+			return nil // the notes are not YAML
 		}
-		return nil
+		_, err := document.Mapping(source, data)
+		return err
 	case err != nil:
 		return err
 	}

@@ -10,8 +10,6 @@ import (
 	"github.com/davit/davit/installer/internal/object"
 )
 
-const helmHook = object.HelmHookAnnotation
-
 // helmEvents are Helm's hook events that have an equivalent.
 var helmEvents = map[string]object.HookEvent{
 	"pre-install": object.PreInstall, "post-install": object.PostInstall,
@@ -53,7 +51,7 @@ func (a *addition) convertDocument(text string, manifests []document.Manifest) (
 		if o == nil {
 			continue
 		}
-		if first, twice := a.seen[o.ID()]; twice && o.PodSpecPath() == nil && first.Object.Annotation(helmHook)+m.Object.Annotation(helmHook) != "" {
+		if first, twice := a.seen[o.ID()]; twice && o.PodSpecPath() == nil && first.Object.Annotation(object.HelmHookAnnotation)+m.Object.Annotation(object.HelmHookAnnotation) != "" {
 			a.warn(m, "is there both as a Helm hook and at %s; only that one is kept", first.Position)
 			continue
 		} else if twice {
@@ -96,8 +94,8 @@ func (a *addition) convertHook(m document.Manifest) object.Object {
 			lost = append(lost, event)
 		}
 	}
-	weight := o.Annotation(helmHook + "-weight")
-	o = o.WithAnnotation(helmHook, "").WithAnnotation(helmHook+"-weight", "").WithAnnotation(helmHook+"-delete-policy", "")
+	weight := o.Annotation(object.HelmHookAnnotation + "-weight")
+	o = o.WithAnnotation(object.HelmHookAnnotation, "").WithAnnotation(object.HelmHookAnnotation+"-weight", "").WithAnnotation(object.HelmHookAnnotation+"-delete-policy", "")
 	switch {
 	case len(events)+len(lost) == 0:
 		a.warn(m, "is a Helm test, and is dropped")
