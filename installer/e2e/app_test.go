@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -78,17 +77,16 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
-func (a *app) run(command string) outcome { return a.runContext(a.t.Context(), command) }
-
-func (a *app) runContext(ctx context.Context, command string) outcome {
-	o := outcome{t: a.t, command: a.expand(command)}
+// run runs one of the installer's commands, and notes its requests.
+func (a *app) run(command string) outcome {
+	var requests, writes []string
 	var mu sync.Mutex
 	config, intercept := rest.CopyConfig(a.config), a.intercept
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(req *http.Request) (*http.Response, error) {
 			mu.Lock()
-			if o.requests = append(o.requests, req.Method+" "+req.URL.Path); isWrite(req) {
-				o.writes = append(o.writes, req.Method+" "+req.URL.Path)
+			if requests = append(requests, req.Method+" "+req.URL.Path); isWrite(req) {
+				writes = append(writes, req.Method+" "+req.URL.Path)
 			}
 			mu.Unlock()
 			if intercept != nil {
@@ -97,15 +95,26 @@ func (a *app) runContext(ctx context.Context, command string) outcome {
 			return next.RoundTrip(req)
 		})
 	})
+	run := a.runInProcess
+	if os.Getenv("DAVIT_PACKED") != "" {
+		run = a.runPacked
+	}
+	o := run(config, a.expand(command))
+	mu.Lock()
+	defer mu.Unlock()
+	o.requests, o.writes = requests, writes
+	return o
+}
+
+func (a *app) runInProcess(config *rest.Config, command string) outcome {
 	var out, errOut strings.Builder
 	root := cli.New(must(installer.Load(a.files)), cli.Options{
 		RESTConfig: func() (*rest.Config, error) { return config, nil }, In: strings.NewReader(a.stdin), Out: &out, ErrOut: &errOut,
 	})
-	root.SetArgs(strings.Fields(o.command))
+	root.SetArgs(strings.Fields(command))
 	root.SetErr(&errOut)
-	err := root.ExecuteContext(ctx)
-	o.out, o.errOut, o.status = out.String(), errOut.String(), cli.ExitCode(err)
-	return o
+	err := root.ExecuteContext(a.t.Context())
+	return outcome{t: a.t, command: command, out: out.String(), errOut: errOut.String(), status: cli.ExitCode(err)}
 }
 
 func (o outcome) fatalf(format string, args ...any) {
