@@ -18,6 +18,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/pack"
+	"github.com/davit/davit/installer/internal/testcluster"
 )
 
 // runPacked runs a command as a process of its own. It reaches the server through a relay, so that
@@ -31,13 +32,13 @@ func (a *app) runPacked(config *rest.Config, command string) outcome {
 
 	dir := must(os.MkdirTemp("", "davit-packed-"))
 	defer os.RemoveAll(dir)
-	relayed, cluster := *a, *a.cluster
-	relayed.cluster, cluster.Kubeconfig = &cluster, filepath.Join(dir, "kubeconfig")
+	relayed := *a
+	relayed.cluster = &testcluster.Cluster{Kubeconfig: filepath.Join(dir, "kubeconfig")}
 	check(clientcmd.WriteToFile(api.Config{
 		Clusters:       map[string]*api.Cluster{"relay": {Server: relay.URL}},
 		Contexts:       map[string]*api.Context{"relay": {Cluster: "relay"}},
 		CurrentContext: "relay",
-	}, cluster.Kubeconfig))
+	}, relayed.cluster.Kubeconfig))
 	program := filepath.Join(dir, "app")
 	a.packUnlinted(program)
 	return relayed.program(program, strings.Fields(command)...)

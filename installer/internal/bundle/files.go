@@ -32,6 +32,12 @@ func IsManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
 
+// IsTemplate reports whether a file of that name renders to manifests.
+func IsTemplate(name string) bool {
+	stem, ok := strings.CutSuffix(name, ".tmpl")
+	return ok && IsManifest(stem)
+}
+
 // isProse tells a README from a folder such as "operator-v1.14", where a link's target cannot be seen.
 func isProse(name string) bool {
 	return slices.Contains([]string{".md", ".txt", ".rst", ".adoc"}, strings.ToLower(path.Ext(name)))
@@ -114,7 +120,7 @@ func IsSupport(name string) bool {
 func (b *Bundle) Misplaced() []string {
 	names, _ := fs.Glob(b.fsys, ManifestsDir+"/*")
 	return slices.DeleteFunc(names, func(name string) bool {
-		return name == b.metadataPath() || Hidden(path.Base(name)) || !IsManifest(strings.TrimSuffix(name, ".tmpl"))
+		return name == b.metadataPath() || Hidden(path.Base(name)) || !IsManifest(name) && !IsTemplate(name)
 	})
 }
 

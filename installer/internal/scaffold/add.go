@@ -96,11 +96,6 @@ func versionsIn(dir string) ([]string, error) {
 	return names, err
 }
 
-func isTemplate(name string) bool {
-	stem, ok := strings.CutSuffix(name, ".tmpl")
-	return ok && bundle.IsManifest(stem)
-}
-
 func (a *addition) addInput(input string, read func(string) ([]byte, error)) error {
 	info, err := os.Stat(input)
 	switch {
@@ -119,7 +114,7 @@ func (a *addition) addInput(input string, read func(string) ([]byte, error)) err
 			return fs.SkipDir
 		case !hidden && entry.Type() == fs.ModeSymlink && isFolder(filepath.Join(input, name)):
 			return fmt.Errorf("%s is a link to a folder; put the files in its place, or name each input by itself", filepath.Join(input, name))
-		case hidden || entry.IsDir() || !bundle.IsManifest(strings.TrimSuffix(name, ".tmpl")) && !bundle.IsSupport(name):
+		case hidden || entry.IsDir() || !bundle.IsManifest(name) && !bundle.IsTemplate(name) && !bundle.IsSupport(name):
 			return nil
 		}
 		return a.addFile(filepath.Join(input, name), name, read)
@@ -152,7 +147,7 @@ func (a *addition) addFile(source, name string, read func(string) ([]byte, error
 	if a.size += len(text); a.size > document.MaxBytes {
 		return fmt.Errorf("the input exceeds the limit of %d MiB per version", document.MaxBytes>>20)
 	}
-	if isTemplate(name) {
+	if bundle.IsTemplate(name) {
 		a.files[a.freeName(name, false)] = text
 		a.Templates++
 		return nil
