@@ -7,7 +7,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/apply"
 	"github.com/davit/davit/installer/internal/lease"
-	"github.com/davit/davit/installer/internal/merge"
+	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/plan"
 )
 

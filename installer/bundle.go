@@ -6,8 +6,8 @@ import (
 	"io/fs"
 
 	"github.com/davit/davit/installer/internal/bundle"
-	"github.com/davit/davit/installer/internal/imageref"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/render"
 	"github.com/davit/davit/installer/internal/values"
 )

@@ -12,8 +12,8 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/merge"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // Edit is a place where the live object and the bundle differ. A nil value is an absent one.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/merge"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/plan"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/internal/check"
-	"github.com/davit/davit/installer/internal/merge"
+	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/plan"
 )
 

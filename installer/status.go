@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/internal/health"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/plan"
 	"github.com/davit/davit/installer/internal/record"
 )

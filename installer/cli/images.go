@@ -8,8 +8,8 @@ import (
 
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/imageflags"
-	"github.com/davit/davit/installer/internal/imageref"
 	"github.com/davit/davit/installer/internal/images"
+	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/safefile"
 	"github.com/davit/davit/installer/internal/terminal"
 )

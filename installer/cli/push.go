@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/davit/davit/installer/internal/imageflags"
-	"github.com/davit/davit/installer/internal/imageref"
 	"github.com/davit/davit/installer/internal/images"
+	"github.com/davit/davit/installer/internal/model/imageref"
 )
 
 // pushFlags say where images come from, and how to reach the registry that they go to.

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/testcluster"
 )
 

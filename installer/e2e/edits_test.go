@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/merge/cases"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/merge/cases"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 func editPaths(edits []installer.Edit) []string {

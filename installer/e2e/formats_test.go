@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/crane"
 
 	"github.com/davit/davit/installer/internal/document"
-	"github.com/davit/davit/installer/internal/shape"
+	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/testcluster"
 )
 

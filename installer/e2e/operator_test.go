@@ -12,9 +12,9 @@ import (
 
 	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/merge/cases"
-	"github.com/davit/davit/installer/internal/object"
-	"github.com/davit/davit/installer/internal/shape"
+	"github.com/davit/davit/installer/internal/model/merge/cases"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // This file is what an operator does with kubectl. Objects are named KIND/NAME, or KIND/NAME/NAMESPACE.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/davit/davit/installer/internal/health"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 func selected(labels, image string) string {

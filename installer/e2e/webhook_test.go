@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // webhook is a server that the API server calls.

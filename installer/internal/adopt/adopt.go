@@ -16,8 +16,8 @@ import (
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/merge"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // Release names a Helm release.

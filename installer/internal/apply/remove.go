@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/plan"
-	"github.com/davit/davit/installer/internal/shape"
 )
 
 // namespaceWait bounds the courtesy of waiting for a purged namespace, which only the cluster can finish.

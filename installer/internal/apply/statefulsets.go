@@ -11,7 +11,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/health"
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/plan"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/health"
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/plan"
 )
 

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/crd"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/replace"
+	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/plan"
-	"github.com/davit/davit/installer/internal/replace"
-	"github.com/davit/davit/installer/internal/shape"
 )
 
 // maxObjectSize is what etcd stores by default. A dry run does not reach etcd.

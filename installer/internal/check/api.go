@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/davit/davit/installer/internal/crd"
+	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/plan"
 )
 

@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/crd"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/plan"
 )

@@ -7,7 +7,7 @@ import (
 
 	yamlv2 "go.yaml.in/yaml/v2"
 
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // Manifest is a Kubernetes object and where it was written.

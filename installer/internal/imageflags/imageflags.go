@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/imageref"
 	"github.com/davit/davit/installer/internal/images"
+	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/terminal"
 	"github.com/davit/davit/installer/internal/values"
 )

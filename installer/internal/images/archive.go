@@ -17,7 +17,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/davit/davit/installer/internal/imageref"
+	"github.com/davit/davit/installer/internal/model/imageref"
 )
 
 // Archive is an OCI layout in a tar file. It is read in place and never unpacked, so the names

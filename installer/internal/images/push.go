@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	mediatypes "github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/davit/davit/installer/internal/imageref"
+	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/document"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/render"
 )
 

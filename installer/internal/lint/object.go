@@ -8,8 +8,8 @@ import (
 
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/document"
-	"github.com/davit/davit/installer/internal/object"
-	"github.com/davit/davit/installer/internal/shape"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // This file holds the checks that look at one object by itself.

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/document"
-	"github.com/davit/davit/installer/internal/imageref"
-	"github.com/davit/davit/installer/internal/object"
-	"github.com/davit/davit/installer/internal/replace"
-	"github.com/davit/davit/installer/internal/shape"
+	"github.com/davit/davit/installer/internal/model/crd"
+	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/replace"
+	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // newestMinor is the Kubernetes whose rules of immutability apply.

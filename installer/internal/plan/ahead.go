@@ -2,8 +2,8 @@ package plan
 
 import (
 	"github.com/davit/davit/installer/internal/bundle"
-	"github.com/davit/davit/installer/internal/crd"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/crd"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
 )
 

@@ -4,10 +4,10 @@ import (
 	"encoding/base64"
 	"unicode/utf8"
 
-	"github.com/davit/davit/installer/internal/merge"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/render"
-	"github.com/davit/davit/installer/internal/shape"
 )
 
 // spareLiveValues sees to it that a newly generated value overwrites no live one. Where the

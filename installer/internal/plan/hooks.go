@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/merge"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/render"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/adopt"
-	"github.com/davit/davit/installer/internal/crd"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/crd"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/render"
 )

@@ -9,9 +9,9 @@ import (
 	"github.com/davit/davit/installer/internal/adopt"
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/imageref"
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
 )
 

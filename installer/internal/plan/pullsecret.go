@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // checkPullSecret warns if the Secret that the pods are to pull with is not there. It may be

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/crd"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/record"
-	"github.com/davit/davit/installer/internal/replace"
 )
 
 // decideRemoval decides on an object that the record lists and the bundle does not.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/merge"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/render"
 	"github.com/davit/davit/installer/internal/values"

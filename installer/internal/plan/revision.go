@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/render"
 )

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/object"
-	"github.com/davit/davit/installer/internal/shape"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // Stage is a group of steps that run in parallel.

@@ -3,12 +3,12 @@ package plan
 import (
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/davit/davit/installer/internal/crd"
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/merge"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/crd"
+	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/record"
-	"github.com/davit/davit/installer/internal/replace"
 )
 
 // Verb is what happens to an object.

@@ -20,7 +20,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/render"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // History is an installation's record as it was read.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/imageref"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // imageFields are the places in a pod spec that name an image.

@@ -14,7 +14,7 @@ import (
 	"unicode"
 
 	"github.com/davit/davit/installer/internal/document"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // This file stops the mistakes by which a template would exhaust memory or the stack.

@@ -9,7 +9,7 @@ import (
 	pathvalidation "k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/davit/davit/installer/internal/bundle"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // reference is a field that names a namespace, alone or between a prefix and a separator.

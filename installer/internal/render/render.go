@@ -11,8 +11,8 @@ import (
 
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/document"
-	"github.com/davit/davit/installer/internal/imageref"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/values"
 )

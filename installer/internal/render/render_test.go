@@ -11,8 +11,8 @@ import (
 
 	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/document"
-	"github.com/davit/davit/installer/internal/merge/cases"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/merge/cases"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // renderFiles renders a version of the bundle app, whose own namespace is home. Names are those inside the version's folder.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/document"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // helmEvents are Helm's hook events that have an equivalent.

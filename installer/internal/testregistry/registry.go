@@ -15,7 +15,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // Options adjust a registry.

@@ -9,7 +9,7 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/davit/davit/installer/internal/document"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // Flags are the values given on a command line.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/davit/davit/installer/internal/document"
-	"github.com/davit/davit/installer/internal/object"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // Schema is a compiled values.schema.json. A nil Schema accepts anything.

@@ -1,0 +1,114 @@
+package merge_test
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/merge/cases"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/shape"
+)
+
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+func parse(t failer, text string) object.Object {
+	t.Helper()
+	o, err := document.Mapping("case", []byte(text))
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	return o
+}
+
+// patched applies a patch as the server would, with libraries that the merge does not use for it.
+func patched(t failer, o object.Object, kind types.PatchType, patch object.Object) object.Object {
+	t.Helper()
+	var data []byte
+	var err error
+	if goType := shape.GoType(o.GVK()); goType != nil && kind == types.StrategicMergePatchType {
+		data, err = strategicpatch.StrategicMergePatch(object.JSON(o), object.JSON(patch), reflect.New(goType).Interface())
+	} else {
+		data, err = jsonpatch.MergePatch(object.JSON(o), object.JSON(patch))
+	}
+	if err != nil {
+		t.Fatalf("applying %s: %v", object.JSON(patch), err)
+	}
+	return parse(t, string(data))
+}
+
+func input(t failer, c cases.Case) merge.Input {
+	in := merge.Input{Base: parse(t, c.Base), New: parse(t, c.New)}
+	in.Shape = shape.Of(in.New, parse(t, c.CRD))
+	in.Live = patched(t, in.Shape.Normalize(in.Base), types.StrategicMergePatchType, parse(t, c.Edit))
+	return in
+}
+
+func paths(edits []merge.Edit) []string {
+	var found []string
+	for _, e := range edits {
+		found = append(found, e.Path)
+	}
+	return found
+}
+
+func TestCases(t *testing.T) {
+	for _, c := range cases.All() {
+		t.Run(c.Name, func(t *testing.T) {
+			r := merge.Merge(input(t, c))
+			if got := paths(r.Conflicts); !slices.Equal(got, c.Conflicts) {
+				t.Fatalf("conflicts %q, want %q", got, c.Conflicts)
+			}
+			if c.Conflicts != nil {
+				return
+			}
+			if !cases.Has(r.Merged, parse(t, c.Want)) {
+				t.Errorf("got\n%swant\n%s", document.YAML(r.Merged.Get()), c.Want)
+			}
+			if got := paths(r.Kept); !slices.Equal(got, c.Kept) {
+				t.Errorf("kept %q, want %q", got, c.Kept)
+			}
+		})
+	}
+}
+
+func TestPoliciesSettleEveryConflict(t *testing.T) {
+	for _, c := range cases.All() {
+		if c.Conflicts == nil {
+			continue
+		}
+		t.Run(c.Name, func(t *testing.T) {
+			in := input(t, c)
+			for policy, want := range map[merge.Policy]object.Object{merge.Keep: in.Live, merge.Overwrite: in.New} {
+				in.Policy = policy
+				if r := merge.Merge(in); len(r.Conflicts) > 0 || !object.Equal(r.Merged, in.Shape.Normalize(want)) {
+					t.Errorf("policy %d: conflicts %q, result\n%s", policy, paths(r.Conflicts), document.YAML(r.Merged.Get()))
+				}
+			}
+			in.Policy = merge.KeepExceptImages
+			if stops := len(merge.Merge(in).Conflicts) > 0; stops != strings.HasSuffix(c.Conflicts[0], ".image") {
+				t.Errorf("a blanket keep stops: %v", stops)
+			}
+		})
+	}
+}
+
+func TestResetDiscardsEveryEdit(t *testing.T) {
+	for _, c := range cases.All() {
+		in := input(t, c)
+		in.Reset = true
+		if r := merge.Merge(in); len(r.Kept)+len(r.Conflicts) > 0 || !object.Equal(r.Intent, in.Shape.Normalize(in.New)) {
+			t.Errorf("%s: kept %q, conflicts %q, result\n%s", c.Name, paths(r.Kept), paths(r.Conflicts), document.YAML(r.Merged.Get()))
+		}
+	}
+}

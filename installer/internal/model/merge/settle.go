@@ -1,0 +1,155 @@
+package merge
+
+import (
+	"bytes"
+	"encoding/base64"
+	"slices"
+
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/shape"
+)
+
+// settlers repair what a field-by-field merge cannot see, because it spans an object.
+var settlers = map[object.Type]func(r *Result, next object.Object){
+	object.Service:            settleService,
+	object.MutatingWebhooks:   inheritCABundles,
+	object.ValidatingWebhooks: inheritCABundles,
+}
+
+func (r *Result) settle(next object.Object) {
+	if settle, ok := settlers[next.Type()]; ok {
+		settle(r, next)
+	}
+}
+
+// serviceFields lists the fields that only some Service types may have.
+var serviceFields = []struct {
+	path  []string
+	types []string
+}{
+	{[]string{"spec", "ports", object.Each, "nodePort"}, []string{"NodePort", "LoadBalancer"}},
+	{[]string{"spec", "loadBalancerIP"}, []string{"LoadBalancer"}},
+	{[]string{"spec", "loadBalancerClass"}, []string{"LoadBalancer"}},
+	{[]string{"spec", "loadBalancerSourceRanges"}, []string{"LoadBalancer"}},
+	{[]string{"spec", "allocateLoadBalancerNodePorts"}, []string{"LoadBalancer"}},
+	{[]string{"spec", "healthCheckNodePort"}, []string{"LoadBalancer"}},
+	{[]string{"metadata", "annotations", sourceRangesAnnotation}, []string{"LoadBalancer"}},
+	{[]string{"spec", "externalTrafficPolicy"}, []string{"NodePort", "LoadBalancer"}},
+	{[]string{"spec", "externalName"}, []string{"ExternalName"}},
+	{[]string{"spec", "clusterIP"}, withAddress},
+	{[]string{"spec", "clusterIPs"}, withAddress},
+	{[]string{"spec", "ipFamilies"}, withAddress},
+	{[]string{"spec", "ipFamilyPolicy"}, withAddress},
+	{[]string{"spec", "internalTrafficPolicy"}, withAddress},
+}
+
+var withAddress = []string{"ClusterIP", "NodePort", "LoadBalancer"}
+
+func serviceType(service object.Object) string { return exposure.choice(service.Map("spec")) }
+
+func settleService(r *Result, next object.Object) {
+	// The source ranges annotation belongs to the exposure, though it stands outside the spec.
+	if ranges := r.Intent.Annotation(sourceRangesAnnotation); ranges != next.Annotation(sourceRangesAnnotation) && ranges != "" {
+		r.keepExposure()
+	}
+	if !r.Changed() && object.Equal(r.Intent, next) {
+		return
+	}
+	// A headless Service cannot be exposed, so the operator's exposure keeps its address.
+	if t := serviceType(r.Merged); (t == "NodePort" || t == "LoadBalancer") && t != serviceType(next) && r.Merged.Str("spec", "clusterIP") == "None" {
+		r.Merged, r.Intent = r.Merged.With(nil, "spec", "clusterIP"), r.Intent.With(nil, "spec", "clusterIP")
+	}
+	r.Merged = keepAllocations(r.Merged, r.Live)
+	if t := serviceType(r.Merged); t != serviceType(r.Live) || t != serviceType(next) {
+		r.Merged, r.Intent = fitType(r.Merged), fitType(r.Intent)
+	}
+	if r.Merged.Str("spec", "externalTrafficPolicy") != "Local" {
+		r.Merged = r.Merged.With(nil, "spec", "healthCheckNodePort")
+	}
+	if r.Merged.Str("spec", "sessionAffinity") != "ClientIP" {
+		r.Merged = r.Merged.With(nil, "spec", "sessionAffinityConfig")
+	}
+}
+
+// keepExposure gives the result the live Service's type, and all that depends on it.
+func (r *Result) keepExposure() {
+	if serviceType(r.Live) != "LoadBalancer" || serviceType(r.Merged) == "LoadBalancer" {
+		return
+	}
+	for _, member := range exposure.members {
+		r.Merged = r.Merged.With(r.Live.Get("spec", member), "spec", member)
+	}
+	r.Intent = r.Intent.With("LoadBalancer", "spec", "type")
+}
+
+// keepAllocations leaves a Service its addresses and node ports when the bundle stops pinning them.
+func keepAllocations(merged, live object.Object) object.Object {
+	if merged.Str("spec", "clusterIP") == "" && live.Str("spec", "clusterIP") != "None" {
+		for _, name := range []string{"clusterIP", "clusterIPs"} {
+			merged = merged.With(live.Get("spec", name), "spec", name)
+		}
+	}
+	at := place{shape: shape.Of(live, nil)}.child("spec").child("ports")
+	ports := slices.Clone(merged.List("spec", "ports"))
+	for j, i := range at.align(live.List("spec", "ports"), ports, true) {
+		nodePort := object.AsMap(itemAt(live.List("spec", "ports"), i))["nodePort"]
+		pinnedElsewhere := slices.ContainsFunc(merged.Maps("spec", "ports"), func(p object.Object) bool {
+			return p["nodePort"] == nodePort && p["port"] != object.AsMap(ports[j])["port"]
+		})
+		if port := object.AsMap(ports[j]); port != nil && port["nodePort"] == nil && nodePort != nil && !pinnedElsewhere {
+			ports[j] = port.With(nodePort, "nodePort").Get()
+			merged = merged.With(ports, "spec", "ports")
+		}
+	}
+	return merged
+}
+
+func fitType(service object.Object) object.Object {
+	for _, f := range serviceFields {
+		if !slices.Contains(f.types, serviceType(service)) {
+			service = service.Rewrite(f.path, func(any) any { return nil })
+		}
+	}
+	return service
+}
+
+// inheritCABundles spares a renamed webhook the wait for its injector, which may never run again.
+func inheritCABundles(r *Result, _ object.Object) {
+	old := r.Live.Maps("webhooks")
+	r.Merged = r.Merged.Rewrite([]string{"webhooks", object.Each}, func(v any) any {
+		hook := object.AsMap(v)
+		existed := slices.ContainsFunc(old, func(o object.Object) bool { return o["name"] == hook["name"] })
+		for _, o := range old {
+			ca := o.Get("clientConfig", "caBundle")
+			if !existed && isPlaceholder(hook.Get("clientConfig", "caBundle")) && sameService(o, hook) && len(o.Str("clientConfig", "caBundle")) > len(hook.Str("clientConfig", "caBundle")) {
+				return hook.With(ca, "clientConfig", "caBundle").Get()
+			}
+		}
+		return v
+	})
+}
+
+func sameService(a, b object.Object) bool {
+	x, y := a.Map("clientConfig", "service"), b.Map("clientConfig", "service")
+	return x != nil && x["name"] == y["name"] && x["namespace"] == y["namespace"]
+}
+
+// isPlaceholder reports whether a CA bundle holds no certificate.
+func isPlaceholder(caBundle any) bool {
+	encoded, _ := caBundle.(string)
+	pem, _ := base64.StdEncoding.DecodeString(encoded)
+	return !bytes.Contains(pem, []byte("-----BEGIN"))
+}
+
+// resetCount undoes the scaling of a workload whose manifest sets no count, which a merge leaves alone.
+// An autoscaler's count stays, and so does one that claims would be deleted with.
+func (r *Result) resetCount(root place, base, theirs object.Object, editors map[string]string) {
+	count, was := root.child("spec").child("replicas"), base.Get("spec", "replicas")
+	switch {
+	case !stickyFields[count.field], r.Intent.Get("spec", "replicas") != nil, object.Equal(was, theirs.Get("spec", "replicas")):
+	case slices.Contains(controllers, editors[count.path]):
+	case r.Merged.Str("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete":
+	default:
+		r.Merged = r.Merged.With(firstSet(was, int64(1)), "spec", "replicas")
+	}
+}
