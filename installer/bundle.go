@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/render"
-	"github.com/davit/davit/installer/internal/values"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/render"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // Bundle is an application in all its versions. It is safe for concurrent use.

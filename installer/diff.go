@@ -7,9 +7,9 @@ import (
 
 	udiff "github.com/aymanbagabas/go-udiff"
 
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // bookkeeping are annotations that say nothing about an object. kubectl's holds a Secret's values.

@@ -7,12 +7,12 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/check"
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/lease"
 	"github.com/davit/davit/installer/internal/plan"
 	"github.com/davit/davit/installer/internal/record"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // ConnectOptions say where an installation is, and who hears of its work.

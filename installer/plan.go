@@ -6,10 +6,10 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/plan"
 	"github.com/davit/davit/installer/internal/record"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // Action is what a run sets out to do.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/lint"
+	"github.com/davit/davit/installer/internal/source/values"
 	"github.com/davit/davit/installer/internal/terminal"
-	"github.com/davit/davit/installer/internal/values"
 )
 
 func lintCommand() *cobra.Command {

@@ -14,12 +14,12 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/imageflags"
 	"github.com/davit/davit/installer/internal/lint"
 	"github.com/davit/davit/installer/internal/pack"
 	"github.com/davit/davit/installer/internal/safefile"
+	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/terminal"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/terminal"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/values"
 	"github.com/davit/davit/installer/internal/terminal"
-	"github.com/davit/davit/installer/internal/values"
 )
 
 // settingsFlags are the flags that say what to render.

@@ -7,7 +7,7 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/terminal"
 )
 

@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/model/merge/cases"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // This file is what an operator does with kubectl. Objects are named KIND/NAME, or KIND/NAME/NAMESPACE.

@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/pack"
+	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/testcluster"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/plan"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // versions stops a downgrade, a forbidden jump and an unsupported cluster.

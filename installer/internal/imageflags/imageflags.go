@@ -15,8 +15,8 @@ import (
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/images"
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/source/values"
 	"github.com/davit/davit/installer/internal/terminal"
-	"github.com/davit/davit/installer/internal/values"
 )
 
 // Selection chooses the renderings whose images are meant.

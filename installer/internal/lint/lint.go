@@ -11,10 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/bundle"
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/render"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/render"
 )
 
 // Level is how much a finding matters.

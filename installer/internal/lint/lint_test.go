@@ -14,7 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/davit/davit"
-	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 var update = flag.Bool("update", false, "rewrite the findings in testdata")

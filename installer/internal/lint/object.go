@@ -6,10 +6,10 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/davit/davit/installer/internal/bundle"
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // This file holds the checks that look at one object by itself.

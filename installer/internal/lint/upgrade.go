@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/model/shape"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // newestMinor is the Kubernetes whose rules of immutability apply.

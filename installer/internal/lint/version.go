@@ -11,11 +11,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/davit/davit/installer/internal/bundle"
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/render"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/render"
 )
 
 func (l *linter) checkVersion(r *release) {

@@ -1,10 +1,10 @@
 package plan
 
 import (
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // ahead reports whether an object is further on than the version being installed, and cannot go back

@@ -7,7 +7,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
-	"github.com/davit/davit/installer/internal/render"
+	"github.com/davit/davit/installer/internal/source/render"
 )
 
 // spareLiveValues sees to it that a newly generated value overwrites no live one. Where the

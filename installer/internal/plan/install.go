@@ -9,7 +9,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
-	"github.com/davit/davit/installer/internal/render"
+	"github.com/davit/davit/installer/internal/source/render"
 )
 
 // Install plans an installation or an upgrade.

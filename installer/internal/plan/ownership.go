@@ -10,7 +10,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
-	"github.com/davit/davit/installer/internal/render"
+	"github.com/davit/davit/installer/internal/source/render"
 )
 
 // settleOwnership finds what is used but never written, and the bases of what is taken over.

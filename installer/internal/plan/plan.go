@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/adopt"
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // Target is an installation: a bundle in one namespace of one cluster.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/record"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // Reached is the version that the application's data may be at, or "". Beside the installed one, that is

@@ -10,8 +10,8 @@ import (
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
-	"github.com/davit/davit/installer/internal/render"
-	"github.com/davit/davit/installer/internal/values"
+	"github.com/davit/davit/installer/internal/source/render"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // Request is what the operator asks for.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/record"
-	"github.com/davit/davit/installer/internal/render"
+	"github.com/davit/davit/installer/internal/source/render"
 )
 
 // start drafts the revision.

@@ -18,10 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	kjson "sigs.k8s.io/json"
 
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // The labels and keys of the record's Secrets.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/render"
+	"github.com/davit/davit/installer/internal/source/render"
 )
 
 // Format is the format that this release writes, and the newest that it reads.

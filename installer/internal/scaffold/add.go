@@ -13,9 +13,9 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/davit/davit/installer/internal/bundle"
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // Added is what Add has done.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // helmEvents are Helm's hook events that have an equivalent.

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/bundle"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 //go:embed starter

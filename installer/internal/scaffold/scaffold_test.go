@@ -12,7 +12,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 func newBundle(t *testing.T) string {

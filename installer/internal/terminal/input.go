@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // Await runs work that changes nothing and cannot be cancelled, and gives it up when the command is interrupted.

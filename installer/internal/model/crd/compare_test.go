@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 func TestCompare(t *testing.T) {

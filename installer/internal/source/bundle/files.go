@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // Files is the paths of one version's files, by what they are for. A path is "" if there is no such file.

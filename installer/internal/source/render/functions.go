@@ -12,10 +12,10 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/values"
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
 func (e *execution) functions() template.FuncMap {

@@ -8,8 +8,8 @@ import (
 
 	pathvalidation "k8s.io/apimachinery/pkg/api/validate/content"
 
-	"github.com/davit/davit/installer/internal/bundle"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // reference is a field that names a namespace, alone or between a prefix and a separator.

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/pflag"
 	"helm.sh/helm/v4/pkg/strvals"
 
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // Flags are the values given on a command line.

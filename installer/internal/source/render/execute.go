@@ -12,9 +12,9 @@ import (
 	"text/template"
 	"time"
 
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // maxRenderTime ends a template that loops without writing anything.

@@ -13,8 +13,8 @@ import (
 	"text/template/parse"
 	"unicode"
 
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // This file stops the mistakes by which a template would exhaust memory or the stack.

@@ -9,10 +9,10 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/davit/davit/installer/internal/bundle"
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/merge/cases"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // renderFiles renders a version of the bundle app, whose own namespace is home. Names are those inside the version's folder.

@@ -9,12 +9,12 @@ import (
 	"text/template"
 	"time"
 
-	"github.com/davit/davit/installer/internal/bundle"
-	"github.com/davit/davit/installer/internal/document"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
-	"github.com/davit/davit/installer/internal/values"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // Settings is what an operator gives, and an installation remembers. It is part of the record's format.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/davit/davit/installer/internal/document"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // Where things stand in a bundle.
