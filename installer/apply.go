@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/davit/davit/installer/internal/apply"
-	"github.com/davit/davit/installer/internal/lease"
+	"github.com/davit/davit/installer/internal/cluster/lease"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/plan"
 )

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/plan"
-	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 

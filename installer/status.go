@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/davit/davit/installer/internal/health"
+	"github.com/davit/davit/installer/internal/cluster/health"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/plan"
-	"github.com/davit/davit/installer/internal/record"
 )
 
 // Revision is one run that changed something.

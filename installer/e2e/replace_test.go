@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/davit/davit/installer/internal/health"
+	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 

@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/davit/davit/installer/internal/kube"
-	"github.com/davit/davit/installer/internal/lease"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/lease"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/plan"
-	"github.com/davit/davit/installer/internal/record"
 )
 
 // Options adjust a run.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/plan"

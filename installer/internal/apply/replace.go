@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/plan"
-	"github.com/davit/davit/installer/internal/record"
 )
 
 // switchPause gives proxies time to follow a Service before the pods that it left are stopped.

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/davit/davit/installer/internal/health"
-	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/cluster/health"
+	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/plan"
 )

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/cluster/kube"
 )
 
 // sample is one run of a process.

@@ -12,12 +12,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/plan"
-	"github.com/davit/davit/installer/internal/record"
 )
 
 // definitions stops a CRD change that would harm an object that is really stored.

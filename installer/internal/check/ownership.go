@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/davit/davit/installer/internal/adopt"
+	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/plan"
 )
 

@@ -1,9 +1,9 @@
 package plan
 
 import (
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/model/shape"
-	"github.com/davit/davit/installer/internal/record"
 )
 
 // Reread reads a step's object again and decides anew, after a write has found it changed.

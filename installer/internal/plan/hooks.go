@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/record"
 )
 
 var hookEvents = map[record.Action]map[Stage]object.HookEvent{

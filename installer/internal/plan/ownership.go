@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/adopt"
+	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/source/render"
 )
 

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/adopt"
+	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 

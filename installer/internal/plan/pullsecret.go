@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 

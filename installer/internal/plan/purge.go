@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/kube"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/record"
 )
 
 // weighPurge counts what a purge would lose, and spares what other installations need.

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
-	"github.com/davit/davit/installer/internal/record"
 )
 
 // decideRemoval decides on an object that the record lists and the bundle does not.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/source/render"
 	"github.com/davit/davit/installer/internal/source/values"
 )

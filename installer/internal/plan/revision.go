@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/record"
 	"github.com/davit/davit/installer/internal/source/render"
 )
 

@@ -3,12 +3,12 @@ package plan
 import (
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
-	"github.com/davit/davit/installer/internal/record"
 )
 
 // Verb is what happens to an object.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/kube"
+	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
