@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/davit/davit/installer/internal/apply"
 	"github.com/davit/davit/installer/internal/cluster/lease"
+	"github.com/davit/davit/installer/internal/engine/apply"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/merge"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // Result is what a run did.

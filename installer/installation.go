@@ -7,11 +7,11 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/davit/davit/installer/internal/check"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/lease"
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/plan"
+	"github.com/davit/davit/installer/internal/engine/check"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // ID identifies an object, whatever its API version.

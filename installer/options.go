@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/davit/davit/installer/internal/check"
+	"github.com/davit/davit/installer/internal/engine/check"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/merge"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // DefaultTimeout bounds each wait of a run unless Options.Timeout is set.

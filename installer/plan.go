@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/plan"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 

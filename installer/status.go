@@ -6,8 +6,8 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // Revision is one run that changed something.

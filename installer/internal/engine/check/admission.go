@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/model/shape"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // maxObjectSize is what etcd stores by default. A dry run does not reach etcd.

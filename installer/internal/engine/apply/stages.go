@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // stages is the order of a run.

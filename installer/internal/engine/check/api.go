@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/crd"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // kinds stops at an object whose kind is neither served nor defined by the bundle.

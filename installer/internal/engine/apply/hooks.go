@@ -6,8 +6,8 @@ import (
 	"net/http"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // runHook runs a hook's Job to its end, once in a revision.

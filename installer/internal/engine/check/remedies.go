@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 const vendorRemedy = "correct it with values or --patch, or ask the vendor for a version that this cluster accepts"

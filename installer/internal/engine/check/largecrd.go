@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // largeCRD is the size from which a CRD's dry run takes a server longer than all others together.

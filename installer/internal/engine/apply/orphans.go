@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // dependents lists what a workload leaves behind when it is deleted around its pods.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // patience is how long a wait goes on before it is worth mentioning.

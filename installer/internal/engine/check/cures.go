@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // cures recognise the refusals that are no fault: those that an earlier step of the plan ends,

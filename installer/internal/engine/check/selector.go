@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // listEachUpTo is how many selectors of one namespace are asked of the server one by one.

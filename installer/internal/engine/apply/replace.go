@@ -9,8 +9,8 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // switchPause gives proxies time to follow a Service before the pods that it left are stopped.

@@ -3,7 +3,7 @@ package apply
 import (
 	"sync"
 
-	"github.com/davit/davit/installer/internal/plan"
+	"github.com/davit/davit/installer/internal/engine/plan"
 )
 
 // reporter passes on finished steps in the plan's order, whatever order they finish in.

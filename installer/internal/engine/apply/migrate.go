@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // migrateEarly moves objects out of a retiring version before the workloads change, if the

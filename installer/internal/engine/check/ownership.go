@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/davit/davit/installer/internal/cluster/adopt"
-	"github.com/davit/davit/installer/internal/plan"
+	"github.com/davit/davit/installer/internal/engine/plan"
 )
 
 // ownership stops at an object that exists and is not ours.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // namespaceWait bounds the courtesy of waiting for a purged namespace, which only the cluster can finish.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // This file does for a StatefulSet's pods what its controller waits for a person to do.

@@ -14,7 +14,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/lease"
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/plan"
+	"github.com/davit/davit/installer/internal/engine/plan"
 )
 
 // Options adjust a run.

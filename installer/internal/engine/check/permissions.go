@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/parallel"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 const roleRemedy = "ask for a role that grants it"

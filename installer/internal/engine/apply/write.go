@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/plan"
 )
 
 // maxRaces is how often a write may find its object changed before the run gives up.
