@@ -28,10 +28,10 @@ cluster: build dist/withcluster ## A cluster to play with, until Ctrl-C
 
 .PHONY: dist/withcluster
 dist/withcluster:
-	@$(BUILD) -o $@ ./installer/internal/testcluster/withcluster
+	@$(BUILD) -o $@ ./installer/internal/testing/testcluster/withcluster
 
 bench: build ## davit against kubectl, Helm and crane; BENCH chooses the workloads
-	go run -trimpath ./installer/internal/bench $(BENCH)
+	go run -trimpath ./installer/internal/testing/bench $(BENCH)
 
 docs: ## Rewrite docs/commands.md
 	go test -trimpath ./installer/authoring -run TestCommandReference -update

@@ -14,8 +14,8 @@ import (
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/cli"
-	"github.com/davit/davit/installer/internal/pack"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/artifact/pack"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 // Main runs davit with the program's arguments, and exits.

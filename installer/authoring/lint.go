@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/davit/davit/installer/internal/author/lint"
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/lint"
 	"github.com/davit/davit/installer/internal/source/values"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func lintCommand() *cobra.Command {

@@ -14,13 +14,13 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/artifact/pack"
+	"github.com/davit/davit/installer/internal/artifact/safefile"
+	"github.com/davit/davit/installer/internal/author/lint"
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/imageflags"
-	"github.com/davit/davit/installer/internal/lint"
-	"github.com/davit/davit/installer/internal/pack"
-	"github.com/davit/davit/installer/internal/safefile"
 	"github.com/davit/davit/installer/internal/source/bundle"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/ui/imageflags"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 // fewFindings is how many findings pack prints whole. Of more, it prints only the errors.

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/davit/davit/installer/internal/author/scaffold"
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/scaffold"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func initCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/source/bundle"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 // planner is one of the Installation's methods that make a plan.

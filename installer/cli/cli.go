@@ -28,7 +28,7 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 // Options let a host program supply what the commands would else make for themselves.

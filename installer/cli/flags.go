@@ -11,7 +11,7 @@ import (
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/values"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 // settingsFlags are the flags that say what to render.

@@ -6,12 +6,12 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
+	"github.com/davit/davit/installer/internal/artifact/images"
+	"github.com/davit/davit/installer/internal/artifact/safefile"
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/imageflags"
-	"github.com/davit/davit/installer/internal/images"
 	"github.com/davit/davit/installer/internal/model/imageref"
-	"github.com/davit/davit/installer/internal/safefile"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/ui/imageflags"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func (a *app) images() *cobra.Command {

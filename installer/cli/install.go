@@ -7,7 +7,7 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/images"
+	"github.com/davit/davit/installer/internal/artifact/images"
 )
 
 func (a *app) install() *cobra.Command {

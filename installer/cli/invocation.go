@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 // invocation is one run of a command.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/source/document"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func (a *app) template() *cobra.Command {

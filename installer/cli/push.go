@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/davit/davit/installer/internal/imageflags"
-	"github.com/davit/davit/installer/internal/images"
+	"github.com/davit/davit/installer/internal/artifact/images"
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/ui/imageflags"
 )
 
 // pushFlags say where images come from, and how to reach the registry that they go to.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/terminal"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func (a *app) status() *cobra.Command {

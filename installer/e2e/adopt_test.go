@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/davit/davit/installer/internal/testcluster"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
 func (a *app) helm(major int, args ...string) outcome {

@@ -25,8 +25,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/davit/davit/installer/internal/testcluster"
-	"github.com/davit/davit/installer/internal/testregistry"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
+	"github.com/davit/davit/installer/internal/testing/testregistry"
 )
 
 // serveRegistry starts a registry in this process. A request that before answers does not reach it.

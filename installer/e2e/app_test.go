@@ -18,7 +18,7 @@ import (
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/cli"
-	"github.com/davit/davit/installer/internal/testcluster"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
 // app is an installer, and a namespace of its own to run it in.

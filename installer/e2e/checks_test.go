@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/testcluster"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
 func TestVersionCheck(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/source/document"
-	"github.com/davit/davit/installer/internal/testcluster"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
 // The fixtures are what released versions have stored. Add one for each new format, and change none.

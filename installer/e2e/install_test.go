@@ -14,7 +14,7 @@ import (
 
 	"github.com/davit/davit"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/testcluster"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
 func exampleApp(t *testing.T) *app {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/davit/davit/installer/internal/testcluster"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
 // shared is the cluster of all tests that keep to their own namespace and API group.

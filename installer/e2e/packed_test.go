@@ -16,9 +16,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/davit/davit/installer/internal/pack"
+	"github.com/davit/davit/installer/internal/artifact/pack"
 	"github.com/davit/davit/installer/internal/source/bundle"
-	"github.com/davit/davit/installer/internal/testcluster"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
 // runPacked runs a command as a process of its own. It reaches the server through a relay, so that

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/davit/davit/installer/internal/testcluster"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
 // throughDelay returns a kubeconfig that reaches the cluster with a round trip of that length.

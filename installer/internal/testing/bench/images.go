@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/crane"
 	"github.com/google/go-containerregistry/pkg/v1/random"
 
-	"github.com/davit/davit/installer/internal/testcluster"
-	"github.com/davit/davit/installer/internal/testregistry"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
+	"github.com/davit/davit/installer/internal/testing/testregistry"
 )
 
 // Four images of four layers of 128 MiB are 2 GiB.

@@ -12,7 +12,7 @@ import (
 
 // FuzzArchive holds that a hostile archive gives an error or a plan to push, and nothing worse.
 func FuzzArchive(f *testing.F) {
-	seed, err := os.ReadFile("../../e2e/testdata/images-1.tar")
+	seed, err := os.ReadFile("../../../e2e/testdata/images-1.tar")
 	if err != nil {
 		f.Fatal(err)
 	}
