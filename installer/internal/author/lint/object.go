@@ -22,7 +22,7 @@ func (l *linter) checkKind(v *bundle.Version, m document.Manifest) {
 	goType := shape.GoType(gvk)
 	if goType == nil {
 		// A CRD's group has a dot.
-		if !shape.Custom(gvk.GroupKind()) || !strings.Contains(gvk.Group, ".") {
+		if !object.TraitsOf(gvk.GroupKind()).Custom || !strings.Contains(gvk.Group, ".") {
 			l.add(Warning, l.field(m, "kind"), "%s: Kubernetes has no kind %s in %s", m.Object.ID(), gvk.Kind, gvk.GroupVersion())
 		}
 		return

@@ -37,7 +37,7 @@ func (l *linter) checkUpgrade(from, to *release) {
 		subject := fmt.Sprintf("upgrading from %s: %s", from.source.Version.Name, is.ID())
 		form := shape.Of(is, nil)
 		switch change := replace.Of(form.Normalize(was), form.Normalize(is), newestMinor); {
-		case change.Way == replace.Never:
+		case change.Way == object.Never:
 			l.add(Warning, l.field(m, change.Field), "%s cannot change %s and is never replaced, so the upgrade will stop", subject, change.Field)
 		case change.Replaces():
 			l.add(Note, l.field(m, change.Field), "%s will be replaced, because %s changes%s", subject, change.Field, strings.TrimSuffix("; "+change.Warning, "; "))

@@ -101,7 +101,7 @@ func (a *addition) convertHook(m document.Manifest) object.Object {
 		a.warn(m, "is a Helm test, and is dropped")
 		return nil
 	case o.PodSpecPath() == nil && len(events) > 0:
-		if object.IsBinding(o.Type()) {
+		if o.Traits().Binding {
 			a.warn(m, "was a Helm hook, and now grants its role for as long as the application is installed")
 		}
 		if o.Type() == object.Secret && !strings.Contains(strings.Join(given, ","), "upgrade") {

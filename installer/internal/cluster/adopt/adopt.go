@@ -132,7 +132,7 @@ func (s *Sources) add(secret object.Object) error {
 			return err
 		}
 		for _, m := range manifests {
-			if object.ClusterScoped(m.Object.Type()) {
+			if m.Object.Traits().ClusterScoped {
 				m.Object = m.Object.With(nil, "metadata", "namespace")
 			}
 			s.manifests[m.Object.ID()] = append(s.manifests[m.Object.ID()], m.Object)

@@ -9,7 +9,6 @@ import (
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // State is an object's health in a word.
@@ -30,25 +29,29 @@ type Health struct {
 	Message string
 }
 
-// rules replace kstatus where it is wrong for an installer.
-var rules = map[object.Type]func(object.Object) Health{
-	object.Job: ofJob,
-	object.APIService: func(o object.Object) Health {
-		if o.Holds("Available") {
-			return Health{State: Ready}
-		}
-		return Health{Progressing, cmp.Or(o.Condition("Available").Str("message"), "not available")}
-	},
-}
-
 // Of is the health of a live object, which is nil if it does not exist.
 func Of(live object.Object) Health {
 	if live == nil {
 		return Health{State: Missing}
 	}
-	if rule, ok := rules[live.Type()]; ok {
-		return rule(live)
+	switch live.Traits().Readiness {
+	case object.ByCompletion:
+		return byCompletion(live)
+	case object.ByAvailability:
+		return byAvailability(live)
+	default:
+		return byStatus(live)
 	}
+}
+
+func byAvailability(live object.Object) Health {
+	if live.Holds("Available") {
+		return Health{State: Ready}
+	}
+	return Health{Progressing, cmp.Or(live.Condition("Available").Str("message"), "not available")}
+}
+
+func byStatus(live object.Object) Health {
 	result, err := kstatus.Compute(&unstructured.Unstructured{Object: live})
 	switch {
 	case err != nil:
@@ -61,7 +64,7 @@ func Of(live object.Object) Health {
 	return Health{Progressing, result.Message}
 }
 
-func ofJob(job object.Object) Health {
+func byCompletion(job object.Object) Health {
 	switch failure := job.Condition("Failed"); {
 	case job.Holds("Complete"):
 		return Health{State: Ready}
@@ -76,12 +79,7 @@ func ofJob(job object.Object) Health {
 // Awaited reports whether waiting for the object can tell anything. A claim may bind only once
 // a pod uses it, and that pod is waited for; a suspended Job is not meant to run.
 func Awaited(o object.Object) bool {
-	switch t := o.Type(); t {
-	case object.Job:
-		return o.Get("spec", "suspend") != true
-	case object.CronJob:
-		return false
-	default:
-		return o.PodSpecPath() != nil || t == object.CRD || t == object.APIService || shape.Custom(t)
-	}
+	traits := o.Traits()
+	suspended := traits.RunsToCompletion && o.Get("spec", "suspend") == true
+	return traits.Readiness != object.NotAwaited && !suspended
 }

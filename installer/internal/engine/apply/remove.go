@@ -11,7 +11,6 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // namespaceWait bounds the courtesy of waiting for a purged namespace, which only the cluster can finish.
@@ -56,7 +55,7 @@ func (r *run) removeOne(ctx context.Context, s *plan.Step) error {
 		}
 	}
 	// Its finalizers need the controller, which goes next.
-	if s.Verb == plan.Deleted && r.Request.Purge && (s.ID.Type() == object.CRD || shape.Custom(s.ID.Type())) {
+	if s.Verb == plan.Deleted && r.Request.Purge && (s.ID.Type() == object.CRD || object.TraitsOf(s.ID.Type()).Custom) {
 		return r.awaitGone(ctx, s)
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
-	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
@@ -104,7 +103,7 @@ func (r *run) catchUp(ctx context.Context) error {
 
 // dropStaleWebhooks prunes webhook configurations ahead of their turn, since nothing will serve them again.
 func (r *run) dropStaleWebhooks(ctx context.Context) error {
-	stale := r.where(func(s *plan.Step) bool { return object.IsWebhooks(s.ID.Type()) && s.Verb == plan.Deleted })
+	stale := r.where(func(s *plan.Step) bool { return s.ID.Traits().Webhooks && s.Verb == plan.Deleted })
 	return parallel.Each(len(stale), kube.InFlight, func(i int) error { return r.delete(ctx, stale[i]) })
 }
 
@@ -122,7 +121,7 @@ func (r *run) despiteOwnWebhooks(ctx context.Context, call func() error) error {
 			if err := r.dropStaleWebhooks(ctx); err != nil {
 				return "", err
 			}
-			for _, s := range r.where(func(s *plan.Step) bool { return object.IsWebhooks(s.ID.Type()) && s.Stage == plan.Configuration }) {
+			for _, s := range r.where(func(s *plan.Step) bool { return s.ID.Traits().Webhooks && s.Stage == plan.Configuration }) {
 				if err := r.write(ctx, s); err != nil {
 					return "", err
 				}

@@ -12,7 +12,6 @@ import (
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/model/shape"
 )
 
@@ -25,13 +24,13 @@ func admission(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 		if !s.Writes() || s.Foreign || s.Unread != nil || s.Resource.Plural == "" || len(s.Result.Conflicts) > 0 {
 			return nil, nil //nolint:nilerr // An object that could not be read is another check's to report.
 		}
-		if s.Change.Way == replace.Never {
+		if s.Change.Way == object.Never {
 			return []plan.Finding{{
 				Object: s.ID, Cause: s.Change.Field + " is immutable, and replacing the object would lose its data",
 				Remedy: "keep the live value with values or --patch, or move the data and delete the object yourself",
 			}}, nil
 		}
-		if s.Change.Way == replace.Overlap && s.Result.Merged.Get("spec", "paused") == true && s.Live.Int("status", "readyReplicas") > 0 {
+		if s.Change.Way == object.Overlap && s.Result.Merged.Get("spec", "paused") == true && s.Live.Int("status", "readyReplicas") > 0 {
 			return []plan.Finding{{Object: s.ID, Cause: "is paused, so its replacement would start no pods", Remedy: "resume it with 'kubectl rollout resume'"}}, nil
 		}
 		refusal := tryStep(ctx, p, s)

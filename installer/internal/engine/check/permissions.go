@@ -14,7 +14,6 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
@@ -75,9 +74,9 @@ var verbs = map[plan.Verb][]string{
 func (all needs) addStep(s *plan.Step) {
 	all.add(s.Ref(), verbs[s.Verb]...)
 	switch s.Change.Way {
-	case replace.Overlap:
+	case object.Overlap:
 		all.add(kube.ReplicaSets.In(s.ID.Namespace), "list", "patch", "delete")
-	case replace.AroundPods:
+	case object.AroundPods:
 		all.add(kube.Pods.In(s.ID.Namespace), "list", "patch")
 		all.add(kube.ControllerRevisions.In(s.ID.Namespace), "list", "patch")
 		if addsClaims(s.Live, s.Result.Merged) {

@@ -9,7 +9,6 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/replace"
 )
 
 const vendorRemedy = "correct it with values or --patch, or ask the vendor for a version that this cluster accepts"
@@ -40,7 +39,7 @@ func remedy(p *plan.Plan, s *plan.Step, refusal error) string {
 		}
 		return fmt.Sprintf("if the cause is your edit of %s, change that or discard it with --reset-edits=%s; else %s", some(paths, len(paths)), s.ID.Ref(), vendorRemedy)
 	}
-	if replace.HoldsData(s.ID.Type()) && s.Live != nil {
+	if object.TraitsOf(s.ID.Type()).HoldsData && s.Live != nil {
 		return vendorRemedy + "; it holds data, so it is never replaced"
 	}
 	return vendorRemedy

@@ -154,7 +154,7 @@ func (p *Plan) OwnWebhookDown(err error) bool {
 	}
 	return slices.ContainsFunc(p.Steps, func(s *Step) bool {
 		if admission {
-			return object.IsWebhooks(s.ID.Type()) && slices.ContainsFunc(s.Webhooks(), func(hook string) bool { return hook == name })
+			return s.ID.Traits().Webhooks && slices.ContainsFunc(s.Webhooks(), func(hook string) bool { return hook == name })
 		}
 		kind := s.Manifest.Defines()
 		return s.ID.Type() == object.CRD && s.Manifest != nil && strings.Contains(err.Error(), kind.Group+"/") && strings.Contains(err.Error(), "Kind="+kind.Kind)

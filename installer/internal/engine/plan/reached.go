@@ -6,7 +6,6 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
@@ -28,6 +27,6 @@ func (p *Plan) Reached() string {
 func leftData(r *record.Revision) bool {
 	return r.Action == record.Uninstall && slices.ContainsFunc(r.Entries, func(e record.Entry) bool {
 		t := e.Manifest.Type()
-		return replace.HoldsData(t) && t != object.Namespace && t != object.CRD
+		return object.TraitsOf(t).HoldsData && t != object.Namespace && t != object.CRD
 	})
 }

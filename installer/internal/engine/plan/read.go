@@ -10,7 +10,6 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
@@ -111,7 +110,7 @@ func (p *Plan) readLive(ctx context.Context) error {
 			continue
 		}
 		steps, refs = append(steps, s), append(refs, resource.At(s.ID.Namespace, s.ID.Name))
-		if t := s.ID.Type(); s.Manifest != nil && shape.Custom(t) && p.crds[t] == nil && !slices.Contains(foreign, t) {
+		if t := s.ID.Type(); s.Manifest != nil && object.TraitsOf(t).Custom && p.crds[t] == nil && !slices.Contains(foreign, t) {
 			foreign, foreignRefs = append(foreign, t), append(foreignRefs, kube.CRDs.At("", resource.Plural+"."+t.Group))
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/replace"
 )
 
 // decideRemoval decides on an object that the record lists and the bundle does not.
@@ -16,7 +15,7 @@ func (p *Plan) decideRemoval(s *Step) {
 	uninstall := p.Revision.Action == record.Uninstall
 	s.Verb, s.Quiet = LeftInPlace, s.Recorded.Left && !uninstall
 	switch {
-	case s.Unread != nil && kube.Code(s.Unread) == http.StatusForbidden && !replace.HoldsData(s.ID.Type()):
+	case s.Unread != nil && kube.Code(s.Unread) == http.StatusForbidden && !object.TraitsOf(s.ID.Type()).HoldsData:
 		s.Verb = Deleted // for the permissions check to report
 	case s.Unread != nil, !s.Served && p.API.Down[s.ID.Group]:
 		// Not known to be gone, so it stays tracked.
@@ -38,7 +37,7 @@ func (p *Plan) stays(s *Step) bool {
 		return keep == "true"
 	}
 	if t := s.ID.Type(); t != object.Secret && t != object.ConfigMap || s.Live["type"] == "kubernetes.io/service-account-token" {
-		return replace.HoldsData(t)
+		return object.TraitsOf(t).HoldsData
 	}
 	m := s.Recorded.Manifest
 	own := object.Keys(m.Map("data"), m.Map("stringData"), m.Map("binaryData"))

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // Stage is a group of steps that run in parallel.
@@ -45,7 +44,7 @@ var stages = map[object.Type]Stage{
 func stageOf(o object.Object, exists bool) Stage {
 	stage, listed := stages[o.Type()]
 	switch {
-	case exists && object.IsWebhooks(o.Type()):
+	case exists && o.Traits().Webhooks:
 		return Configuration
 	case o.Type() == object.Secret && o["type"] == "kubernetes.io/service-account-token":
 		return Bindings // its controller deletes it if its account is missing
@@ -53,7 +52,7 @@ func stageOf(o object.Object, exists bool) Stage {
 		return stage
 	case o.PodSpecPath() != nil:
 		return Workloads
-	case shape.Custom(o.Type()):
+	case object.TraitsOf(o.Type()).Custom:
 		return CustomResources
 	}
 	return Configuration

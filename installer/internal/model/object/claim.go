@@ -10,3 +10,17 @@ import (
 func (o Object) ClaimSize() (resource.Quantity, error) {
 	return resource.ParseQuantity(fmt.Sprint(o.Get("spec", "resources", "requests", "storage")))
 }
+
+// DeletesClaims reports whether a StatefulSet's claims are deleted along with it.
+func (o Object) DeletesClaims() bool {
+	return o.Str("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
+}
+
+// ClaimTemplates names a StatefulSet's claim templates.
+func (o Object) ClaimTemplates() []string {
+	var names []string
+	for _, template := range o.Maps("spec", "volumeClaimTemplates") {
+		names = append(names, template.Name())
+	}
+	return names
+}

@@ -1,82 +1,157 @@
 package object
 
-import (
-	"slices"
+import "github.com/davit/davit/installer/internal/model/stage"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
-
-// Type is a group and a kind.
-type Type = schema.GroupKind
-
-// The kinds that davit knows something about.
-var (
-	APIService         = Type{Group: "apiregistration.k8s.io", Kind: "APIService"}
-	Claim              = Type{Kind: "PersistentVolumeClaim"}
-	ClusterRole        = Type{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
-	ClusterRoleBinding = Type{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"}
-	ConfigMap          = Type{Kind: "ConfigMap"}
-	ControllerRevision = Type{Group: "apps", Kind: "ControllerRevision"}
-	CRD                = Type{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-	CronJob            = Type{Group: "batch", Kind: "CronJob"}
-	DaemonSet          = Type{Group: "apps", Kind: "DaemonSet"}
-	Deployment         = Type{Group: "apps", Kind: "Deployment"}
-	Event              = Type{Kind: "Event"}
-	Ingress            = Type{Group: "networking.k8s.io", Kind: "Ingress"}
-	IngressClass       = Type{Group: "networking.k8s.io", Kind: "IngressClass"}
-	Job                = Type{Group: "batch", Kind: "Job"}
-	Lease              = Type{Group: "coordination.k8s.io", Kind: "Lease"}
-	MutatingWebhooks   = Type{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"}
-	Namespace          = Type{Kind: "Namespace"}
-	Pod                = Type{Kind: "Pod"}
-	PriorityClass      = Type{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
-	ReplicaSet         = Type{Group: "apps", Kind: "ReplicaSet"}
-	Role               = Type{Group: "rbac.authorization.k8s.io", Kind: "Role"}
-	RoleBinding        = Type{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"}
-	Secret             = Type{Kind: "Secret"}
-	Service            = Type{Kind: "Service"}
-	ServiceAccount     = Type{Kind: "ServiceAccount"}
-	StatefulSet        = Type{Group: "apps", Kind: "StatefulSet"}
-	StorageClass       = Type{Group: "storage.k8s.io", Kind: "StorageClass"}
-	ValidatingWebhooks = Type{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}
-	Volume             = Type{Kind: "PersistentVolume"}
-)
-
-// NewID names an object of a kind.
-func NewID(t Type, namespace, name string) ID {
-	return ID{Group: t.Group, Kind: t.Kind, Namespace: namespace, Name: name}
+// customResource is the row of every kind that Kubernetes itself does not define.
+var customResource = Traits{
+	Stage: stage.CustomResources, Removal: stage.RemoveCustomResources, Custom: true, HoldsData: true, Readiness: ByStatus,
 }
 
-// IsWebhooks reports whether t configures admission webhooks.
-func IsWebhooks(t Type) bool { return t == MutatingWebhooks || t == ValidatingWebhooks }
+var templateSpec = []string{"spec", "template", "spec"}
 
-// IsBinding reports whether t binds a role.
-func IsBinding(t Type) bool { return t == RoleBinding || t == ClusterRoleBinding }
-
-// Defines is the kind that a CRD defines.
-func (o Object) Defines() Type {
-	return Type{Group: o.Str("spec", "group"), Kind: o.Str("spec", "names", "kind")}
-}
-
-// clusterScoped lists the built-in kinds that have no namespace, for work without a cluster.
-var clusterScoped = map[string][]string{
-	"": {"Namespace", "Node", "PersistentVolume"},
-	"admissionregistration.k8s.io": {
-		"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy",
-		"ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
+// kinds is the table of kinds. A built-in kind with no row is namespaced configuration that can change in place.
+var kinds = map[Type]Traits{
+	// What others live in.
+	Namespace: {
+		Stage: stage.Namespaces, Removal: stage.RemoveNamespaces, ClusterScoped: true,
+		HoldsData: true, HoldsOthers: true, NoTwin: true,
 	},
-	"apiextensions.k8s.io":         {"CustomResourceDefinition"},
-	"apiregistration.k8s.io":       {"APIService"},
-	"certificates.k8s.io":          {"CertificateSigningRequest", "ClusterTrustBundle"},
-	"flowcontrol.apiserver.k8s.io": {"FlowSchema", "PriorityLevelConfiguration"},
-	"networking.k8s.io":            {"IngressClass", "IPAddress", "ServiceCIDR"},
-	"node.k8s.io":                  {"RuntimeClass"},
-	"policy":                       {"PodSecurityPolicy"},
-	"rbac.authorization.k8s.io":    {"ClusterRole", "ClusterRoleBinding"},
-	"resource.k8s.io":              {"DeviceClass", "ResourceSlice"},
-	"scheduling.k8s.io":            {"PriorityClass"},
-	"storage.k8s.io":               {"CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"},
+	CRD: {
+		Stage: stage.Definitions, Removal: stage.RemoveDefinitions, ClusterScoped: true,
+		HoldsData: true, HoldsOthers: true, NoTwin: true, Readiness: ByStatus,
+		Immutable: []Immutable{{Way: Never, Fields: fields("spec.scope", "spec.names.kind")}},
+	},
+
+	// Storage.
+	Claim: {
+		HoldsData: true, OnlyGrows: true,
+		Immutable: []Immutable{
+			{Way: Never, Fields: fields("spec.accessModes", "spec.volumeMode=Filesystem", "spec.selector")},
+			{Way: Never, Fields: fields("spec.storageClassName"), When: wasSet("spec", "storageClassName")},
+			{Way: Never, Fields: fields("spec.volumeName"), When: wasSet("spec", "volumeName")},
+		},
+	},
+	Volume: {
+		ClusterScoped: true, HoldsData: true,
+		Immutable: []Immutable{{Way: Never, Fields: fields(
+			"spec.volumeMode=Filesystem", "spec.hostPath.path", "spec.local", "spec.nfs", "spec.csi.driver", "spec.csi.volumeHandle",
+		)}},
+	},
+	StorageClass: {
+		ClusterScoped: true,
+		Immutable:     recreateFor("provisioner", "parameters", "reclaimPolicy=Delete", "volumeBindingMode=Immediate"),
+	},
+	{Group: "storage.k8s.io", Kind: "CSIDriver"}:             {ClusterScoped: true},
+	{Group: "storage.k8s.io", Kind: "CSINode"}:               {ClusterScoped: true},
+	{Group: "storage.k8s.io", Kind: "VolumeAttachment"}:      {ClusterScoped: true},
+	{Group: "storage.k8s.io", Kind: "VolumeAttributesClass"}: {ClusterScoped: true},
+
+	// Configuration.
+	ConfigMap: {
+		HoldsKeys: true,
+		Immutable: []Immutable{{Way: Recreate, Fields: fields("data", "binaryData", "immutable"), When: markedImmutable}},
+	},
+	Secret: {
+		HoldsKeys: true, HoldsSecrets: true,
+		Immutable: []Immutable{
+			{Way: Recreate, Fields: fields("type=Opaque")},
+			{Way: Recreate, Fields: fields("data", "immutable"), When: markedImmutable},
+		},
+	},
+	PriorityClass: {ClusterScoped: true, Immutable: recreateFor("value", "preemptionPolicy=PreemptLowerPriority")},
+
+	// Rights.
+	ClusterRole: {ClusterScoped: true},
+	RoleBinding: {Stage: stage.Bindings, Binding: true, Immutable: recreateFor("roleRef.kind", "roleRef.name")},
+	ClusterRoleBinding: {
+		Stage: stage.Bindings, ClusterScoped: true, Binding: true, Immutable: recreateFor("roleRef.kind", "roleRef.name"),
+	},
+
+	// Workloads.
+	Deployment: workload(Traits{
+		PodSpec: templateSpec, Readiness: ByStatus, Dependents: []Type{ReplicaSet}, PodCount: "readyReplicas", Overlaps: true,
+		Immutable: []Immutable{{Way: Overlap, Fields: fields("spec.selector")}},
+	}),
+	DaemonSet: workload(Traits{
+		PodSpec: templateSpec, Readiness: ByStatus, Dependents: []Type{Pod, ControllerRevision}, PodCount: "currentNumberScheduled",
+		Immutable: []Immutable{{Way: AroundPods, Fields: fields("spec.selector")}},
+	}),
+	StatefulSet: workload(Traits{
+		PodSpec: templateSpec, Readiness: ByStatus, Dependents: []Type{Pod, ControllerRevision}, PodCount: "replicas", OrdersPods: true,
+		Immutable: []Immutable{
+			{Way: AroundPods, Fields: fields("spec.selector", "spec.serviceName", "spec.podManagementPolicy=OrderedReady")},
+			{
+				Way: AroundPods, Fields: fields("spec.volumeClaimTemplates"),
+				Warning: "its existing claims stay as they are; only new ones follow the template",
+			},
+			{Way: AroundPods, Fields: fields("spec.revisionHistoryLimit=10"), MutableSince: 34},
+		},
+	}),
+	Job: workload(Traits{
+		PodSpec: templateSpec, Readiness: ByCompletion, RunsToCompletion: true,
+		Immutable: recreateFor(
+			"spec.template", "spec.selector", "spec.completions=1", "spec.completionMode=NonIndexed",
+			"spec.podFailurePolicy", "spec.successPolicy", "spec.backoffLimitPerIndex", "spec.managedBy",
+		),
+	}),
+	CronJob:                         workload(Traits{PodSpec: []string{"spec", "jobTemplate", "spec", "template", "spec"}}),
+	Pod:                             workload(Traits{PodSpec: []string{"spec"}, Readiness: ByStatus}),
+	ReplicaSet:                      workload(Traits{PodSpec: templateSpec, Readiness: ByStatus}),
+	{Kind: "ReplicationController"}: workload(Traits{PodSpec: templateSpec, Readiness: ByStatus}),
+	{Kind: "PodTemplate"}:           workload(Traits{PodSpec: []string{"template", "spec"}, Readiness: ByStatus}),
+
+	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}: workload(Traits{}),
+
+	// Traffic.
+	Service: workload(Traits{
+		RoutesToPods: true, NoTwin: true,
+		Immutable: []Immutable{
+			{
+				Way: Recreate, Fields: fields("spec.clusterIP"), When: headlessChanges,
+				Warning: "its cluster IP changes, and clients must look it up again",
+			},
+			{
+				Way: Recreate, Fields: fields("spec.loadBalancerClass"), When: staysLoadBalancer,
+				Warning: "it gets a new load balancer, perhaps with a new address",
+			},
+		},
+	}),
+	Ingress:      workload(Traits{}),
+	IngressClass: {ClusterScoped: true, Immutable: recreateFor("spec.controller")},
+
+	{Group: "networking.k8s.io", Kind: "IPAddress"}:   {ClusterScoped: true},
+	{Group: "networking.k8s.io", Kind: "ServiceCIDR"}: {ClusterScoped: true},
+
+	// Extensions of the API server.
+	APIService: {
+		Stage: stage.Extensions, Removal: stage.RemoveExtensions, ClusterScoped: true, NoTwin: true, Readiness: ByAvailability,
+	},
+	MutatingWebhooks:   webhookConfiguration,
+	ValidatingWebhooks: webhookConfiguration,
+
+	{Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicy"}:          {ClusterScoped: true, Admission: true},
+	{Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicyBinding"}:   {ClusterScoped: true, Admission: true},
+	{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy"}:        {ClusterScoped: true, Admission: true},
+	{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicyBinding"}: {ClusterScoped: true, Admission: true},
+
+	// The other kinds that have no namespace.
+	{Kind: "Node"}: {ClusterScoped: true},
+	{Group: "certificates.k8s.io", Kind: "CertificateSigningRequest"}:           {ClusterScoped: true},
+	{Group: "certificates.k8s.io", Kind: "ClusterTrustBundle"}:                  {ClusterScoped: true},
+	{Group: "flowcontrol.apiserver.k8s.io", Kind: "FlowSchema"}:                 {ClusterScoped: true},
+	{Group: "flowcontrol.apiserver.k8s.io", Kind: "PriorityLevelConfiguration"}: {ClusterScoped: true},
+	{Group: "node.k8s.io", Kind: "RuntimeClass"}:                                {ClusterScoped: true},
+	{Group: "policy", Kind: "PodSecurityPolicy"}:                                {ClusterScoped: true},
+	{Group: "resource.k8s.io", Kind: "DeviceClass"}:                             {ClusterScoped: true},
+	{Group: "resource.k8s.io", Kind: "ResourceSlice"}:                           {ClusterScoped: true},
 }
 
-// ClusterScoped reports whether t is a built-in kind that has no namespace.
-func ClusterScoped(t Type) bool { return slices.Contains(clusterScoped[t.Group], t.Kind) }
+var webhookConfiguration = Traits{
+	Stage: stage.Extensions, Removal: stage.RemoveExtensions, ClusterScoped: true, Webhooks: true, Admission: true,
+}
+
+// workload gives a row the stages of what runs pods, or leads to them.
+func workload(row Traits) Traits {
+	row.Stage, row.Removal = stage.Workloads, stage.RemoveWorkloads
+	return row
+}

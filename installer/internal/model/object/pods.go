@@ -8,35 +8,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// podTemplates says where each kind holds a pod's metadata and spec.
-var podTemplates = map[Type][]string{
-	Pod:                             {},
-	{Kind: "PodTemplate"}:           {"template"},
-	{Kind: "ReplicationController"}: {"spec", "template"},
-	Deployment:                      {"spec", "template"},
-	ReplicaSet:                      {"spec", "template"},
-	StatefulSet:                     {"spec", "template"},
-	DaemonSet:                       {"spec", "template"},
-	Job:                             {"spec", "template"},
-	CronJob:                         {"spec", "jobTemplate", "spec", "template"},
-}
-
 // PodSpecPath is where the object holds a pod spec, or nil if its kind has none.
-func (o Object) PodSpecPath() []string {
-	path, ok := podTemplates[o.Type()]
-	if !ok {
-		return nil
-	}
-	return slices.Concat(path, []string{"spec"})
-}
+func (o Object) PodSpecPath() []string { return slices.Clip(o.Traits().PodSpec) }
 
 // PodLabels is the labels of the pods that the object makes, or nil if it makes none.
 func (o Object) PodLabels() labels.Set {
-	path, ok := podTemplates[o.Type()]
-	if !ok {
+	spec := o.PodSpecPath()
+	if spec == nil {
 		return nil
 	}
-	return o.Map(path...).Labels()
+	return o.Map(spec[:len(spec)-1]...).Labels()
 }
 
 // Labels is metadata.labels.
@@ -53,7 +34,8 @@ func (o Object) labelSet() labels.Set {
 // Selector is the pod selector of a Service or a workload, or nil if it has none.
 func (o Object) Selector() labels.Selector {
 	raw := o.Map("spec", "selector")
-	if len(raw) == 0 || o.Type() != Service && o.PodSpecPath() == nil {
+	selectsPods := o.Traits().RoutesToPods || o.PodSpecPath() != nil
+	if len(raw) == 0 || !selectsPods {
 		return nil
 	}
 	if o.Type().Group == "" {

@@ -33,11 +33,6 @@ func GoType(gvk schema.GroupVersionKind) reflect.Type {
 	return cmp.Or(scheme.Scheme.AllKnownTypes()[gvk], clientscheme.Scheme.AllKnownTypes()[gvk])
 }
 
-// Custom reports whether a kind is defined by something other than Kubernetes itself.
-func Custom(t object.Type) bool {
-	return t != object.CRD && t != object.APIService && !clientscheme.Scheme.IsGroupRegistered(t.Group)
-}
-
 // reflected remembers the shapes of Go types, which cannot change while the program runs.
 var reflected = struct {
 	sync.Mutex

@@ -81,7 +81,7 @@ func (s *Source) place(r *Release, req Request) error {
 	}
 	for i, m := range r.Manifests {
 		o := moveNamespace(m.Object, s.Version.Bundle.Namespace, req.Namespace)
-		if is, known := namespaced[o.Type()]; known && !is || !known && object.ClusterScoped(o.Type()) {
+		if is, known := namespaced[o.Type()]; known && !is || !known && o.Traits().ClusterScoped {
 			o = o.With(nil, "metadata", "namespace")
 		} else if o.Namespace() == "" {
 			o = o.With(req.Namespace, "metadata", "namespace")

@@ -1,0 +1,77 @@
+// Package stage holds the order of a run. It is written here and nowhere else: a plan sorts its
+// operations by stage, the table of kinds gives each kind its stages, and output follows both.
+package stage
+
+// Stage is a place in the order of a run. The operations of one stage run in parallel.
+type Stage int
+
+// The stages, in order.
+const (
+	// HomeNamespace comes before the Lease and the record, which live in it.
+	HomeNamespace Stage = iota + 1
+	TakeLease
+	OpenRevision
+
+	Namespaces
+	Definitions
+	// EarlyMigration rewrites stored objects while the last webhook that can convert them still runs.
+	EarlyMigration
+	Configuration
+	// Bindings follow their roles, which a user who may not bind everything needs to find.
+	Bindings
+	PreHooks
+
+	Workloads
+	// Unstick deletes the broken pods that a StatefulSet's controller would wait for.
+	Unstick
+	// AwaitSuccessors, SwitchServices and FinishReplacements hand over from a replaced workload:
+	// its new pods get ready, the Services turn to them, and only then do the old pods go.
+	AwaitSuccessors
+	SwitchServices
+	FinishReplacements
+
+	CustomResources
+	// Extensions are new webhooks and APIServices, which would block earlier stages while nothing serves them.
+	Extensions
+	// CatchUp retries what failed on the application's own webhook, now that every repair is written.
+	CatchUp
+	Migration
+	PostHooks
+	Wait
+
+	// Custom resources go while their controller still runs, and webhooks before their backends.
+	RemoveCustomResources
+	RemoveDefinitions
+	RemoveExtensions
+	RemoveWorkloads
+	RemoveConfiguration
+	RemoveNamespaces
+	// RemoveHomeNamespace comes before the record is erased, so that a purge that is cut off can be repeated.
+	RemoveHomeNamespace
+
+	CloseRevision
+	ReleaseLease
+	AwaitNamespaces
+)
+
+// String names the stage in tests and logs.
+func (s Stage) String() string { return names[s] }
+
+var names = map[Stage]string{
+	HomeNamespace: "home-namespace", TakeLease: "take-lease", OpenRevision: "open-revision",
+	Namespaces: "namespaces", Definitions: "definitions", EarlyMigration: "early-migration",
+	Configuration: "configuration", Bindings: "bindings", PreHooks: "pre-hooks",
+	Workloads: "workloads", Unstick: "unstick", AwaitSuccessors: "await-successors",
+	SwitchServices: "switch-services", FinishReplacements: "finish-replacements",
+	CustomResources: "custom-resources", Extensions: "extensions", CatchUp: "catch-up",
+	Migration: "migration", PostHooks: "post-hooks", Wait: "wait",
+	RemoveCustomResources: "remove-custom-resources", RemoveDefinitions: "remove-definitions",
+	RemoveExtensions: "remove-extensions", RemoveWorkloads: "remove-workloads",
+	RemoveConfiguration: "remove-configuration", RemoveNamespaces: "remove-namespaces",
+	RemoveHomeNamespace: "remove-home-namespace", CloseRevision: "close-revision",
+	ReleaseLease: "release-lease", AwaitNamespaces: "await-namespaces",
+}
+
+// HandsOver reports whether the stage is part of the hand-over from replaced workloads.
+// It cannot begin while a write since Workloads is put off.
+func (s Stage) HandsOver() bool { return AwaitSuccessors <= s && s <= FinishReplacements }
