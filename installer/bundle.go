@@ -7,6 +7,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/render"
 	"github.com/davit/davit/installer/internal/source/values"
@@ -88,8 +89,8 @@ type Settings struct {
 	ImagePullSecret string
 }
 
-func (s Settings) internal() (render.Settings, error) {
-	out := render.Settings{PullSecret: s.ImagePullSecret}
+func (s Settings) internal() (settings.Settings, error) {
+	out := settings.Settings{PullSecret: s.ImagePullSecret}
 	stored, err := values.Stored(map[string]any{"values": s.Values, "patches": s.Patches})
 	if err != nil {
 		return out, fmt.Errorf("the values and patches must be expressible in JSON: %w", err)

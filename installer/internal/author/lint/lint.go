@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/render"
@@ -90,7 +91,7 @@ func (l *linter) render(v *bundle.Version, given object.Object, previous *releas
 	if err != nil {
 		return nil, err
 	}
-	r := &release{source: source, request: render.Request{Namespace: l.bundle.Namespace, Settings: render.Settings{Values: given}}}
+	r := &release{source: source, request: render.Request{Namespace: l.bundle.Namespace, Settings: settings.Settings{Values: given}}}
 	if previous != nil {
 		r.request.Once = previous.Once
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/source/render"
+	"github.com/davit/davit/installer/internal/model/settings"
 )
 
 // Format is the format that this release writes, and the newest that it reads.
@@ -52,9 +52,9 @@ type Summary struct {
 
 // Content is what a revision installs. It is written once.
 type Content struct {
-	Settings render.Settings `json:"settings"`
-	Once     object.Object   `json:"once,omitempty"`
-	Entries  []Entry         `json:"objects"`
+	Settings settings.Settings `json:"settings"`
+	Once     object.Object     `json:"once,omitempty"`
+	Entries  []Entry           `json:"objects"`
 	// Adoption is set if the revision takes over objects that were not ours.
 	Adoption *Adoption `json:"adoption,omitempty"`
 }

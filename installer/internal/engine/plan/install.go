@@ -9,6 +9,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/render"
 )
 
@@ -74,7 +75,7 @@ func (t Target) Status(ctx context.Context) (*Plan, error) {
 	return p, p.fromRecord(ctx, shown)
 }
 
-func (p *Plan) renderRequest(settings render.Settings) render.Request {
+func (p *Plan) renderRequest(given settings.Settings) render.Request {
 	cluster := &render.Cluster{Version: p.API.Version, Namespaced: map[object.Type]bool{}}
 	for t, resources := range p.API.Kinds {
 		cluster.Namespaced[t] = resources[0].Namespaced
@@ -82,7 +83,7 @@ func (p *Plan) renderRequest(settings render.Settings) render.Request {
 			cluster.APIVersions = append(cluster.APIVersions, r.GVK.GroupVersion().String(), r.GVK.GroupVersion().String()+"/"+t.Kind)
 		}
 	}
-	return render.Request{Namespace: p.Store.Namespace, Settings: settings, Once: p.Revision.Once, Cluster: cluster}
+	return render.Request{Namespace: p.Store.Namespace, Settings: given, Once: p.Revision.Once, Cluster: cluster}
 }
 
 func (p *Plan) fromBundle(ctx context.Context, source *render.Source) error {

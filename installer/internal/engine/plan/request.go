@@ -10,7 +10,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/source/render"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/values"
 )
 
@@ -19,7 +19,7 @@ type Request struct {
 	// Version is "" for the bundle's default.
 	Version string
 	// Settings are laid over the remembered ones.
-	Settings      render.Settings
+	Settings      settings.Settings
 	ResetValues   bool
 	ResetRegistry bool
 	// Policy settles conflicts, and Policies does so for objects named as KIND/NAME.
@@ -62,8 +62,8 @@ func (r Request) checkRefs(steps []*Step) error {
 }
 
 // settings lays the request's settings over those of earlier runs.
-func (r Request) settings(latest *record.Revision) render.Settings {
-	var s render.Settings
+func (r Request) settings(latest *record.Revision) settings.Settings {
+	var s settings.Settings
 	if latest != nil {
 		s = latest.Settings
 	}

@@ -5,14 +5,14 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/source/render"
+	"github.com/davit/davit/installer/internal/model/settings"
 )
 
 // start drafts the revision.
-func (p *Plan) start(action record.Action, version string, settings render.Settings) {
+func (p *Plan) start(action record.Action, version string, given settings.Settings) {
 	p.Revision = &record.Revision{
 		Summary: record.Summary{Number: 1, Version: version, Action: action, Status: record.Pending},
-		Content: &record.Content{Settings: settings},
+		Content: &record.Content{Settings: given},
 	}
 	if latest := p.History.Latest(); latest != nil {
 		p.Revision.Number, p.Revision.Once = latest.Number+1, latest.Once

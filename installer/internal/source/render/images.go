@@ -11,6 +11,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 )
 
 // imageFields are the places in a pod spec that name an image.
@@ -23,7 +24,7 @@ var imageFields = [][]string{
 
 // relocateImages lists the release's images and moves them to the mirror, if there is one.
 // declared are those of bundle.yaml, and those that the image function has moved already.
-func (r *Release) relocateImages(s Settings, declared []string) error {
+func (r *Release) relocateImages(s settings.Settings, declared []string) error {
 	found := map[imageref.Ref]bool{}
 	for _, text := range slices.Compact(slices.Sorted(slices.Values(declared))) {
 		ref, err := imageref.Parse(text)

@@ -2,7 +2,6 @@
 package render
 
 import (
-	"bytes"
 	"errors"
 	"runtime"
 	"slices"
@@ -11,27 +10,17 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/values"
 )
 
-// Settings is what an operator gives, and an installation remembers. It is part of the record's format.
-type Settings struct {
-	Values     object.Object   `json:"values,omitempty"`
-	Patches    []object.Object `json:"patches,omitempty"`
-	Registry   imageref.Mirror `json:"registry,omitempty"`
-	PullSecret string          `json:"pullSecret,omitempty"`
-}
-
-// Equal reports whether two Settings render alike.
-func (s Settings) Equal(other Settings) bool { return bytes.Equal(object.JSON(s), object.JSON(other)) }
-
 // Request is one rendering.
 type Request struct {
 	Namespace string
-	Settings
+	settings.Settings
 	// Once holds the values generated on earlier runs.
 	Once object.Object
 	// Cluster is nil when there is none to ask.

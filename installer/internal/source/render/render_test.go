@@ -11,6 +11,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/merge/cases"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/document"
 )
@@ -54,7 +55,7 @@ func TestOnlyTemplatesAreTemplated(t *testing.T) {
 	r, err := renderFiles(Request{}, "a.yaml", configMap(`rule: "{{ $labels.pod }}"`))
 	expect(t, r, err, `{metadata: {namespace: home}, data: {rule: "{{ $labels.pod }}"}}`)
 
-	r, err = renderFiles(Request{Settings: Settings{Values: object.Object{"text": "{{ .Release.Version }}"}}},
+	r, err = renderFiles(Request{Settings: settings.Settings{Values: object.Object{"text": "{{ .Release.Version }}"}}},
 		"../../templates/_helpers.tpl", `{{ define "name" }}{{ .Release.Name }}{{ end }}`,
 		"a.yaml.tmpl", configMap(`k: {{ include "name" . }}-{{ tpl .Values.text . }}{{ .Values.unset }}-{{ .Capabilities.APIVersions.Has "apps/v1" }}`))
 	expect(t, r, err, `data: {k: app-1.0.0-true}`)
@@ -113,7 +114,7 @@ func TestReferencesMoveWithTheNamespace(t *testing.T) {
 }
 
 func TestImagesMoveToTheMirror(t *testing.T) {
-	r, err := renderFiles(Request{Settings: Settings{Registry: "mirror.example.com/p", PullSecret: "pull"}}, "a.yaml",
+	r, err := renderFiles(Request{Settings: settings.Settings{Registry: "mirror.example.com/p", PullSecret: "pull"}}, "a.yaml",
 		`{apiVersion: batch/v1, kind: CronJob, metadata: {name: a}, spec: {jobTemplate: {spec: {template: {spec: {
 			initContainers: [{image: "busybox:1.37"}], volumes: [{image: {reference: "example.com/data:1"}}],
 			containers: [{image: team/web, args: ["--operand=example.com/operand:1", "example.com/operand:10"]}]}}}}}}`)
@@ -152,13 +153,13 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestADeclaredImageMovesHoweverItIsSpelled(t *testing.T) {
-	r, err := renderFiles(Request{Settings: Settings{Registry: "m.example.com"}}, "a.yaml.tmpl",
+	r, err := renderFiles(Request{Settings: settings.Settings{Registry: "m.example.com"}}, "a.yaml.tmpl",
 		configMap(`{a: {{ image "docker.io/library/busybox:1" | quote }}, b: "--helper=busybox:1", c: busybox}`))
 	expect(t, r, err, `data: {a: "m.example.com/library/busybox:1", b: "--helper=m.example.com/library/busybox:1", c: busybox}`)
 }
 
 func TestAWordThatOnlyResemblesADeclaredImageStays(t *testing.T) {
-	r, err := renderFiles(Request{Settings: Settings{Registry: "m.example.com"}}, "a.yaml.tmpl",
+	r, err := renderFiles(Request{Settings: settings.Settings{Registry: "m.example.com"}}, "a.yaml.tmpl",
 		configMap(`{a: {{ image "example/app:latest" | quote }}, project: example/app, b: docker.io/example/app}`))
 	expect(t, r, err, `data: {a: "m.example.com/example/app:latest", project: example/app, b: "m.example.com/example/app:latest"}`)
 }

@@ -1,0 +1,20 @@
+// Package settings holds what an operator chooses for an installation.
+package settings
+
+import (
+	"bytes"
+
+	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// Settings is what an operator gives, and an installation remembers. It is part of the record's format.
+type Settings struct {
+	Values     object.Object   `json:"values,omitempty"`
+	Patches    []object.Object `json:"patches,omitempty"`
+	Registry   imageref.Mirror `json:"registry,omitempty"`
+	PullSecret string          `json:"pullSecret,omitempty"`
+}
+
+// Equal reports whether two Settings render alike.
+func (s Settings) Equal(other Settings) bool { return bytes.Equal(object.JSON(s), object.JSON(other)) }
