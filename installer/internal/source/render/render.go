@@ -5,7 +5,6 @@ import (
 	"errors"
 	"runtime"
 	"slices"
-	"text/template"
 	"time"
 
 	"github.com/davit/davit/installer/internal/model/imageref"
@@ -14,6 +13,8 @@ import (
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/renderer"
+	"github.com/davit/davit/installer/internal/source/templates"
 	"github.com/davit/davit/installer/internal/source/values"
 )
 
@@ -32,14 +33,7 @@ type Request struct {
 }
 
 // Cluster is what rendering needs to know of the target.
-type Cluster struct {
-	// Version is the server's, such as "v1.31.4-eks-2d5f260".
-	Version string
-	// APIVersions holds "apps/v1" and "apps/v1/Deployment".
-	APIVersions []string
-	// Namespaced is the scope of every served kind.
-	Namespaced map[object.Type]bool
-}
+type Cluster = renderer.Cluster
 
 // Release is a rendered version.
 type Release struct {
@@ -74,7 +68,7 @@ type Source struct {
 
 	literal     []document.Manifest
 	literalSize int
-	templates   *template.Template
+	templates   *templates.Set
 	defaults    object.Object
 	schema      *values.Schema
 }
@@ -103,6 +97,11 @@ func (s *Source) parseLiteral() error {
 	}
 	var err error
 	s.literal, err = parseManifests(s.Files.Literal, texts)
+	return err
+}
+
+func (s *Source) parseTemplates() (err error) {
+	s.templates, err = templates.Parse(s.Version, s.Files)
 	return err
 }
 
@@ -143,16 +142,18 @@ func (s *Source) Render(req Request) (*Release, error) {
 	if err := s.schema.Check(resolved); err != nil && !req.Lenient {
 		return nil, err
 	}
-	run := newExecution(s, req, resolved)
-	texts, notes, err := run.all()
+	run, err := s.templates.Execute(renderer.Input{
+		Namespace: req.Namespace, Values: req.Values, Defaults: s.defaults, Once: req.Once,
+		Cluster: req.Cluster, Registry: req.Registry, Lenient: req.Lenient, ClockAhead: req.ClockAhead,
+	}, s.literalSize)
 	if err != nil {
 		return nil, err
 	}
-	templated, err := parseManifests(s.Files.Templated, texts)
+	templated, err := parseManifests(s.Files.Templated, run.Texts)
 	if err != nil {
 		return nil, rendered(err)
 	}
-	r := &Release{Manifests: slices.Concat(s.literal, templated), Notes: notes, Once: run.once, Fresh: run.fresh}
+	r := &Release{Manifests: slices.Concat(s.literal, templated), Notes: run.Notes, Once: run.Once, Fresh: run.Fresh}
 	if err := s.place(r, req); err != nil {
 		return nil, err
 	}
@@ -162,7 +163,7 @@ func (s *Source) Render(req Request) (*Release, error) {
 	for i, m := range r.Manifests {
 		r.Manifests[i].Object = m.Object.AsManifest()
 	}
-	if err := r.relocateImages(req.Settings, slices.Concat(s.Version.Images, run.images)); err != nil {
+	if err := r.relocateImages(req.Settings, slices.Concat(s.Version.Images, run.Images)); err != nil {
 		return nil, err
 	}
 	return r, s.validate(r.Manifests)

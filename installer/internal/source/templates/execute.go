@@ -1,4 +1,4 @@
-package render
+package templates
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/renderer"
 )
 
 // maxRenderTime ends a template that loops without writing anything.
@@ -42,38 +43,19 @@ func (a apiVersions) Has(name string) bool { return slices.Contains(a, name) }
 // offlineVersion is the Kubernetes version that templates see without a cluster.
 const offlineVersion = "v1.34.0"
 
-func capabilitiesOf(c *Cluster) capabilities {
+func capabilitiesOf(c *renderer.Cluster) capabilities {
 	if c == nil {
-		c = &Cluster{Version: offlineVersion, APIVersions: shape.BuiltInAPIVersions()}
+		c = &renderer.Cluster{Version: offlineVersion, APIVersions: shape.BuiltInAPIVersions()}
 	}
 	major, rest, _ := strings.Cut(strings.TrimPrefix(c.Version, "v"), ".")
 	minor, _, _ := strings.Cut(rest, ".")
 	return capabilities{kubeVersion{c.Version, c.Version, major, minor}, c.APIVersions}
 }
 
-func (s *Source) parseTemplates() error {
-	names := slices.Concat(s.Files.Helpers, s.Files.Templated)
-	if s.Files.Notes != "" {
-		names = append(names, s.Files.Notes)
-	}
-	s.templates = template.New("").Option("missingkey=zero").Funcs((&execution{}).functions())
-	for _, name := range names {
-		text, err := s.Version.Bundle.ReadText(name)
-		if err != nil {
-			return err
-		}
-		if err := parseInto(s.templates.New(name), text); err != nil {
-			return templateError(name, err)
-		}
-	}
-	countTemplateCalls(s.templates)
-	return nil
-}
-
 // execution is one run of a version's templates.
 type execution struct {
-	source *Source
-	req    Request
+	source *Set
+	in     renderer.Input
 	set    *template.Template
 	scope  scope
 	once   object.Object
@@ -87,54 +69,53 @@ type execution struct {
 	expired atomic.Bool
 }
 
-func newExecution(s *Source, req Request, resolved object.Object) *execution {
-	e := &execution{source: s, req: req, once: object.Object{}}
-	maps.Copy(e.once, req.Once)
+func newExecution(s *Set, in renderer.Input, resolved object.Object) *execution {
+	e := &execution{source: s, in: in, once: object.Object{}}
+	maps.Copy(e.once, in.Once)
 	e.scope = scope{
 		"Values":  resolved.Clone().Get(), // sprig's set and merge write into it
-		"Release": releaseInfo{s.Version.Bundle.Name, req.Namespace, s.Version.Name},
+		"Release": releaseInfo{s.version.Bundle.Name, in.Namespace, s.version.Name},
 	}
 	return e
 }
 
 // all renders every templated manifest, then the notes.
-func (e *execution) all() (texts []string, notes string, err error) {
-	names := e.source.Files.Templated
-	if e.source.Files.Notes != "" {
-		names = slices.Concat(names, []string{e.source.Files.Notes})
+func (e *execution) all(size int) (texts []string, notes string, err error) {
+	names := e.source.files.Templated
+	if e.source.files.Notes != "" {
+		names = slices.Concat(names, []string{e.source.files.Notes})
 	}
 	if len(names) == 0 {
 		return nil, "", nil
 	}
-	e.scope["Capabilities"] = capabilitiesOf(e.req.Cluster)
-	if e.set, err = e.source.templates.Clone(); err != nil {
+	e.scope["Capabilities"] = capabilitiesOf(e.in.Cluster)
+	if e.set, err = e.source.parsed.Clone(); err != nil {
 		return nil, "", err
 	}
 	e.set.Option("missingkey=zero").Funcs(e.functions())
 
 	texts = make([]string, len(names))
 	done := make(chan error, 1)
-	go func() { done <- e.executeAll(names, texts) }()
+	go func() { done <- e.executeAll(names, texts, size) }()
 	select {
 	case err = <-done:
 	case <-time.After(maxRenderTime):
 		e.expired.Store(true)
-		return nil, "", document.Position{File: e.source.Version.Dir}.Errorf("the templates ran past the limit of %s", maxRenderTime)
+		return nil, "", document.Position{File: e.source.version.Dir}.Errorf("the templates ran past the limit of %s", maxRenderTime)
 	}
-	if n := len(e.source.Files.Templated); n < len(names) {
+	if n := len(e.source.files.Templated); n < len(names) {
 		return texts[:n], strings.TrimSpace(texts[n]), err
 	}
 	return texts, "", err
 }
 
-func (e *execution) executeAll(names, texts []string) (err error) {
-	size := e.source.literalSize
+func (e *execution) executeAll(names, texts []string, size int) (err error) {
 	for i, name := range names {
 		if texts[i], err = e.execute(e.set.Lookup(name), e.scope); err != nil {
 			return templateError(name, err)
 		}
 		if size += len(texts[i]); size > document.MaxBytes {
-			return e.source.Version.TooLarge()
+			return e.source.version.TooLarge()
 		}
 	}
 	return nil

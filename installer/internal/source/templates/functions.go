@@ -1,4 +1,4 @@
-package render
+package templates
 
 import (
 	"encoding/json"
@@ -27,7 +27,7 @@ func (e *execution) functions() template.FuncMap {
 	acceptStoredCA(funcs)
 	useUTC(funcs)
 	maps.Copy(funcs, template.FuncMap{
-		"now":      func() time.Time { return time.Now().UTC().Add(e.req.ClockAhead) },
+		"now":      func() time.Time { return time.Now().UTC().Add(e.in.ClockAhead) },
 		"include":  e.include,
 		"tpl":      e.tpl,
 		"once":     e.storeOnce,
@@ -104,14 +104,14 @@ func (e *execution) image(text string) (string, error) {
 		return "", err
 	}
 	e.images = append(e.images, text)
-	if e.req.Registry == "" {
+	if e.in.Registry == "" {
 		return text, nil
 	}
-	return e.req.Registry.Move(ref).String(), nil
+	return e.in.Registry.Move(ref).String(), nil
 }
 
 func (e *execution) required(message string, value any) (any, error) {
-	if (value == nil || value == "") && !e.req.Lenient {
+	if (value == nil || value == "") && !e.in.Lenient {
 		return nil, errors.New(message)
 	}
 	return value, nil
