@@ -1,9 +1,8 @@
-// Package render turns one version of a bundle into the objects to install.
+// Package render turns one version of a bundle into the objects to install. It runs the version's
+// renderers, then takes every object through one pass: namespace, patches, images and validation.
 package render
 
 import (
-	"errors"
-	"runtime"
 	"slices"
 	"time"
 
@@ -66,11 +65,9 @@ type Source struct {
 	Version *bundle.Version
 	Files   bundle.Files
 
-	literal     []document.Manifest
-	literalSize int
-	templates   *templates.Set
-	defaults    object.Object
-	schema      *values.Schema
+	renderers []renderer.Renderer
+	defaults  object.Object
+	schema    *values.Schema
 }
 
 // Compile reads and parses a version. It needs no cluster.
@@ -80,39 +77,23 @@ func Compile(v *bundle.Version) (*Source, error) {
 		return nil, err
 	}
 	s := &Source{Version: v, Files: files}
-	if err := parallel.All(s.parseLiteral, s.parseTemplates, s.parseValues); err != nil {
+	var plain, templated renderer.Renderer
+	err = parallel.All(
+		func() (err error) {
+			plain, err = parsePlainFiles(v.Bundle, files.Literal)
+			return err
+		},
+		func() (err error) {
+			templated, err = templates.Parse(v, files)
+			return err
+		},
+		s.parseValues,
+	)
+	if err != nil {
 		return nil, err
 	}
+	s.renderers = []renderer.Renderer{plain, templated}
 	return s, nil
-}
-
-func (s *Source) parseLiteral() error {
-	texts := make([]string, len(s.Files.Literal))
-	for i, name := range s.Files.Literal {
-		var err error
-		if texts[i], err = s.Version.Bundle.ReadText(name); err != nil {
-			return err
-		}
-		s.literalSize += len(texts[i])
-	}
-	var err error
-	s.literal, err = parseManifests(s.Files.Literal, texts)
-	return err
-}
-
-func (s *Source) parseTemplates() (err error) {
-	s.templates, err = templates.Parse(s.Version, s.Files)
-	return err
-}
-
-func parseManifests(names, texts []string) ([]document.Manifest, error) {
-	var budget document.Budget
-	parsed := make([][]document.Manifest, len(names))
-	err := parallel.Each(len(names), runtime.GOMAXPROCS(0), func(i int) (err error) {
-		parsed[i], err = budget.Manifests(names[i], texts[i])
-		return err
-	})
-	return slices.Concat(parsed...), err
 }
 
 func (s *Source) parseValues() error {
@@ -142,18 +123,11 @@ func (s *Source) Render(req Request) (*Release, error) {
 	if err := s.schema.Check(resolved); err != nil && !req.Lenient {
 		return nil, err
 	}
-	run, err := s.templates.Execute(renderer.Input{
-		Namespace: req.Namespace, Values: req.Values, Defaults: s.defaults, Once: req.Once,
-		Cluster: req.Cluster, Registry: req.Registry, Lenient: req.Lenient, ClockAhead: req.ClockAhead,
-	}, s.literalSize)
+	out, err := s.runRenderers(req)
 	if err != nil {
 		return nil, err
 	}
-	templated, err := parseManifests(s.Files.Templated, run.Texts)
-	if err != nil {
-		return nil, rendered(err)
-	}
-	r := &Release{Manifests: slices.Concat(s.literal, templated), Notes: run.Notes, Once: run.Once, Fresh: run.Fresh}
+	r := &Release{Manifests: out.Manifests, Notes: out.Notes, Once: out.Once, Fresh: out.Fresh}
 	if err := s.place(r, req); err != nil {
 		return nil, err
 	}
@@ -163,18 +137,10 @@ func (s *Source) Render(req Request) (*Release, error) {
 	for i, m := range r.Manifests {
 		r.Manifests[i].Object = m.Object.AsManifest()
 	}
-	if err := r.relocateImages(req.Settings, slices.Concat(s.Version.Images, run.Images)); err != nil {
+	if err := r.relocateImages(req.Settings, slices.Concat(s.Version.Images, out.Images)); err != nil {
 		return nil, err
 	}
 	return r, s.validate(r.Manifests)
-}
-
-// rendered points out that an error's line is one of a template's output.
-func rendered(err error) error {
-	if e, ok := errors.AsType[*document.Error](err); ok && e.Line > 0 {
-		return e.Errorf("%s (the line is that of the rendered text)", e.Message)
-	}
-	return err
 }
 
 func (s *Source) validate(manifests []document.Manifest) error {

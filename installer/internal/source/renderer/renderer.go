@@ -6,7 +6,14 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
 )
+
+// Renderer makes manifests from some of a version's files. It leaves namespaces, patches,
+// the move to a mirror and validation to package render, which treats every object alike.
+type Renderer interface {
+	Render(Input) (Output, error)
+}
 
 // Input is what a renderer is told. It must not change any of it.
 type Input struct {
@@ -25,6 +32,19 @@ type Input struct {
 	Lenient bool
 	// ClockAhead moves the time that templates see.
 	ClockAhead time.Duration
+}
+
+// Output is what a renderer made. Its objects are never written to, so a renderer may return the same ones again.
+type Output struct {
+	Manifests []document.Manifest
+	// Size is the bytes of text that it came from, which count towards the version's limit.
+	Size  int
+	Notes string
+	// Once is laid over the input's. Fresh holds the keys of the values generated now.
+	Once  object.Object
+	Fresh []string
+	// Images are declared by the renderer, named as they were before any move to a mirror.
+	Images []string
 }
 
 // Cluster is what rendering needs to know of the target.

@@ -62,6 +62,8 @@ type execution struct {
 	fresh  []string
 	images []string
 	depth  int
+	// size is the output of the files that are done.
+	size int
 	// held is the output of all the calls that are under way.
 	held int
 	// failure is the innermost error of nested calls, which would else be wrapped at every level.
@@ -80,7 +82,7 @@ func newExecution(s *Set, in renderer.Input, resolved object.Object) *execution 
 }
 
 // all renders every templated manifest, then the notes.
-func (e *execution) all(size int) (texts []string, notes string, err error) {
+func (e *execution) all() (texts []string, notes string, err error) {
 	names := e.source.files.Templated
 	if e.source.files.Notes != "" {
 		names = slices.Concat(names, []string{e.source.files.Notes})
@@ -96,7 +98,7 @@ func (e *execution) all(size int) (texts []string, notes string, err error) {
 
 	texts = make([]string, len(names))
 	done := make(chan error, 1)
-	go func() { done <- e.executeAll(names, texts, size) }()
+	go func() { done <- e.executeAll(names, texts) }()
 	select {
 	case err = <-done:
 	case <-time.After(maxRenderTime):
@@ -109,12 +111,12 @@ func (e *execution) all(size int) (texts []string, notes string, err error) {
 	return texts, "", err
 }
 
-func (e *execution) executeAll(names, texts []string, size int) (err error) {
+func (e *execution) executeAll(names, texts []string) (err error) {
 	for i, name := range names {
 		if texts[i], err = e.execute(e.set.Lookup(name), e.scope); err != nil {
 			return templateError(name, err)
 		}
-		if size += len(texts[i]); size > document.MaxBytes {
+		if e.size += len(texts[i]); e.size > document.MaxBytes {
 			return e.source.version.TooLarge()
 		}
 	}

@@ -2,11 +2,12 @@
 package templates
 
 import (
+	"errors"
 	"slices"
 	"text/template"
 
-	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/renderer"
 	"github.com/davit/davit/installer/internal/source/values"
 )
@@ -38,19 +39,24 @@ func Parse(v *bundle.Version, files bundle.Files) (*Set, error) {
 	return &Set{version: v, files: files, parsed: parsed}, nil
 }
 
-// Result is what the templates wrote, generated and declared.
-type Result struct {
-	Texts, Fresh, Images []string
-	Notes                string
-	Once                 object.Object
+// Render runs the templates, and parses what they write.
+func (s *Set) Render(in renderer.Input) (renderer.Output, error) {
+	run := newExecution(s, in, values.Resolve(in.Defaults, in.Values))
+	texts, notes, err := run.all()
+	if err != nil {
+		return renderer.Output{}, err
+	}
+	manifests, err := document.ParseFiles(s.files.Templated, texts)
+	if err != nil {
+		return renderer.Output{}, inRenderedText(err)
+	}
+	return renderer.Output{Manifests: manifests, Size: run.size, Notes: notes, Once: run.once, Fresh: run.fresh, Images: run.images}, nil
 }
 
-// Execute runs the templates. size is the bytes that the version's other files take.
-func (s *Set) Execute(in renderer.Input, size int) (Result, error) {
-	run := newExecution(s, in, values.Resolve(in.Defaults, in.Values))
-	texts, notes, err := run.all(size)
-	if err != nil {
-		return Result{}, err
+// inRenderedText points out that an error's line is one of a template's output.
+func inRenderedText(err error) error {
+	if e, ok := errors.AsType[*document.Error](err); ok && e.Line > 0 {
+		return e.Errorf("%s (the line is that of the rendered text)", e.Message)
 	}
-	return Result{Texts: texts, Notes: notes, Once: run.once, Fresh: run.fresh, Images: run.images}, nil
+	return err
 }
