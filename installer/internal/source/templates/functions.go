@@ -49,10 +49,12 @@ func (e *execution) functions() template.FuncMap {
 		},
 		"toYaml":   toYAML,
 		"fromYaml": fromYAML,
+		// These are built in, and are named here so that the limits reach them.
+		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
 	})
-	boundSizes(funcs)
-	boundResults(funcs)
-	refuseCycles(funcs)
+	for name, function := range funcs {
+		funcs[name] = limited(name, function)
+	}
 	return funcs
 }
 

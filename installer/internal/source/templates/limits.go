@@ -3,7 +3,6 @@ package templates
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -19,10 +18,14 @@ import (
 
 // This file stops the mistakes by which a template would exhaust memory or the stack.
 
-// maxItems bounds the lists that a template can conjure from a number.
 const maxItems = 1_000_000
 
-var errTooDeep = fmt.Errorf("templates nest deeper than the limit of %d", document.MaxDepth)
+var (
+	errTooDeep  = fmt.Errorf("templates nest deeper than the limit of %d", document.MaxDepth)
+	errTooLarge = fmt.Errorf("the output exceeds the limit of %d MiB", document.MaxBytes>>20)
+	errTooMany  = fmt.Errorf("the list exceeds the limit of %d items", maxItems)
+	errCycle    = fmt.Errorf("the mapping would hold itself, or nest deeper than the limit of %d", document.MaxDepth)
+)
 
 // parseInto counts nested blocks first, since the parser recurses into them without a limit.
 func parseInto(t *template.Template, text string) error {
@@ -89,8 +92,6 @@ type limitedText struct {
 	held *int
 }
 
-var errTooLarge = fmt.Errorf("the output exceeds the limit of %d MiB", document.MaxBytes>>20)
-
 func (l *limitedText) Write(p []byte) (int, error) {
 	if string(p) == "<no value>" {
 		return len(p), nil // an unset value prints as nothing, as in Helm
@@ -102,78 +103,62 @@ func (l *limitedText) Write(p []byte) (int, error) {
 	return l.text.Write(p)
 }
 
-// boundSizes wraps the functions whose result is as large as a number says.
-func boundSizes(funcs template.FuncMap) {
-	span := func(from, to, step int64) int64 { return (to - from) / cmp.Or(step, 1) }
-	first := func(a []reflect.Value) (int64, int64) { return a[0].Int(), maxItems }
-	indented := func(a []reflect.Value) (int64, int64) {
-		return min(a[0].Int(), math.MaxInt32) * int64(1+strings.Count(a[1].String(), "\n")), document.MaxBytes
+// limited holds a function to the limits. It panics, which text/template reports as the call's error.
+func limited(name string, function any) any {
+	inner := reflect.ValueOf(function)
+	call := inner.Call
+	if inner.Type().IsVariadic() {
+		call = inner.CallSlice
 	}
-	sizes := map[string]func(args []reflect.Value) (size, limit int64){
-		"until": first, "randAlphaNum": first, "randAlpha": first, "randAscii": first, "randNumeric": first, "randBytes": first,
-		"indent": indented, "nindent": indented,
-		"untilStep": func(a []reflect.Value) (int64, int64) { return span(a[0].Int(), a[1].Int(), a[2].Int()), maxItems },
-		"repeat": func(a []reflect.Value) (int64, int64) {
-			return min(a[0].Int(), math.MaxInt32) * int64(a[1].Len()), document.MaxBytes
-		},
-		"replace": func(a []reflect.Value) (int64, int64) {
-			return int64(strings.Count(a[2].String(), a[0].String())) * int64(a[1].Len()), document.MaxBytes
-		},
-		"seq": func(a []reflect.Value) (int64, int64) {
-			numbers := append([]int{1}, a[0].Interface().([]int)...)
-			return span(int64(slices.Min(numbers)), int64(slices.Max(numbers)), 1), maxItems
-		},
+	refuseIf := func(past bool, err error) {
+		if past {
+			panic(fmt.Errorf("%s: %w", name, err))
+		}
 	}
-	for name, sizeOf := range sizes {
-		inner := reflect.ValueOf(funcs[name])
-		funcs[name] = reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
-			if size, limit := sizeOf(args); max(size, -size) > limit {
-				panic(fmt.Errorf("%s: the result's size exceeds the limit of %d", name, limit)) // text/template reports it as an error
-			}
-			return call(inner, args)
-		}).Interface()
-	}
+	return reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
+		items, bytes := sizeAskedFor(name, args)
+		refuseIf(math.Abs(items) > maxItems, errTooMany)
+		refuseIf(bytes > document.MaxBytes, errTooLarge)
+		written := writtenIntoMapping(name, args) // before the call replaces what was there
+		out := call(args)
+		result := reflect.ValueOf(out[0].Interface())
+		refuseIf(result.Kind() == reflect.Slice && result.Len() > maxItems, errTooMany)
+		refuseIf(result.Kind() == reflect.String && result.Len() > document.MaxBytes, errTooLarge)
+		refuseIf(object.NestsPast(written, document.MaxDepth), errCycle)
+		return out
+	}).Interface()
 }
 
-func call(function reflect.Value, args []reflect.Value) []reflect.Value {
-	if function.Type().IsVariadic() {
-		return function.CallSlice(args)
+// sizeAskedFor foretells a result that is as large as a number says, and might not fit in memory to be measured.
+func sizeAskedFor(name string, args []reflect.Value) (items, bytes float64) {
+	number := func(i int) float64 { return float64(args[i].Int()) }
+	switch name {
+	case "until":
+		items = number(0)
+	case "untilStep":
+		items = math.Trunc((number(1) - number(0)) / cmp.Or(number(2), 1))
+	case "seq":
+		numbers := append([]int{1}, args[0].Interface().([]int)...)
+		items = float64(slices.Max(numbers)) - float64(slices.Min(numbers))
+	case "repeat":
+		bytes = number(0) * float64(args[1].Len())
+	case "indent", "nindent":
+		bytes = number(0) * float64(1+strings.Count(args[1].String(), "\n"))
+	case "randAlphaNum", "randAlpha", "randAscii", "randNumeric", "randBytes":
+		bytes = number(0)
 	}
-	return function.Call(args)
+	return items, bytes
 }
 
-// boundResults stops a template that doubles a text or a list in a loop without ever writing it.
-func boundResults(funcs template.FuncMap) {
-	maps.Copy(funcs, template.FuncMap{"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln})
-	limits := map[reflect.Kind]int{reflect.String: document.MaxBytes, reflect.Slice: maxItems}
-	for name, function := range funcs {
-		inner := reflect.ValueOf(function)
-		funcs[name] = reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
-			out := call(inner, args)
-			if result := reflect.ValueOf(out[0].Interface()); limits[result.Kind()] > 0 && result.Len() > limits[result.Kind()] {
-				panic(fmt.Errorf("%s: the result's size exceeds the limit of %d", name, limits[result.Kind()]))
-			}
-			return out
-		}).Interface()
+// writtenIntoMapping is what a call puts into an existing mapping, which is the only way for one to come to hold itself.
+func writtenIntoMapping(name string, args []reflect.Value) any {
+	switch name {
+	case "set":
+		return added(args[0].Interface().(map[string]any)[args[1].String()], args[2].Interface())
+	case "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite":
+		return args[1].Interface()
 	}
-}
-
-// refuseCycles wraps the functions that write into a mapping. One that came to hold itself could never be printed or copied.
-func refuseCycles(funcs template.FuncMap) {
-	for _, name := range []string{"set", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"} {
-		inner := reflect.ValueOf(funcs[name])
-		funcs[name] = reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
-			written := args[len(args)-1].Interface()
-			if name == "set" {
-				written = added(args[0].Interface().(map[string]any)[args[1].String()], written)
-			}
-			out := call(inner, args)
-			if object.NestsPast(written, document.MaxDepth) {
-				panic(fmt.Errorf("%s: the mapping would hold itself, or nest deeper than the limit of %d", name, document.MaxDepth))
-			}
-			return out
-		}).Interface()
-	}
+	return nil
 }
 
 // added is what a value holds that the one it replaces did not, so that a list grown in a loop is not walked on each turn.
