@@ -140,3 +140,18 @@ func TestAddTellsOfAnotherDefaultVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestAddTakesATemplateWhateverTheCaseOfItsName(t *testing.T) {
+	input := t.TempDir()
+	template := "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }} }}\n"
+	if err := os.CopyFS(input, fstest.MapFS{"a.yaml": {Data: []byte(plain)}, "b.YAML.TMPL": {Data: []byte(template)}}); err != nil {
+		t.Fatal(err)
+	}
+	added, err := Add(newBundle(t), "1.0.0", []string{input}, os.ReadFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := os.ReadFile(filepath.Join(added.Dir, "b.YAML.TMPL")); string(got) != template || added.Templates != 1 {
+		t.Errorf("%d templates; got %q, %v", added.Templates, got, err)
+	}
+}

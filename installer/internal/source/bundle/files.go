@@ -34,7 +34,7 @@ func IsManifest(name string) bool {
 
 // IsTemplate reports whether a file of that name renders to manifests.
 func IsTemplate(name string) bool {
-	stem, ok := strings.CutSuffix(name, ".tmpl")
+	stem, ok := strings.CutSuffix(strings.ToLower(name), ".tmpl")
 	return ok && IsManifest(stem)
 }
 
