@@ -1,0 +1,105 @@
+// Package code lists the codes of findings and events. A code keeps its meaning in later releases,
+// where the words beside it may change, and later releases may add codes.
+package code
+
+// Finding says what a finding is about.
+type Finding string
+
+// Findings on the request and the version.
+const (
+	// NeedsUpgrade: the run would change what exists, and was not allowed to.
+	NeedsUpgrade Finding = "needs-upgrade"
+	// AmbiguousName: a KIND/NAME fits more than one object.
+	AmbiguousName Finding = "ambiguous-name"
+	// UnmatchedPatch: a remembered patch names no object of this version.
+	UnmatchedPatch Finding = "unmatched-patch"
+	// MissingPullSecret: the Secret that pods are to pull with does not exist.
+	MissingPullSecret Finding = "missing-pull-secret"
+	// PlanOutdated: the plan had to be made anew, and would now do more harm than the one that was shown.
+	PlanOutdated Finding = "plan-outdated"
+	// KubeVersion: the version does not run on this Kubernetes.
+	KubeVersion Finding = "kube-version"
+	// Downgrade: the version is older than the one that the data is at.
+	Downgrade Finding = "downgrade"
+	// UpgradePath: the version cannot be reached from the installed one in one step.
+	UpgradePath Finding = "upgrade-path"
+)
+
+// Findings on what the cluster accepts.
+const (
+	// KindNotServed: the cluster does not serve an object's kind or API version.
+	KindNotServed Finding = "kind-not-served"
+	// APIDown: the object's API group is registered, and does not answer.
+	APIDown Finding = "api-down"
+	// MissingRight: the user lacks a verb that the run needs.
+	MissingRight Finding = "missing-right"
+	// Refused: the server refuses a write.
+	Refused Finding = "refused"
+	// Immutable: a field cannot change, and the object holds data.
+	Immutable Finding = "immutable"
+	// Paused: a paused Deployment would have to be replaced.
+	Paused Finding = "paused"
+	// NodePortClash: two Services ask for one node port.
+	NodePortClash Finding = "node-port-clash"
+	// SelectorOverlap: a selector also matches other people's pods.
+	SelectorOverlap Finding = "selector-overlap"
+	// DisruptiveReplacement: an object is replaced in a way that its users will notice.
+	DisruptiveReplacement Finding = "disruptive-replacement"
+)
+
+// Findings on ownership.
+const (
+	// NotOurs: an object exists and is not this installation's.
+	NotOurs Finding = "not-ours"
+	// NotAdopted: an object of the old installation is not in this version.
+	NotAdopted Finding = "not-adopted"
+	// SharedCRDOutdated: another installation's CRD lacks parts that this version needs.
+	SharedCRDOutdated Finding = "shared-crd-outdated"
+	// UsedByOthers: a purge spares what another installation uses, or may use.
+	UsedByOthers Finding = "used-by-others"
+)
+
+// Findings on edits and data.
+const (
+	// EditsDeleted: an object is deleted with the operator's edits.
+	EditsDeleted Finding = "edits-deleted"
+	// OldValuesRefused: the version cannot render the previous values, so new values beat no edit.
+	OldValuesRefused Finding = "old-values-refused"
+	// StoredObjectsHarmed: a CRD's new schema would prune or invalidate stored objects.
+	StoredObjectsHarmed Finding = "stored-objects-harmed"
+	// StoredObjectsUnreadable: a CRD's objects cannot be read.
+	StoredObjectsUnreadable Finding = "stored-objects-unreadable"
+	// CRDDropped: a CRD leaves the bundle and still has objects.
+	CRDDropped Finding = "crd-dropped"
+	// Finalizers: objects could never finish being deleted.
+	Finalizers Finding = "finalizers"
+)
+
+// Event says what has happened in a run.
+type Event string
+
+// The events.
+const (
+	// ObjectDone: the work on an object is complete.
+	ObjectDone Event = "object-done"
+	// Waiting: the run waits for the cluster. The detail says for what.
+	Waiting Event = "waiting"
+	// WaitingForLease: another run holds the Lease. The detail names it.
+	WaitingForLease Event = "waiting-for-lease"
+	// NamespaceCreated: the target namespace, which the bundle does not hold, was created.
+	NamespaceCreated Event = "namespace-created"
+	// NamespaceTerminating: the cluster is still deleting a purged namespace.
+	NamespaceTerminating Event = "namespace-terminating"
+	// ObjectsMigrated: a CRD's objects were rewritten. The detail is their new storage version.
+	ObjectsMigrated Event = "objects-migrated"
+	// PodLacksClaim: a pod is deleted so that it comes back with a new claim.
+	PodLacksClaim Event = "pod-lacks-claim"
+	// PodHoldsUpRollout: a broken pod is deleted so that its StatefulSet can go on.
+	PodHoldsUpRollout Event = "pod-holds-up-rollout"
+	// RolloutMayBeStuck: a StatefulSet has such pods, and the user may not delete them.
+	RolloutMayBeStuck Event = "rollout-may-be-stuck"
+	// RollingBack: the run has failed and is being undone. The detail is the version.
+	RollingBack Event = "rolling-back"
+	// ServerWarning: the API server has sent a warning, which is the detail.
+	ServerWarning Event = "server-warning"
+)
