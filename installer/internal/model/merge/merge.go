@@ -64,7 +64,10 @@ type Result struct {
 	// Live is the live object, normalised, and Merged is what it should become.
 	Live, Merged object.Object
 	// Intent is New with the kept edits and nothing that the server added.
-	Intent    object.Object
+	Intent object.Object
+	// Base, New and OldValues are the input's, normalised. Edited is Base with the operator's edits.
+	Base, New, OldValues, Edited object.Object
+
 	Kept      []Edit
 	Conflicts []Edit
 	// Doubt is set if something that counts as an edit may be the server's work.
@@ -102,9 +105,10 @@ func Merge(in Input) Result {
 	overlay := merger{policy: Overwrite, overlay: true}
 	merged := overlay.merge(root, sides{base: theirs, next: intent, theirs: s.theirs, prior: intent})
 	r := Result{Live: object.AsMap(s.theirs), Intent: object.AsMap(intent), Merged: object.AsMap(merged)}
-	r.settle(object.AsMap(s.next))
+	r.Base, r.New, r.OldValues, r.Edited = object.AsMap(known), object.AsMap(s.next), object.AsMap(s.prior), object.AsMap(theirs)
+	r.settle(r.New)
 	if in.Reset {
-		r.resetCount(root, object.AsMap(known), object.AsMap(theirs), found.editors)
+		r.resetCount(root, r.Base, r.Edited, found.editors)
 	}
 	r.Conflicts = found.attribute(conflicts)
 	r.Kept = found.attribute(slices.DeleteFunc(differences(root, s.next, r.Intent.Get()), func(kept Edit) bool {
