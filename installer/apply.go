@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/davit/davit/installer/internal/cluster/lease"
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/engine/apply"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/merge"
@@ -23,9 +23,11 @@ type Result struct {
 // Apply carries out a plan of this Installation, which can be used once. It calls done, which may be nil,
 // for each object as its work completes, in the plan's order. The Result is valid after an error too.
 //
-// If the run fails, or ctx ends, planning and applying again finishes the job.
+// What has changed in the cluster since the plan was made is decided again. If that would lose
+// more than the plan showed, the run stops. If the run fails, or ctx ends, planning and applying
+// again finishes the job.
 func (in *Installation) Apply(ctx context.Context, p *Plan, done func(Object)) (*Result, error) {
-	if p == nil || p.inner == nil || p.inner.Client != in.target.Client {
+	if p == nil || p.inner == nil || p.madeBy != in {
 		return &Result{}, errors.New("the plan was not made by this Installation")
 	}
 	result, err := in.apply(ctx, p, orIgnore(done))
@@ -34,15 +36,15 @@ func (in *Installation) Apply(ctx context.Context, p *Plan, done func(Object)) (
 	switch installed := result.inner.History.Installed(); {
 	case !begun:
 		return result, err
-	case !p.opts.RollbackOnFailure || ctx.Err() != nil || errors.Is(err, lease.ErrLost):
+	case !p.opts.RollbackOnFailure || ctx.Err() != nil || apply.Superseded(err):
 		return result, fmt.Errorf("%w\n%s", err, goOn)
-	case installed == nil || installed == result.inner.Revision:
+	case installed == nil:
 		return result, fmt.Errorf("%w\nThere is no earlier revision to roll back to. %s", err, goOn)
 	case failure.HooksRan:
 		return result, fmt.Errorf("%w\nNot rolled back, because a hook has run and may have changed data. Run the same command to go on, or 'rollback' to go back", err)
 	default:
-		in.progress(fmt.Sprintf("The run failed; rolling back to version %s", installed.Version))
-		if undoErr := in.undo(ctx, result, installed.Number, done); undoErr != nil {
+		in.tell(Event{Code: code.RollingBack, Detail: installed.Version})
+		if undoErr := in.undo(ctx, result, installed.Number, orIgnore(done)); undoErr != nil {
 			return result, fmt.Errorf("%w\nRolling back failed too: %w", err, undoErr)
 		}
 		return result, fmt.Errorf("%w\nRolled back to version %s, with the values of revision %d", err, installed.Version, installed.Number)
@@ -51,13 +53,13 @@ func (in *Installation) Apply(ctx context.Context, p *Plan, done func(Object)) (
 
 // undo runs no hooks, because the failed run has run none that they could undo.
 func (in *Installation) undo(ctx context.Context, failed *Result, revision int, done func(Object)) error {
-	opts := Options{NoHooks: true, Wait: true, Timeout: failed.opts.Timeout, SkipChecks: failed.opts.SkipChecks, ShowSecrets: failed.opts.ShowSecrets}
-	p, err := in.settledPlan(ctx, opts, func(ctx context.Context, req plan.Request) (*plan.Plan, error) {
-		req.Policy = merge.Keep
-		return in.target.Rollback(ctx, req, revision)
-	})
+	req := plan.Request{
+		Command: plan.Rollback, Revision: revision, Upgrade: true, AllowDowngrade: true,
+		Policy: merge.Keep, NoHooks: true, Wait: true, SkipChecks: failed.inner.Request.SkipChecks,
+	}
+	p, err := in.settledPlan(ctx, req, Options{Timeout: failed.opts.Timeout, ShowSecrets: failed.opts.ShowSecrets})
 	if err == nil {
-		failed.RolledBack, err = in.apply(ctx, p, orIgnore(done))
+		failed.RolledBack, err = in.apply(ctx, p, done)
 	}
 	return err
 }
@@ -71,24 +73,33 @@ func (in *Installation) apply(ctx context.Context, p *Plan, done func(Object)) (
 		return result, errors.New("this plan has been applied; make a new one")
 	}
 	result.Objects = []Object{}
-	return result, apply.Run(ctx, p.inner, apply.Options{
-		Wait: p.opts.Wait || p.opts.RollbackOnFailure, Timeout: p.opts.timeout(), Progress: in.progress,
-		Done: func(s *plan.Step) {
-			if !s.Quiet {
-				o := describeStep(s, p.opts.ShowSecrets)
-				result.Objects = append(result.Objects, o)
-				done(o)
+	return result, apply.Run(ctx, in.target.Client, p.inner, apply.Options{
+		Timeout: p.opts.timeout(),
+		Report: func(e apply.Event) {
+			event := describeEvent(e, p.opts.ShowSecrets)
+			if event.Done != nil {
+				result.Objects = append(result.Objects, *event.Done)
+				done(*event.Done)
 			}
+			in.tell(event)
 		},
-		Replan: func(ctx context.Context) (*plan.Plan, error) {
-			again, err := in.checkedPlan(ctx, p.opts, p.draft)
-			if err != nil {
-				return nil, err
-			}
-			if result.Plan = *again; again.Err() == nil {
-				result.Objects = []Object{}
-			}
-			return again.inner, again.Err()
-		},
+		Replan: func(ctx context.Context) (*plan.Plan, error) { return in.replan(ctx, p, result) },
 	})
+}
+
+// replan makes a plan anew, and puts it in the result. It may do no more harm than the one that was shown.
+func (in *Installation) replan(ctx context.Context, shown *Plan, result *Result) (*plan.Plan, error) {
+	again, err := in.target.Plan(ctx, shown.inner.Request)
+	if err != nil {
+		return nil, err
+	}
+	if excess := again.Exceeds(shown.inner); excess != nil {
+		again = again.WithFindings([]plan.Finding{{Code: code.PlanOutdated, Cause: excess.Error(), Remedy: "run the command again, to see what it would do now"}})
+	}
+	result.Plan = *in.describe(again, shown.opts)
+	if err := result.Err(); err != nil {
+		return nil, err
+	}
+	result.Objects = []Object{}
+	return again, nil
 }

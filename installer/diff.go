@@ -21,7 +21,7 @@ func (o Object) Diff() string {
 		return ""
 	}
 	before, after := withoutNoise(o.before), withoutNoise(o.after)
-	if object.ID(o.ID).Type() == object.Secret && !o.showSecrets {
+	if object.ID(o.ID).Traits().HoldsSecrets && !o.showSecrets {
 		before, after = maskAgainst(before, after, "before"), maskAgainst(after, before, "after")
 	}
 	name := path.Join(o.Namespace, o.Kind, o.Name)

@@ -27,8 +27,7 @@ type Edit struct {
 	Editor string `json:"editor,omitempty"`
 }
 
-// masked stands for a Secret's value.
-const masked = "***"
+const masked = object.Masked
 
 func describeEdits(edits []merge.Edit, secret bool) []Edit {
 	var described []Edit
@@ -37,7 +36,7 @@ func describeEdits(edits []merge.Edit, secret bool) []Edit {
 			if v != nil && secret && !strings.HasPrefix(e.Path, "metadata") && e.Path != "type" {
 				return masked
 			}
-			return v
+			return object.Copy(v) // the plan's own must stay as it is
 		}
 		described = append(described, Edit{Path: e.Path, Live: show(e.Live), Bundle: show(e.Bundle), Base: show(e.Base), Editor: e.Editor})
 	}

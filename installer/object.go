@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -38,6 +39,8 @@ const (
 type Object struct {
 	ID
 	Verb Verb `json:"verb"`
+	// Namesake is set if an object in another namespace has the same kind and name.
+	Namesake bool `json:"namesake,omitempty"`
 	// Hook is the event for which this Job runs, or "".
 	Hook string `json:"hook,omitempty"`
 	// Immutable is the field because of which the object is replaced.
@@ -48,23 +51,34 @@ type Object struct {
 
 	// before and after are nil where the object does not exist.
 	before, after object.Object
+	// flagName is the shortest name by which a flag picks this object alone.
+	flagName      string
 	showSecrets   bool
 	imageConflict bool
 }
 
-// String is the object's line of output, and one for each kept edit.
+// String is the object's line of output, and indented ones for its namespace, if it has a namesake, and each kept edit.
 func (o Object) String() string {
 	text := fmt.Sprintf("%s %s", o.ID, o.Verb)
-	for _, e := range o.Kept {
+	return text + details(o.ID, o.Namesake, o.Kept)
+}
+
+// details is the indented lines below an object's own.
+func details(id ID, namesake bool, kept []Edit) string {
+	text := ""
+	if namesake {
+		text += "\n  namespace: " + id.Namespace
+	}
+	for _, e := range kept {
 		text += "\n  kept " + e.String()
 	}
 	return text
 }
 
 func describeStep(s *plan.Step, showSecrets bool) Object {
-	hide := s.ID.Type() == object.Secret && !showSecrets
+	hide := s.ID.Traits().HoldsSecrets && !showSecrets
 	o := Object{
-		ID: ID(s.ID), Verb: Verb(s.Verb), Hook: string(s.Hook), Immutable: s.Change.Field,
+		ID: ID(s.ID), Verb: Verb(s.Verb), Namesake: s.Namesake, flagName: s.Name, Hook: string(s.Hook), Immutable: s.Change.Field,
 		Kept: describeEdits(s.Result.Kept, hide), Conflicts: describeEdits(s.Result.Conflicts, hide), showSecrets: showSecrets,
 		imageConflict: slices.ContainsFunc(s.Result.Conflicts, func(e merge.Edit) bool { return e.Image }),
 	}
@@ -78,13 +92,13 @@ func describeStep(s *plan.Step, showSecrets bool) Object {
 }
 
 func (o Object) conflictReport() string {
-	text := fmt.Sprintf("%s: an edit conflicts with this version", o.ID)
+	text := fmt.Sprintf("%s: an edit conflicts with this version", o.ID) + details(o.ID, o.Namesake, nil)
 	for _, e := range o.Conflicts {
 		text += "\n  " + e.conflictReport()
 	}
 	if o.imageConflict {
 		text += "\n  an image is kept only where the flag names its object"
 	}
-	flag := "--on-conflict " + object.ID(o.ID).Ref()
+	flag := "--on-conflict " + cmp.Or(o.flagName, object.ID(o.ID).Ref())
 	return text + fmt.Sprintf("\n  to keep the live value:     %s=keep\n  to take the bundle's value: %s=overwrite", flag, flag)
 }

@@ -41,9 +41,10 @@ type Options struct {
 
 	// OnConflict settles every conflict, except that Keep leaves one over an image unsettled.
 	OnConflict Resolution
-	// OnConflictFor settles all conflicts of the objects that it names as KIND/NAME.
+	// OnConflictFor settles all conflicts of the objects that it names as KIND/NAME or KIND/NAMESPACE/NAME.
 	OnConflictFor map[string]Resolution
-	// ResetEdits discards all of the operator's edits, and ResetEditsOf those of the objects named as KIND/NAME.
+	// ResetEdits discards all of the operator's edits, and ResetEditsOf those of the objects that it names likewise.
+	// A name that fits several objects is refused if it would discard edits of more than one.
 	ResetEdits   bool
 	ResetEditsOf []string
 
@@ -75,11 +76,13 @@ func Checks() []string { return check.Names() }
 
 func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, DefaultTimeout) }
 
-func (o Options) request() (plan.Request, error) {
+// request shares nothing with the options, which the caller may go on to change.
+func (o Options) request(command plan.Command) (plan.Request, error) {
 	req := plan.Request{
+		Command: command, Wait: o.Wait || o.RollbackOnFailure,
 		Version: o.Version, ResetValues: o.ResetValues, ResetRegistry: o.ResetRegistry, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
-		ResetAll: o.ResetEdits, Reset: o.ResetEditsOf, TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
-		NoHooks: o.NoHooks, SkipChecks: o.SkipChecks, Policies: map[string]merge.Policy{},
+		ResetAll: o.ResetEdits, Reset: slices.Clone(o.ResetEditsOf), TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
+		NoHooks: o.NoHooks, SkipChecks: slices.Clone(o.SkipChecks), Policies: map[string]merge.Policy{},
 	}
 	for _, name := range o.SkipChecks {
 		if !slices.Contains(Checks(), name) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/davit/davit/installer/code"
+
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/english"
@@ -53,14 +55,18 @@ type Plan struct {
 	Images   []string `json:"images,omitempty"`
 	Registry string   `json:"registry,omitempty"`
 
-	inner   *plan.Plan
-	opts    Options
-	draft   planner
+	inner  *plan.Plan
+	madeBy *Installation
+	opts   Options
+	// blocked is what Err returns. It is settled when the plan is made.
+	blocked error
 	applied *atomic.Bool
 }
 
 // Finding is a reason to stop, or to warn.
 type Finding struct {
+	// Code says what the finding is about. Cause and Remedy are for people, and their words may change.
+	Code code.Finding `json:"code,omitempty"`
 	// Check is the name that Options.SkipChecks takes, or "" if the finding cannot be skipped.
 	Check string `json:"check,omitempty"`
 	// Object is zero if the finding concerns no one object.
@@ -89,6 +95,13 @@ var ErrBlocked = errors.New("nothing was changed")
 
 // Err lists every finding and conflict that stops the plan, or is nil.
 func (p *Plan) Err() error {
+	if p.inner != nil {
+		return p.blocked
+	}
+	return p.problems() // it was decoded from JSON
+}
+
+func (p *Plan) problems() error {
 	var problems []string
 	for _, f := range p.Findings {
 		if !f.Warning {
@@ -106,33 +119,42 @@ func (p *Plan) Err() error {
 	return fmt.Errorf("stopped by %s; %w\n%s", english.Count(len(problems), "problem"), ErrBlocked, strings.Join(problems, "\n"))
 }
 
-func describe(inner *plan.Plan, opts Options, draft planner) *Plan {
+func (in *Installation) describe(inner *plan.Plan, opts Options) *Plan {
 	p := &Plan{
-		Name: inner.Bundle.Name, Namespace: inner.Store.Namespace, Action: Uninstall, From: inner.From, Objects: []Object{},
-		Notes: inner.Notes, Hints: inner.Hints, Losses: inner.Losses, Images: spell(inner.Images),
-		inner: inner, opts: opts, draft: draft, applied: &atomic.Bool{},
+		Name: inner.Installation.Name, Namespace: inner.Installation.Namespace, Action: Uninstall, From: inner.Goal.From, Objects: []Object{},
+		Notes: inner.Desired.Notes, Images: spell(inner.Desired.Images), Changes: inner.Changes,
+		inner: inner, madeBy: in, opts: opts, applied: &atomic.Bool{},
 	}
 	r := inner.Revision
 	if r == nil {
 		return p
 	}
 	p.Action, p.Version, p.Revision, p.Registry = Action(r.Action), r.Version, r.Number, string(r.Settings.Registry)
-	p.FromRecord = p.Action == Rollback && inner.Version == nil
-	if p.Changes = inner.Changes(); !p.Changes {
+	p.FromRecord = inner.Desired.FromRecord
+	if !p.Changes {
 		p.Revision = inner.History.Latest().Number
 	}
-	for _, s := range inner.Steps {
+	for i, s := range inner.Steps {
 		if !s.Quiet {
-			p.Objects = append(p.Objects, describeStep(s, opts.ShowSecrets))
+			p.Objects = append(p.Objects, describeStep(&inner.Steps[i], opts.ShowSecrets))
 		}
 	}
 	for _, f := range inner.Findings {
-		p.Findings = append(p.Findings, Finding{Check: f.Check, Object: ID(f.Object), Cause: f.Cause, Remedy: f.Remedy, Warning: f.Warning})
+		p.Findings = append(p.Findings, Finding{Code: f.Code, Check: f.Check, Object: ID(f.Object), Cause: f.Cause, Remedy: f.Remedy, Warning: f.Warning})
 	}
-	for _, v := range (&Bundle{inner.Bundle}).Versions() {
+	for _, release := range inner.HelmReleases {
+		p.Hints = append(p.Hints, release.Retire())
+	}
+	for _, loss := range inner.Losses() {
+		if inner.Request.Purge && !loss.IsEdit() {
+			p.Losses = append(p.Losses, loss.String())
+		}
+	}
+	for _, v := range (&Bundle{in.target.Bundle}).Versions() {
 		if v.UpgradeNotes != "" && bundle.Newer(v.Version, p.From) && !bundle.Newer(v.Version, p.Version) {
 			p.Passed = append(p.Passed, v)
 		}
 	}
+	p.blocked = p.problems()
 	return p
 }

@@ -2,12 +2,15 @@ package installer
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
+
+	"github.com/davit/davit/installer/internal/model/merge"
 
 	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
-	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // Revision is one run that changed something.
@@ -29,7 +32,7 @@ func describeRevision(r *record.Revision) Revision {
 
 // History lists the revisions that the record keeps, oldest first.
 func (in *Installation) History(ctx context.Context) ([]Revision, error) {
-	h, err := in.target.Store.Heads(ctx)
+	h, err := in.target.Store().Heads(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +69,13 @@ type ObjectStatus struct {
 	Health  string `json:"health"`
 	Message string `json:"message,omitempty"`
 	Kept    []Edit `json:"kept,omitempty"`
+	// Namesake is set if an object in another namespace has the same kind and name.
+	Namesake bool `json:"namesake,omitempty"`
+}
+
+// String is the object's lines in the output of status.
+func (o ObjectStatus) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", o.ID, o.Health, o.Message), ": ") + details(o.ID, o.Namesake, o.Kept)
 }
 
 // StatusOptions adjust Installation.Status.
@@ -76,11 +86,14 @@ type StatusOptions struct {
 
 // Status reads the health and the edits of every object that the record lists. It writes nothing.
 func (in *Installation) Status(ctx context.Context, opts StatusOptions) (*Status, error) {
-	p, err := in.target.Status(ctx)
+	p, err := in.target.Plan(ctx, plan.Request{Command: plan.Status, NoHooks: true, Policy: merge.Keep})
 	if err != nil {
 		return nil, err
 	}
-	status := &Status{Name: p.Bundle.Name, Namespace: p.Store.Namespace, Installed: p.From, Available: p.Bundle.Default.Name, Objects: []ObjectStatus{}}
+	status := &Status{
+		Name: p.Installation.Name, Namespace: p.Installation.Namespace, Installed: p.Goal.From,
+		Available: in.target.Bundle.Default.Name, Objects: []ObjectStatus{},
+	}
 	if latest := p.History.Latest(); latest != nil {
 		status.Latest = new(describeRevision(latest))
 		status.Registry, status.ImagePullSecret = string(latest.Settings.Registry), latest.Settings.PullSecret
@@ -91,10 +104,15 @@ func (in *Installation) Status(ctx context.Context, opts StatusOptions) (*Status
 			}
 		}
 	}
-	for _, s := range p.Steps {
-		if s.Manifest != nil || s.Live != nil && s.ID != p.Namespace.ID {
+	for i := range p.Steps {
+		s := &p.Steps[i]
+		inBundle := s.Manifest != nil && !s.Implicit
+		leftOver := s.Manifest == nil && s.Live != nil && s.ID != p.Home().ID
+		if inBundle || leftOver {
 			h := healthOf(s)
-			status.Objects = append(status.Objects, ObjectStatus{ID(s.ID), string(h.State), h.Message, describeStep(s, opts.ShowSecrets).Kept})
+			status.Objects = append(status.Objects, ObjectStatus{
+				ID: ID(s.ID), Health: string(h.State), Message: h.Message, Kept: describeStep(s, opts.ShowSecrets).Kept, Namesake: s.Namesake,
+			})
 		}
 	}
 	return status, nil
@@ -103,10 +121,10 @@ func (in *Installation) Status(ctx context.Context, opts StatusOptions) (*Status
 func healthOf(s *plan.Step) health.Health {
 	switch {
 	case s.Unread != nil:
-		return health.Health{State: health.Unknown, Message: s.Unread.Error()}
+		return health.Health{State: health.Unknown, Message: s.Unread.Message}
 	case s.Manifest == nil:
 		return health.Health{State: health.Of(s.Live).State, Message: "no longer in the bundle"}
-	case s.Live == nil && s.Verb == plan.UpToDate && s.ID.Type() == object.Job:
+	case s.Live == nil && s.Verb == plan.UpToDate && s.ID.Traits().RunsToCompletion:
 		return health.Health{State: health.Ready, Message: "has run"}
 	case s.Live == nil && s.Verb == plan.UpToDate:
 		return health.Health{State: health.Unknown, Message: "you may not read it"}

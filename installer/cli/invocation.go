@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/davit/davit/installer/code"
+
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
@@ -46,9 +48,20 @@ func (v *invocation) connect() (*installer.Installation, error) {
 		config = rest.CopyConfig(config)
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return requestLog{next, v.Log} })
 	}
-	return v.bundle.Connect(config, installer.ConnectOptions{
-		Namespace: v.namespace(), Progress: v.Progress, Warn: func(message string) { v.Log.Warn(message) },
-	})
+	return v.bundle.Connect(config, installer.ConnectOptions{Namespace: v.namespace(), Events: v.tell})
+}
+
+// tell puts an event where its code says that it belongs.
+func (v *invocation) tell(e installer.Event) {
+	switch e.Code {
+	case code.ObjectDone: // a result, which the command prints in its own format
+	case code.Waiting, code.WaitingForLease:
+		v.Waiting(e.String())
+	case code.ServerWarning:
+		v.Log.Warn(e)
+	default:
+		v.Log.Info(e)
+	}
 }
 
 func (v *invocation) restConfig() (*rest.Config, error) {

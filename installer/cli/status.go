@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -66,10 +65,7 @@ func (v *invocation) printStatus(s *installer.Status) {
 		v.Println("")
 	}
 	for _, o := range s.Objects {
-		v.Println(strings.TrimSuffix(fmt.Sprintf("%s %s: %s", o.ID, o.Health, o.Message), ": "))
-		for _, e := range o.Kept {
-			v.Println("  kept " + e.String())
-		}
+		v.Println(o)
 	}
 }
 

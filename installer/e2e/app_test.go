@@ -89,6 +89,9 @@ func (a *app) run(command string) outcome {
 				writes = append(writes, req.Method+" "+req.URL.Path)
 			}
 			mu.Unlock()
+			if undeclared(req) {
+				a.t.Errorf("%s: no operation declares %s %s", command, req.Method, req.URL.RequestURI())
+			}
 			if intercept != nil {
 				return intercept(req, next)
 			}

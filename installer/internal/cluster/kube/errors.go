@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,6 +39,14 @@ func Code(err error) int {
 		return int(status.ErrStatus.Code)
 	}
 	return 0
+}
+
+// Message is the server's own words in an error, or "" if it did not answer.
+func Message(err error) string {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return status.ErrStatus.Message
+	}
+	return ""
 }
 
 func transient(err error) bool {
@@ -80,10 +87,7 @@ var webhookDown = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
 
 // FailedWebhook names the admission webhook that the server could not call, if that is the error.
 func FailedWebhook(err error) (name string, failed bool) {
-	if err == nil {
-		return "", false
-	}
-	if m := webhookDown.FindStringSubmatch(err.Error()); m != nil {
+	if m := webhookDown.FindStringSubmatch(Message(err)); m != nil {
 		return m[1], true
 	}
 	return "", false
@@ -91,17 +95,17 @@ func FailedWebhook(err error) (name string, failed bool) {
 
 // ConversionFailed reports whether the server could not call a CRD's conversion webhook.
 func ConversionFailed(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "conversion webhook for")
+	return strings.Contains(Message(err), "conversion webhook for")
 }
 
 // DeniedByPolicy reports whether an admission webhook or policy refused the request.
 func DeniedByPolicy(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), "denied the request") || strings.Contains(err.Error(), "denied request"))
+	return strings.Contains(Message(err), "denied the request") || strings.Contains(Message(err), "denied request")
 }
 
 // DeniedByRBAC reports whether the user lacks the verb.
 func DeniedByRBAC(err error) bool {
-	return Code(err) == http.StatusForbidden && strings.Contains(err.Error(), " cannot ") && strings.Contains(err.Error(), " resource ")
+	return Code(err) == http.StatusForbidden && strings.Contains(Message(err), " cannot ") && strings.Contains(Message(err), " resource ")
 }
 
 var decodingCause = regexp.MustCompile(`(strict decoding error: unknown field|illegal base64 data at|json: cannot unmarshal \w+ into) [^\\{]*$`)
@@ -121,14 +125,7 @@ func withoutEcho(err error, target Ref, sent object.Object) error {
 		message = "the server could not decode the Secret; check that data is base64 and stringData is text"
 	}
 	if secret {
-		for _, key := range object.Keys(sent.Map("data"), sent.Map("stringData")) {
-			plain, _ := base64.StdEncoding.DecodeString(sent.Str("data", key))
-			for _, value := range []string{sent.Str("data", key), string(plain), sent.Str("stringData", key)} {
-				if len(value) > 3 {
-					message = strings.ReplaceAll(message, value, "***")
-				}
-			}
-		}
+		message = object.NewMask(sent).Hide(message)
 	}
 	status.ErrStatus.Message = message
 	return err

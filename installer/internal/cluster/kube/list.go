@@ -83,10 +83,12 @@ type Read struct {
 // listAbove is how many objects of one collection make a list cheaper than a request each.
 const listAbove = 32
 
-// GetAll reads many objects with as few requests as is polite.
+// GetAll reads many objects with as few requests as is polite. An object may be asked for twice.
 func (c *Client) GetAll(ctx context.Context, refs []Ref) []Read {
 	wanted := map[Ref]map[string]int{}
+	readAt := make(map[Ref]int, len(refs))
 	for i, ref := range refs {
+		readAt[ref] = i
 		collection := ref.In(ref.Namespace)
 		if wanted[collection] == nil {
 			wanted[collection] = map[string]int{}
@@ -107,6 +109,9 @@ func (c *Client) GetAll(ctx context.Context, refs []Ref) []Read {
 			return nil
 		})
 	})
+	for i, ref := range refs {
+		reads[i] = reads[readAt[ref]]
+	}
 	return reads
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,6 +36,13 @@ var (
 	ReplicaSets = Resource{object.ReplicaSet.WithVersion("v1"), "replicasets", true}
 	Secrets     = Resource{object.Secret.WithVersion("v1"), "secrets", true}
 )
+
+// DependentsOf is the resources of what a workload leaves behind when it is deleted around its pods.
+func DependentsOf(workload object.ID) []Resource {
+	return slices.DeleteFunc([]Resource{ReplicaSets, Pods, ControllerRevisions}, func(r Resource) bool {
+		return !slices.Contains(workload.Traits().Dependents, r.GVK.GroupKind())
+	})
+}
 
 // DefinedBy is the resource that a CRD serves at one of its versions.
 func DefinedBy(crd object.Object, version string) Resource {
@@ -140,6 +148,12 @@ func (c *Client) Set(ctx context.Context, resource Resource, read object.Object,
 	return c.Patch(ctx, resource.Of(read), types.MergePatchType, patch, WriteOptions{Manager: object.MergedManager, Lenient: true})
 }
 
+// SetIfUnchanged is Set for an object that must also be as it was read. Else the error is a 409.
+func (c *Client) SetIfUnchanged(ctx context.Context, resource Resource, read object.Object, value any, field ...string) (object.Object, error) {
+	patch := object.Object{}.With(value, field...).With(read.ResourceVersion(), "metadata", "resourceVersion")
+	return c.Patch(ctx, resource.Of(read), types.MergePatchType, patch, WriteOptions{Manager: object.MergedManager, Lenient: true})
+}
+
 // DeleteOptions adjust a delete.
 type DeleteOptions struct {
 	// UID and ResourceVersion are preconditions, where set.
@@ -151,6 +165,9 @@ type DeleteOptions struct {
 
 // Delete deletes an object. One that is already gone is no error.
 func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error {
+	if ref.Name == "" {
+		return fmt.Errorf("a delete of %s names no object", ref.Plural) // the server would delete them all
+	}
 	body := object.Object{"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"}
 	if opts.Orphan {
 		body["propagationPolicy"] = "Orphan"

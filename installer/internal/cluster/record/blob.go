@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -12,10 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
@@ -62,10 +59,17 @@ type head struct {
 type blob struct {
 	head
 	name, uid, resourceVersion string
-	inline                     []byte
+	// rawHead is the head as it is stored. While it stays the same, no other run has written the blob.
+	rawHead, inline []byte
 }
 
 func (b blob) partName(i int) string { return fmt.Sprintf("%s.%.12s.%d", b.name, b.Digest, i) }
+
+// storedAs is the blob as a Secret now holds it.
+func (b blob) storedAs(secret object.Object) blob {
+	b.uid, b.resourceVersion, b.rawHead = secret.UID(), secret.ResourceVersion(), secretData(secret, headKey)
+	return b
+}
 
 func secretData(secret object.Object, key string) []byte {
 	data, _ := base64.StdEncoding.DecodeString(secret.Str("data", key))
@@ -78,14 +82,14 @@ func (s *Store) damaged(name string, cause error) error {
 }
 
 func (s *Store) parseBlob(secret object.Object) (blob, error) {
-	b := blob{name: secret.Name(), uid: secret.UID(), resourceVersion: secret.ResourceVersion(), inline: secretData(secret, bodyKey)}
+	b := blob{name: secret.Name(), inline: secretData(secret, bodyKey)}.storedAs(secret)
 	// The number is read first and alone, because a newer format may change all the rest.
 	var numbered struct{ Format int }
-	if json.Unmarshal(secretData(secret, headKey), &numbered) == nil && numbered.Format > Format {
+	if json.Unmarshal(b.rawHead, &numbered) == nil && numbered.Format > Format {
 		return b, fmt.Errorf("the record in Secret '%s' of namespace %s has format %d, and this installer reads formats up to %d; use a newer installer",
 			b.name, s.Namespace, numbered.Format, Format)
 	}
-	if json.Unmarshal(secretData(secret, headKey), &b.head) != nil || b.Format < 1 || b.Parts < 0 || b.Parts > document.MaxBytes/partSize*2 {
+	if json.Unmarshal(b.rawHead, &b.head) != nil || b.Format < 1 || b.Parts < 0 || b.Parts > document.MaxBytes/partSize*2 {
 		return b, s.damaged(b.name, errors.New("its head cannot be read"))
 	}
 	return b, nil
@@ -128,53 +132,26 @@ func (s *Store) readBlob(ctx context.Context, b blob, into any) error {
 
 // writeBlob writes the head last, so that a blob that is listed is whole. If b was stored
 // before, it is overwritten.
-func (s *Store) writeBlob(ctx context.Context, b *blob, r role, content any) error {
+func (s *Store) writeBlob(ctx context.Context, b blob, r role, content any) (blob, error) {
 	var body bytes.Buffer
 	compressor, _ := gzip.NewWriterLevel(&body, gzip.BestSpeed)
 	if _, err := compressor.Write(object.JSON(content)); err != nil {
-		return err
+		return b, err
 	}
 	if err := compressor.Close(); err != nil {
-		return err
+		return b, err
 	}
 	b.Format, b.Digest, b.inline, b.Parts = Format, digest(body.Bytes()), body.Bytes(), 0
 	if body.Len() > inlineLimit {
 		parts := slices.Collect(slices.Chunk(b.inline, partSize))
 		b.inline, b.Parts = nil, len(parts)
 		err := parallel.Each(len(parts), 4, func(i int) error {
-			_, err := s.put(ctx, b.partName(i), rolePart, map[string][]byte{bodyKey: parts[i]}, false)
+			_, err := s.put(ctx, blob{name: b.partName(i)}, rolePart, map[string][]byte{bodyKey: parts[i]})
 			return err
 		})
 		if err != nil {
-			return err
+			return b, err
 		}
 	}
-	written, err := s.put(ctx, b.name, r, map[string][]byte{headKey: object.JSON(b.head), bodyKey: b.inline}, b.uid != "")
-	b.uid = cmp.Or(written.UID(), b.uid)
-	return err
-}
-
-// put creates a Secret, or sets its keys if it exists. Only the holder of the lease calls it.
-func (s *Store) put(ctx context.Context, name string, r role, data map[string][]byte, exists bool) (written object.Object, err error) {
-	secret := s.Secret(name).With(string(r), "metadata", "labels", roleLabel)
-	for key, value := range data {
-		secret = secret.With(base64.StdEncoding.EncodeToString(value), "data", key)
-	}
-	ref := kube.Secrets.At(s.Namespace, name)
-	if !exists {
-		written, err = s.client.Create(ctx, ref, secret, kube.WriteOptions{})
-	}
-	if exists || kube.Code(err) == http.StatusConflict {
-		written, err = s.client.Patch(ctx, ref, types.MergePatchType, object.Object{"data": secret["data"]}, kube.WriteOptions{})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("writing the record to Secret '%s': %w", name, err)
-	}
-	return written, nil
-}
-
-// Secret is an empty Secret of the record.
-func (s *Store) Secret(name string) object.Object {
-	return object.Object{"apiVersion": "v1", "kind": "Secret", "type": secretType}.
-		With(name, "metadata", "name").With(s.Namespace, "metadata", "namespace").With(s.Name, "metadata", "labels", bundleLabel)
+	return s.put(ctx, b, r, map[string][]byte{headKey: object.JSON(b.head), bodyKey: b.inline})
 }

@@ -50,7 +50,7 @@ type Summary struct {
 	Done []string `json:"done,omitempty"`
 }
 
-// Content is what a revision installs. It is written once.
+// Content is what a revision installs.
 type Content struct {
 	Settings settings.Settings `json:"settings"`
 	Once     object.Object     `json:"once,omitempty"`
@@ -135,4 +135,16 @@ func (c *Content) ByID() map[object.ID]*Entry {
 		index[e.Manifest.ID()] = &c.Entries[i]
 	}
 	return index
+}
+
+// Installs leaves out what is only tracked, whose coming and going is no change.
+func (c *Content) Installs() *Content {
+	entries := slices.DeleteFunc(slices.Clone(c.Entries), func(e Entry) bool { return e.Left })
+	return &Content{Settings: c.Settings, Once: c.Once, Entries: entries}
+}
+
+// ListsAll reports whether c has an entry for every object that the other does.
+func (c *Content) ListsAll(other *Content) bool {
+	index := c.ByID()
+	return !slices.ContainsFunc(other.Entries, func(e Entry) bool { return index[e.Manifest.ID()] == nil })
 }

@@ -1,4 +1,8 @@
-// Package apply carries out a plan. It is the only code that changes an application's objects.
+// Package apply walks a plan's waves. It is the only code that changes an application's objects.
+//
+// The plan is never written to. What changes as the run goes on is the run's own state: the stored
+// revision, and for each step its latest decision. A step has at most one operation in a wave, so
+// that decision has one worker at a time, and all that a worker reads of other steps is the plan's.
 package apply
 
 import (
@@ -6,188 +10,198 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/lease"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/parallel"
 )
 
 // Options adjust a run.
 type Options struct {
-	// Wait makes the run wait until the application is ready.
-	Wait bool
 	// Timeout bounds each wait.
 	Timeout time.Duration
-	// Done is called for each step when its work is complete, in the order of the steps.
-	Done func(*plan.Step)
-	// Progress says what the run waits for, or does beside the steps.
-	Progress func(message string)
-	// Replan makes the plan again, once the lease is held, if another run has been at work.
+	// Report is told what happens. It may be called from several goroutines at once.
+	Report func(Event)
+	// Replan makes the plan again, once the Lease is held, if the first may be out of date.
+	// It returns an error if the new plan may not be applied.
 	Replan func(context.Context) (*plan.Plan, error)
 }
 
 // Failure is an error after the revision was recorded.
 type Failure struct {
 	Err error
-	// HooksRan is set if a hook of the revision was started.
+	// HooksRan is set if a hook was started since the last completed revision.
 	HooksRan bool
 }
 
 func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
-// run is one application of a plan.
-type run struct {
-	*plan.Plan
-	Options
-	out *reporter
-
-	// mu guards the fields below, and the revision's summary.
-	mu sync.Mutex
-	// postponed steps have failed on our own webhook, and wait for the steps that may repair it.
-	postponed []*plan.Step
-	hooksRan  bool
-	// switched is set once the Services have had their turn to follow a replacement.
-	switched bool
-	// established and claims hold, by CRD and by namespace, a function that asks the server once.
-	established, claims sync.Map
-	leftOnce            sync.Once
-	left                []*plan.Step
+// Superseded reports whether a run has stopped because another one may be writing.
+func Superseded(err error) bool {
+	return errors.Is(err, lease.ErrLost) || errors.Is(err, record.ErrMoved)
 }
 
 // Run applies a plan that nothing blocks.
-func Run(ctx context.Context, p *plan.Plan, opts Options) error {
-	r := &run{Plan: p, Options: opts, out: newReporter(p.Steps, opts.Done), hooksRan: p.HooksRan()}
+func Run(ctx context.Context, client *kube.Client, p *plan.Plan, opts Options) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	held := &heldLease{lost: stop}
+	first := newRun(client, p, opts, held)
+	defer first.releaseLeaseAtLast(ctx)
+
+	err := first.walk(ctx)
+	if !errors.Is(err, errOutdated) {
+		return err
+	}
+	if p, err = opts.Replan(ctx); err != nil {
+		return err
+	}
+	return newRun(client, p, opts, held).walk(ctx)
+}
+
+// run is one walk through a plan.
+type run struct {
+	Options
+	client *kube.Client
+	store  *record.Store
+	plan   *plan.Plan
+
+	// tasks holds the progress of each of the plan's steps.
+	tasks    []task
+	out      *reporter
+	lease    *heldLease
+	revision openRevision
+	hooksRan atomic.Bool
+	webhooks ownWebhooks
+	// established and claims hold, by CRD and by namespace, a function that asks the server once.
+	established, claims sync.Map
+}
+
+func newRun(client *kube.Client, p *plan.Plan, opts Options, held *heldLease) *run {
+	r := &run{Options: opts, client: client, store: record.NewStore(client, p.Installation), plan: p, lease: held}
+	r.tasks = make([]task, len(p.Steps))
+	for i := range p.Steps {
+		r.tasks[i] = task{planned: &p.Steps[i], step: p.Steps[i], outcome: p.Steps[i].Decision}
+	}
+	r.out = newReporter(r)
+	r.hooksRan.Store(p.HooksRan())
+	return r
+}
+
+func (r *run) walk(ctx context.Context) error {
+	// Until an operation says otherwise, no request is declared.
+	ctx = declare(ctx, nil)
 	defer r.out.flush()
-	if !p.Changes() {
-		return r.unchanged(ctx)
+	for _, wave := range r.plan.Waves {
+		r.out.reach(wave.Stage)
+		if err := r.runWave(ctx, wave); err != nil {
+			return r.fail(ctx, err)
+		}
 	}
-	if p.Request.Purge && p.Namespace.Live.Terminating() {
-		return r.finishPurge(ctx) // no lease can be taken there, and no other run can write
-	}
-	if err := r.createNamespace(ctx); err != nil {
-		return err
-	}
-	if err := r.locked(ctx); err != nil || !p.Request.Purge {
-		return err
-	}
-	r.awaitNamespaces(ctx)
+	r.out.finish()
 	return nil
 }
 
-func (r *run) unchanged(ctx context.Context) error {
-	for _, s := range r.Steps {
-		r.out.done(s)
-	}
-	return r.awaitApplication(ctx)
-}
-
-// createNamespace comes before the lease and the record, which live in it.
-func (r *run) createNamespace(ctx context.Context) error {
-	s := r.Namespace
-	if s.Verb != plan.Created {
+// runWave does a wave's operations at once.
+func (r *run) runWave(ctx context.Context, wave plan.Wave) error {
+	if wave.Stage.HandsOver() && r.webhooks.holdUpHandOver() {
+		r.webhooks.putOff(wave.Stage, wave.Operations...)
 		return nil
 	}
-	live, err := r.Client.Create(ctx, s.Ref(), s.Creation(r.Mark()), kube.WriteOptions{})
-	if err != nil && kube.Code(err) != http.StatusConflict {
-		return fmt.Errorf("creating %s: %w", s.ID, err)
-	}
-	if s.Live = live; r.Step(s.ID) != s {
-		r.Progress("Created namespace " + s.ID.Name)
-	}
-	return nil
-}
-
-// locked does the run's work while it holds the lease.
-func (r *run) locked(ctx context.Context) error {
-	ctx, lose := context.WithCancelCause(ctx)
-	defer lose(nil)
-	var hold *lease.Hold
-	waited := false
-	err := r.despiteOwnWebhooks(ctx, func() (err error) {
-		waitCtx, cancel := context.WithTimeoutCause(ctx, r.Timeout, r.timedOut("the lease"))
-		defer cancel()
-		hold, err = lease.New(r.Client, r.Store.Namespace, r.Store.LeaseName()).Acquire(waitCtx, func(holder string) {
-			waited = true
-			r.Progress("Waiting for another run to finish: " + holder)
-		}, lose)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	defer hold.Release(ctx)
-	moved, err := r.Store.Moved(ctx, r.History)
-	if err != nil {
-		return err
-	}
-	if moved || waited {
-		p, err := r.Replan(ctx)
-		if err != nil {
-			return err
-		}
-		r.Plan, r.hooksRan = p, p.HooksRan()
-		r.out.reset(p.Steps)
-		if p.Revision == nil || !p.Changes() {
-			return r.unchanged(ctx)
-		}
-	}
-	return r.recorded(ctx)
-}
-
-// recorded does the work between the two writes of the record.
-func (r *run) recorded(ctx context.Context) error {
-	if !r.Resumes() {
-		r.Revision.Started = r.Client.Now().UTC().Truncate(time.Second)
-		if err := r.despiteOwnWebhooks(ctx, func() error { return r.Store.Save(ctx, r.Revision) }); err != nil {
-			return err
-		}
-		r.History.Revisions = append(r.History.Revisions, r.Revision)
-		r.Recorded()
-	}
-	err := r.stages(ctx)
-	if err == nil && r.Request.Purge {
-		return r.finishPurge(ctx)
-	}
-	if err == nil {
-		if err = r.conclude(ctx, record.Complete); err == nil {
-			// What is left over does no harm, and the next revision trims it.
-			_ = r.Store.Trim(ctx, r.History)
+	return parallel.Each(len(wave.Operations), kube.InFlight, func(i int) error {
+		op := wave.Operations[i]
+		err := r.despiteOwnWebhooks(ctx, op)
+		switch {
+		case err == nil && op.Completes:
+			r.out.done(op.Steps[0])
+		case op.Action == plan.Write && r.plan.OwnWebhookDown(err):
+			r.webhooks.putOff(wave.Stage, op)
 			return nil
 		}
+		return err
+	})
+}
+
+// do carries out one operation, under the rights that it declares.
+func (r *run) do(ctx context.Context, op plan.Operation) error {
+	ctx = declare(ctx, op.Rights)
+	switch op.Action {
+	case plan.TakeLease:
+		return r.takeLease(ctx)
+	case plan.OpenRevision:
+		return r.openRevision(ctx)
+	case plan.CatchUp:
+		return r.catchUp(ctx)
+	case plan.AwaitSuccessors:
+		return r.awaitSuccessors(ctx, r.tasksOf(op))
+	case plan.AwaitReady:
+		return r.awaitReady(ctx, r.tasksOf(op))
+	case plan.CloseRevision:
+		return r.closeRevision(ctx)
+	case plan.EraseRecord:
+		return r.eraseRecord(ctx)
+	case plan.ReleaseLease:
+		r.lease.release(ctx)
+		return nil
+	default:
+		return r.doForObject(ctx, op.Action, &r.tasks[op.Steps[0]])
 	}
-	if !errors.Is(context.Cause(ctx), lease.ErrLost) {
+}
+
+func (r *run) doForObject(ctx context.Context, action plan.Action, t *task) (err error) {
+	switch action {
+	case plan.CreateHome:
+		return r.createHome(ctx, t)
+	case plan.RunHook:
+		return r.runHook(ctx, t)
+	case plan.Write:
+		err = r.write(ctx, t)
+	case plan.Remove:
+		err = r.remove(ctx, t)
+	case plan.RewriteObjects:
+		err = r.rewriteEarly(ctx, t)
+	case plan.DropVersions:
+		err = r.dropVersions(ctx, t)
+	case plan.Unstick:
+		err = r.unstick(ctx, t)
+	case plan.FinishReplacement:
+		err = r.finishReplacement(ctx, t)
+	case plan.AwaitNamespace:
+		r.awaitNamespace(ctx, t)
+	default:
+		err = fmt.Errorf("there is no action %q", action)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", t.step.ID, err)
+	}
+	return nil
+}
+
+func (r *run) tasksOf(op plan.Operation) []*task {
+	tasks := make([]*task, len(op.Steps))
+	for n, i := range op.Steps {
+		tasks[n] = &r.tasks[i]
+	}
+	return tasks
+}
+
+// fail records that the revision has failed, if there is one and it is still ours to write.
+func (r *run) fail(ctx context.Context, err error) error {
+	if !r.revision.open {
+		return err
+	}
+	err = cmp.Or(context.Cause(ctx), err)
+	if !Superseded(err) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
-		_ = r.conclude(ctx, record.Failed) // a revision left pending means the same
+		// If this fails too the revision stays pending, which means the same.
+		_ = r.conclude(r.declareFor(ctx, plan.OpenRevision), record.Failed)
 	}
-	return &Failure{Err: cmp.Or(context.Cause(ctx), err), HooksRan: r.hooksRan}
-}
-
-func (r *run) conclude(ctx context.Context, status record.Status) error {
-	r.Revision.Status, r.Revision.Finished = status, r.Client.Now().UTC().Truncate(time.Second)
-	return r.Store.Save(ctx, r.Revision)
-}
-
-// note records that a Job has run.
-func (r *run) note(ctx context.Context, s *plan.Step) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if slices.Contains(r.Revision.Done, s.DoneKey()) {
-		return nil
-	}
-	r.Revision.Done = append(r.Revision.Done, s.DoneKey())
-	return r.Store.Save(ctx, r.Revision)
-}
-
-// forget takes back the note of a Job that has failed, so that it runs again even if it is deleted. The failed revision records that.
-func (r *run) forget(s *plan.Step) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.Revision.Done = slices.DeleteFunc(r.Revision.Done, func(key string) bool { return key == s.DoneKey() })
+	return &Failure{Err: err, HooksRan: r.hooksRan.Load()}
 }

@@ -13,13 +13,7 @@ import (
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
-// dependents lists what a workload leaves behind when it is deleted around its pods.
-var dependents = map[object.Type][]kube.Resource{
-	object.Deployment:  {kube.ReplicaSets},
-	object.StatefulSet: {kube.Pods, kube.ControllerRevisions},
-	object.DaemonSet:   {kube.Pods, kube.ControllerRevisions},
-}
-
+// orphan is something that a workload has left behind when it was deleted around its pods.
 type orphan struct {
 	resource kube.Resource
 	object.Object
@@ -30,8 +24,8 @@ func orphanTag(id object.ID) string { return fmt.Sprintf("%.12x", sha256.Sum256(
 
 func (r *run) listDependents(ctx context.Context, s *plan.Step, selector string) ([]orphan, error) {
 	var found []orphan
-	for _, resource := range dependents[s.ID.Type()] {
-		items, err := r.Client.List(ctx, resource.In(s.ID.Namespace), kube.ListOptions{Labels: selector, MetadataOnly: true})
+	for _, resource := range kube.DependentsOf(s.ID) {
+		items, err := r.client.List(ctx, resource.In(s.ID.Namespace), kube.ListOptions{Labels: selector, MetadataOnly: true})
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +47,7 @@ func (r *run) orphans(ctx context.Context, s *plan.Step) ([]orphan, error) {
 // StatefulSet or DaemonSet must adopt the pods. A new Deployment must not adopt the
 // ReplicaSets, or it would stop their pods while a Service still needs them.
 func (r *run) gatherOrphans(ctx context.Context, s *plan.Step) error {
-	if dependents[s.ID.Type()] == nil || s.Journal.Old.Selector() == nil {
+	if !s.LeavesDependents() || s.Journal.Old.Selector() == nil {
 		return nil
 	}
 	left, err := r.listDependents(ctx, s, s.Journal.Old.Selector().String()+",!"+object.OrphanLabel)
@@ -68,7 +62,7 @@ func (r *run) gatherOrphans(ctx context.Context, s *plan.Step) error {
 	all := append(left, tagged...)
 	return parallel.Each(len(all), kube.InFlight, func(i int) error {
 		labels := object.Object{}
-		if s.ID.Type() == object.Deployment {
+		if s.ID.Traits().Overlaps {
 			for key := range all[i].Labels() {
 				labels[key] = nil
 			}
@@ -83,23 +77,22 @@ func (r *run) gatherOrphans(ctx context.Context, s *plan.Step) error {
 }
 
 func (r *run) relabel(ctx context.Context, o orphan, labels object.Object) error {
-	_, err := r.Client.Set(ctx, o.resource, o.Object, labels, "metadata", "labels")
+	_, err := r.client.Set(ctx, o.resource, o.Object, labels, "metadata", "labels")
 	if kube.Code(err) == http.StatusNotFound {
 		return nil
 	}
 	return err
 }
 
-// settleOrphans deletes the tagged orphans, or else takes the tag off them.
-func (r *run) settleOrphans(ctx context.Context, s *plan.Step, remove bool) error {
-	all, err := r.orphans(ctx, s)
-	if err != nil {
-		return err
-	}
+func (r *run) untagOrphans(ctx context.Context, all []orphan) error {
 	return parallel.Each(len(all), kube.InFlight, func(i int) error {
-		if remove {
-			return r.Client.Delete(ctx, all[i].resource.Of(all[i].Object), kube.DeleteOptions{UID: all[i].UID()})
-		}
 		return r.relabel(ctx, all[i], object.Object{object.OrphanLabel: nil})
+	})
+}
+
+// deleteOrphans goes by the UID alone: what decides is the tag, and their controllers write to them all the time.
+func (r *run) deleteOrphans(ctx context.Context, all []orphan) error {
+	return parallel.Each(len(all), kube.InFlight, func(i int) error {
+		return r.client.Delete(ctx, all[i].resource.Of(all[i].Object), kube.DeleteOptions{UID: all[i].UID()})
 	})
 }

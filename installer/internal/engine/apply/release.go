@@ -6,22 +6,19 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
-func deletesClaims(o object.Object) bool {
-	return o.Str("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
-}
-
 // releaseDependents keeps the garbage collector from taking data along with an object that is
 // about to be deleted: claims, and whatever the run leaves in place.
 func (r *run) releaseDependents(ctx context.Context, s *plan.Step) error {
-	if r.Request.Purge {
+	if r.plan.Request.Purge {
 		return nil
+	}
+	if s.Live.DeletesClaims() && s.Live.Int("status", "observedGeneration") > 0 {
+		return r.retainClaims(ctx, s)
 	}
 	claims, err := r.claimsNear(ctx, s)
 	if err != nil {
@@ -32,7 +29,7 @@ func (r *run) releaseDependents(ctx context.Context, s *plan.Step) error {
 			return err
 		}
 	}
-	for _, left := range r.leftWithOwners() {
+	for _, left := range r.plan.OwnedLeftovers(s.Live) {
 		if err := r.disown(ctx, left.Resource, left.Live, s.Live.UID()); err != nil {
 			return err
 		}
@@ -40,14 +37,26 @@ func (r *run) releaseDependents(ctx context.Context, s *plan.Step) error {
 	return nil
 }
 
+// retainClaims stops a StatefulSet's controller from tying the claims to it again. That changes
+// the StatefulSet, so it returns errMovedOn, and the claims are released once it has been decided again.
+func (r *run) retainClaims(ctx context.Context, s *plan.Step) error {
+	if _, err := r.client.SetIfUnchanged(ctx, s.Resource, s.Live, "Retain", "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"); err != nil {
+		return err
+	}
+	return errMovedOn
+}
+
 // claimsNear lists the claims that the step's object may own.
 func (r *run) claimsNear(ctx context.Context, s *plan.Step) ([]object.Object, error) {
 	list := func() ([]object.Object, error) {
-		return r.Client.List(ctx, kube.Claims.In(s.ID.Namespace), kube.ListOptions{MetadataOnly: true})
+		return r.client.List(ctx, kube.Claims.In(s.ID.Namespace), kube.ListOptions{MetadataOnly: true})
 	}
-	if deletesClaims(s.Live) {
-		if err := r.retainClaims(ctx, s); err != nil {
-			return nil, err
+	if r.plan.Step(s.ID).Live.DeletesClaims() || s.Live.DeletesClaims() {
+		// Its controller must have seen the new policy, and the list must be later than that.
+		if s.Live.Int("status", "observedGeneration") > 0 {
+			if _, err := r.awaitObserved(ctx, s); err != nil {
+				return nil, err
+			}
 		}
 		return list()
 	}
@@ -59,37 +68,18 @@ func (r *run) claimsNear(ctx context.Context, s *plan.Step) ([]object.Object, er
 	return claims, err
 }
 
-// retainClaims stops a StatefulSet's controller from tying the claims to it again.
-func (r *run) retainClaims(ctx context.Context, s *plan.Step) error {
-	if s.Live.Int("status", "observedGeneration") == 0 {
-		return nil // no controller has seen it
-	}
-	if _, err := r.Client.Set(ctx, s.Resource, s.Live, "Retain", "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"); err != nil {
-		return err
-	}
-	_, err := r.awaitObserved(ctx, s)
-	return err
-}
-
-func (r *run) leftWithOwners() []*plan.Step {
-	r.leftOnce.Do(func() {
-		r.left = r.where(func(s *plan.Step) bool {
-			return s.Stage == plan.Removal && s.Verb == plan.LeftInPlace && s.Live.Get("metadata", "ownerReferences") != nil
+// disown takes one owner reference off an object.
+func (r *run) disown(ctx context.Context, resource kube.Resource, o object.Object, ownerUID string) error {
+	for attempt := 1; o.OwnedBy(ownerUID); attempt++ {
+		others := slices.DeleteFunc(slices.Clone(o.List("metadata", "ownerReferences")), func(ref any) bool {
+			return object.AsMap(ref)["uid"] == ownerUID
 		})
-	})
-	return r.left
-}
-
-func (r *run) disown(ctx context.Context, resource kube.Resource, o object.Object, ownerUID string) (err error) {
-	isOwner := func(ref any) bool { return object.AsMap(ref)["uid"] == ownerUID }
-	for attempt := 1; slices.ContainsFunc(o.List("metadata", "ownerReferences"), isOwner); attempt++ {
-		others := slices.DeleteFunc(slices.Clone(o.List("metadata", "ownerReferences")), isOwner)
-		patch := object.Object{}.With(others, "metadata", "ownerReferences").With(o.ResourceVersion(), "metadata", "resourceVersion")
-		_, err = r.Client.Patch(ctx, resource.Of(o), types.MergePatchType, patch, kube.WriteOptions{Manager: object.MergedManager, Lenient: true, Discard: true})
-		if code := kube.Code(err); code != http.StatusConflict && code != http.StatusNotFound || attempt == maxRaces {
+		_, err := r.client.SetIfUnchanged(ctx, resource, o, others, "metadata", "ownerReferences")
+		movedOn := kube.Code(err) == http.StatusConflict || kube.Code(err) == http.StatusNotFound
+		if !movedOn || attempt == maxRaces {
 			return err
 		}
-		if o, err = r.Client.Get(ctx, resource.Of(o)); err != nil {
+		if o, err = r.client.Get(ctx, resource.Of(o)); err != nil {
 			return err
 		}
 	}

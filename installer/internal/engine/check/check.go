@@ -1,4 +1,5 @@
-// Package check holds the rules that can stop a plan before its first write.
+// Package check holds the rules that turn a plan into findings, before its first write.
+// They read the cluster and try dry runs, and change neither it nor the plan.
 package check
 
 import (
@@ -7,78 +8,84 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/parallel"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
+
+// checker is what every rule works with.
+type checker struct {
+	*plan.Plan
+	client *kube.Client
+	// version is nil if the objects do not come from the bundle.
+	version *bundle.Version
+}
 
 // rule is one check. Its name is what --skip-check takes.
 type rule struct {
 	name string
-	find func(ctx context.Context, p *plan.Plan) ([]plan.Finding, error)
+	find func(c checker, ctx context.Context) ([]plan.Finding, error)
 }
 
-func rules() []rule {
-	return []rule{
-		{"version", versions},
-		{"api", kinds},
-		{"permissions", permissions},
-		{"ownership", ownership},
-		{"admission", admission},
-		{"crd", definitions},
-		{"selector", selectors},
-	}
+const (
+	permissionsCheck = "permissions"
+	admissionCheck   = "admission"
+)
+
+var rules = []rule{
+	{"version", checker.versions},
+	{"api", checker.kinds},
+	{permissionsCheck, checker.permissions},
+	{plan.OwnershipCheck, checker.ownership},
+	{admissionCheck, checker.admission},
+	{"crd", checker.definitions},
+	{"selector", checker.selectors},
 }
 
 // Names lists the checks.
 func Names() []string {
 	var names []string
-	for _, r := range rules() {
+	for _, r := range rules {
 		names = append(names, r.name)
 	}
 	return names
 }
 
-// Run adds the findings of every check that is not skipped to the plan.
-func Run(ctx context.Context, p *plan.Plan) error {
-	all := rules()
-	found := make([][]plan.Finding, len(all))
-	err := parallel.Each(len(all), len(all), func(i int) (err error) {
-		if skipped(p, all[i].name) {
-			return nil
-		}
-		if found[i], err = all[i].find(ctx, p); err != nil {
-			return fmt.Errorf("check %s: %w", all[i].name, err)
+// Run returns the findings of every check that is not skipped. version is nil if the plan's objects do not come from the bundle.
+func Run(ctx context.Context, client *kube.Client, p *plan.Plan, version *bundle.Version) ([]plan.Finding, error) {
+	c := checker{Plan: p, client: client, version: version}
+	chosen := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return p.Request.Skips(r.name) })
+	if p.Request.Skips(admissionCheck) {
+		chosen = append(chosen, rule{"", checker.replacements})
+	}
+	found := make([][]plan.Finding, len(chosen))
+	err := parallel.Each(len(chosen), len(chosen), func(i int) (err error) {
+		if found[i], err = chosen[i].find(c, ctx); err != nil {
+			return fmt.Errorf("check %s: %w", chosen[i].name, err)
 		}
 		for j := range found[i] {
-			found[i][j].Check = all[i].name
+			found[i][j].Check = chosen[i].name
 		}
 		return nil
 	})
-	if err == nil && skipped(p, "admission") {
-		var refused []plan.Finding
-		refused, err = replacements(ctx, p)
-		found = append(found, refused)
-	}
-	p.Findings = append(p.Findings, withoutEchoes(slices.Concat(found...))...)
-	return err
+	return withoutEchoes(slices.Concat(found...)), err
 }
 
 // withoutEchoes drops the dry runs that were denied for want of a verb, if the permissions check has listed those.
 func withoutEchoes(found []plan.Finding) []plan.Finding {
-	if !slices.ContainsFunc(found, func(f plan.Finding) bool { return f.Check == "permissions" }) {
+	if !slices.ContainsFunc(found, func(f plan.Finding) bool { return f.Check == permissionsCheck }) {
 		return found
 	}
-	return slices.DeleteFunc(found, func(f plan.Finding) bool { return f.Check != "permissions" && f.Remedy == roleRemedy })
+	return slices.DeleteFunc(found, func(f plan.Finding) bool { return f.Code == code.MissingRight && f.Check != permissionsCheck })
 }
 
-func skipped(p *plan.Plan, name string) bool { return slices.Contains(p.Request.SkipChecks, name) }
-
 // eachStep runs a rule on every step at once, and keeps the findings in the order of the steps.
-func eachStep(p *plan.Plan, find func(s *plan.Step) ([]plan.Finding, error)) ([]plan.Finding, error) {
-	found := make([][]plan.Finding, len(p.Steps))
-	err := parallel.Each(len(p.Steps), kube.InFlight, func(i int) (err error) {
-		found[i], err = find(p.Steps[i])
+func (c checker) eachStep(find func(s *plan.Step) ([]plan.Finding, error)) ([]plan.Finding, error) {
+	found := make([][]plan.Finding, len(c.Steps))
+	err := parallel.Each(len(c.Steps), kube.InFlight, func(i int) (err error) {
+		found[i], err = find(&c.Steps[i])
 		return err
 	})
 	return slices.Concat(found...), err

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/davit/davit/installer/code"
+
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
@@ -21,15 +23,15 @@ import (
 )
 
 // definitions stops a CRD change that would harm an object that is really stored.
-func definitions(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
+func (c checker) definitions(ctx context.Context) ([]plan.Finding, error) {
 	// One CRD at a time, so that memory holds one page of objects.
 	var found []plan.Finding
-	for _, s := range p.Steps {
-		if s.ID.Type() != object.CRD || s.Live == nil || s.Foreign {
+	for _, s := range c.DefinitionSteps() {
+		if s.Live == nil || s.Foreign {
 			continue
 		}
 		if s.Manifest == nil {
-			found = append(found, droppedDefinition(ctx, p, s)...)
+			found = append(found, c.droppedDefinition(ctx, s)...)
 			continue
 		}
 		if !s.Writes() {
@@ -37,11 +39,11 @@ func definitions(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 		}
 		tally := harms{byKey: map[string]*harm{}}
 		for _, passage := range crd.Passages(s.Live, s.Result.Merged, crd.Stored(s.Live)) {
-			if err := tally.gather(ctx, p, s, passage); ctx.Err() != nil {
+			if err := tally.gather(ctx, c, s, passage); ctx.Err() != nil {
 				return nil, context.Cause(ctx)
 			} else if err != nil {
 				found = append(found, plan.Finding{
-					Object: s.ID,
+					Code: code.StoredObjectsUnreadable, Object: s.ID,
 					Cause:  fmt.Sprintf("the schema narrows (%s), and the stored objects cannot be read to see whether any is harmed: %v", passage.Narrowings[0], err),
 					Remedy: "make them readable first, or pass --skip-check crd if you know that none is",
 				})
@@ -52,20 +54,20 @@ func definitions(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 	return found, nil
 }
 
-func droppedDefinition(ctx context.Context, p *plan.Plan, s *plan.Step) []plan.Finding {
+func (c checker) droppedDefinition(ctx context.Context, s *plan.Step) []plan.Finding {
 	version := crd.Readable(s.Live, "")
-	if s.Quiet || version == "" || p.Revision.Action == record.Uninstall {
+	if s.Quiet || version == "" || c.Revision.Action == record.Uninstall {
 		return nil
 	}
 	inUse := false
-	_ = p.Client.Pages(ctx, kube.DefinedBy(s.Live, version).In(""), kube.ListOptions{MetadataOnly: true, PageSize: 1}, func(page []object.Object, _ bool) error {
+	_ = c.client.Pages(ctx, kube.DefinedBy(s.Live, version).In(""), kube.ListOptions{MetadataOnly: true, PageSize: 1}, func(page []object.Object, _ bool) error {
 		inUse = len(page) > 0
 		return kube.ErrStop
 	})
 	if !inUse {
 		return nil
 	}
-	return []plan.Finding{{Object: s.ID, Warning: true, Cause: "is no longer in the bundle and still has objects, which nothing may look after now"}}
+	return []plan.Finding{plan.Warning(code.CRDDropped, s.ID, "is no longer in the bundle and still has objects, which nothing may look after now")}
 }
 
 // harm is one kind of damage and the objects that suffer it.
@@ -103,19 +105,19 @@ func (all harms) add(o object.Object, h crd.Harm) {
 	entry.last = name
 }
 
-func (all harms) gather(ctx context.Context, p *plan.Plan, s *plan.Step, passage crd.Passage) error {
+func (all harms) gather(ctx context.Context, c checker, s *plan.Step, passage crd.Passage) error {
 	version := crd.Readable(s.Live, passage.From)
 	if version == "" {
 		return errors.New("no version is served")
 	}
 	// Compiling a large schema is not worth it for no objects.
 	trial := sync.OnceValues(passage.Trial)
-	return p.Client.Pages(ctx, kube.DefinedBy(s.Live, version).In(""), kube.ListOptions{PageSize: 250}, func(page []object.Object, _ bool) error {
+	return c.client.Pages(ctx, kube.DefinedBy(s.Live, version).In(""), kube.ListOptions{PageSize: 250}, func(page []object.Object, _ bool) error {
 		found := make([][]crd.Harm, len(page))
 		err := parallel.Each(len(page), runtime.GOMAXPROCS(0), func(i int) error {
 			t, err := trial()
 			if err == nil {
-				found[i] = t.NewHarms(ctx, asPlanned(p, page[i], passage))
+				found[i] = t.NewHarms(ctx, c.asPlanned(page[i], passage))
 			}
 			return err
 		})
@@ -129,9 +131,12 @@ func (all harms) gather(ctx context.Context, p *plan.Plan, s *plan.Step, passage
 }
 
 // asPlanned is a stored object as the plan leaves it, where it is one of the bundle's own.
-func asPlanned(p *plan.Plan, stored object.Object, passage crd.Passage) object.Object {
-	s := p.Step(stored.ID())
-	if s == nil || s.Manifest == nil || !s.Writes() || s.Foreign || s.Live == nil || s.Manifest.GVK().Version != passage.To {
+func (c checker) asPlanned(stored object.Object, passage crd.Passage) object.Object {
+	s := c.Step(stored.ID())
+	if s == nil || s.Manifest == nil || s.Live == nil {
+		return stored
+	}
+	if !s.Writes() || s.Foreign || s.Manifest.GVK().Version != passage.To {
 		return stored
 	}
 	return s.Result.Merged.With(stored["status"], "status")
@@ -147,10 +152,12 @@ func (all harms) findings(s *plan.Step) []plan.Finding {
 			inStatus = append(inStatus, text)
 			continue
 		}
-		found = append(found, plan.Finding{Object: s.ID, Cause: text, Remedy: "change or delete those objects first, or back them up and pass --skip-check crd"})
+		found = append(found, plan.Finding{
+			Code: code.StoredObjectsHarmed, Object: s.ID, Cause: text, Remedy: "change or delete those objects first, or back them up and pass --skip-check crd",
+		})
 	}
 	if len(inStatus) > 0 {
-		found = append(found, plan.Finding{Object: s.ID, Warning: true, Cause: strings.Join(inStatus, "; ") + "; a controller writes status, so the upgrade goes on"})
+		found = append(found, plan.Warning(code.StoredObjectsHarmed, s.ID, "%s; a controller writes status, so the upgrade goes on", strings.Join(inStatus, "; ")))
 	}
 	return found
 }

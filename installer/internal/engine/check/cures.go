@@ -11,34 +11,34 @@ import (
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
-// cures recognise the refusals that are no fault: those that an earlier step of the plan ends,
+// cured recognises the refusals that are no fault: those that an earlier step of the plan ends,
 // and those that only a dry run meets.
-var cures = []func(p *plan.Plan, s *plan.Step, refusal error) bool{
+func (c checker) cured(s *plan.Step, refusal error) bool {
 	// Validation comes first, so a name that is taken means a valid object.
-	func(_ *plan.Plan, _ *plan.Step, refusal error) bool { return kube.Code(refusal) == http.StatusConflict },
-	func(p *plan.Plan, _ *plan.Step, refusal error) bool { return p.OwnWebhookDown(refusal) },
-
-	lacksPlannedObject,
-	quotaMakesRoom,
-}
-
-func cured(p *plan.Plan, s *plan.Step, refusal error) bool {
-	return slices.ContainsFunc(cures, func(cure func(*plan.Plan, *plan.Step, error) bool) bool { return cure(p, s, refusal) })
+	nameIsTaken := kube.Code(refusal) == http.StatusConflict
+	if nameIsTaken || c.OwnWebhookDown(refusal) {
+		return true
+	}
+	return c.lacksPlannedObject(s, refusal) || c.quotaMakesRoom(s, refusal)
 }
 
 var lacking = regexp.MustCompile(`"([^"]+)" (?:was )?not found|with name (\S+) was found`)
 
 // lacksPlannedObject matches a missing role, account or class that the plan creates first.
-func lacksPlannedObject(p *plan.Plan, s *plan.Step, refusal error) bool {
-	m := lacking.FindStringSubmatch(refusal.Error())
-	return m != nil && slices.ContainsFunc(p.Steps, func(other *plan.Step) bool {
-		return other.Verb == plan.Created && other.Stage < s.Stage && other.ID.Name == m[1]+m[2] && other.ID.Type() != object.Namespace
+func (c checker) lacksPlannedObject(s *plan.Step, refusal error) bool {
+	m := lacking.FindStringSubmatch(kube.Message(refusal))
+	return m != nil && slices.ContainsFunc(c.Steps, func(other plan.Step) bool {
+		comesFirst := other.Verb == plan.Created && other.Stage < s.Stage
+		return comesFirst && other.ID.Name == m[1]+m[2] && !other.ID.Traits().HoldsOthers
 	})
 }
 
 // quotaMakesRoom matches a full quota that the old object still counts against, or that the plan changes.
-func quotaMakesRoom(p *plan.Plan, s *plan.Step, refusal error) bool {
-	return strings.Contains(refusal.Error(), "exceeded quota") && (s.Verb == plan.Replaced || slices.ContainsFunc(p.Steps, func(other *plan.Step) bool {
-		return other.ID.Kind == "ResourceQuota" && other.Verb == plan.Updated && other.ID.Namespace == s.ID.Namespace
-	}))
+func (c checker) quotaMakesRoom(s *plan.Step, refusal error) bool {
+	if !strings.Contains(kube.Message(refusal), "exceeded quota") {
+		return false
+	}
+	return s.Verb == plan.Replaced || slices.ContainsFunc(c.Steps, func(other plan.Step) bool {
+		return other.ID.Type() == object.ResourceQuota && other.Verb == plan.Updated && other.ID.Namespace == s.ID.Namespace
+	})
 }

@@ -4,18 +4,20 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/davit/davit/installer/code"
+
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/engine/plan"
 )
 
 // ownership stops at an object that exists and is not ours.
-func ownership(_ context.Context, p *plan.Plan) ([]plan.Finding, error) {
+func (c checker) ownership(context.Context) ([]plan.Finding, error) {
 	var found []plan.Finding
-	for _, s := range p.Steps {
+	for _, s := range c.Steps {
 		if !s.Foreign || s.Manifest == nil {
 			continue
 		}
-		f := plan.Finding{Object: s.ID, Cause: "exists and is not part of this installation", Remedy: "pass --take-ownership to adopt it, or remove it"}
+		f := plan.Finding{Code: code.NotOurs, Object: s.ID, Cause: "exists and is not part of this installation", Remedy: "pass --take-ownership to adopt it, or remove it"}
 		if owner := s.Live.Mark().Install; owner != "" {
 			f.Cause = "belongs to installation " + owner
 			f.Remedy = "uninstall that one and pass --take-ownership, or leave the object out with a --patch that deletes it"

@@ -5,106 +5,60 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
-	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
-const roleRemedy = "ask for a role that grants it"
-
 // need is a verb on a resource in a namespace.
-type need struct {
-	verb                     string
-	group, plural, namespace string
-}
+type need struct{ verb, group, resource, namespace string }
 
 func (n need) at(name string) kube.Ref {
-	return kube.Resource{GVK: schema.GroupVersionKind{Group: n.group}, Plural: n.plural}.At(n.namespace, name)
+	return kube.Resource{GVK: schema.GroupVersionKind{Group: n.group}, Plural: n.resource}.At(n.namespace, name)
 }
 
 // needs maps each need to the names of the objects that it is for. The name "" means any.
-type needs map[need][]string
+type needs map[need]map[string]bool
 
-func (all needs) add(ref kube.Ref, verbs ...string) {
-	for _, verb := range verbs {
-		n, name := need{verb, ref.GVK.Group, ref.Plural, ref.Namespace}, ref.Name
-		if verb == "create" || verb == "list" {
-			name = "" // a role cannot grant these by name
-		}
-		if len(all[n]) == 0 || name != "" {
-			all[n] = append(all[n], name)
-		}
+func (all needs) add(r plan.Right) {
+	n := need{r.Verb, r.Group, r.Resource, r.Namespace}
+	if all[n] == nil {
+		all[n] = map[string]bool{}
 	}
+	all[n][r.Name] = true
 }
 
-func needsOf(p *plan.Plan) needs {
+// needs collects the rights that the operations cannot do without, and the reads that were denied to planning.
+func (c checker) needs() needs {
 	all := needs{}
-	for _, s := range p.Steps {
-		if kube.Code(s.Unread) == http.StatusForbidden && !s.Quiet {
-			all.add(s.Ref(), "get")
+	for _, s := range c.Steps {
+		if s.Unread != nil && s.Unread.Forbidden && !s.Quiet {
+			all.add(plan.Right{Verb: "get", Group: s.ID.Group, Resource: s.Resource.Plural, Namespace: s.ID.Namespace, Name: s.ID.Name})
 		}
 	}
-	if !p.Changes() {
-		return all
-	}
-	if p.Namespace.Verb == plan.Created {
-		all.add(p.Namespace.Ref(), "create")
-	}
-	all.add(kube.Leases.At(p.Store.Namespace, p.Store.LeaseName()), "create", "get", "patch", "delete")
-	all.add(kube.Secrets.In(p.Store.Namespace), "create", "patch", "delete")
-	for _, s := range p.Steps {
-		if s.Resource.Plural != "" && !s.Foreign {
-			all.addStep(s)
+	for _, op := range c.Operations() {
+		for _, right := range op.Rights {
+			if !right.Optional {
+				all.add(right)
+			}
 		}
 	}
 	return all
 }
 
-var verbs = map[plan.Verb][]string{
-	plan.Created: {"create"}, plan.Updated: {"patch"}, plan.Adopted: {"patch"}, plan.Replaced: {"delete", "create"}, plan.Deleted: {"delete"},
-}
-
-func (all needs) addStep(s *plan.Step) {
-	all.add(s.Ref(), verbs[s.Verb]...)
-	switch s.Change.Way {
-	case object.Overlap:
-		all.add(kube.ReplicaSets.In(s.ID.Namespace), "list", "patch", "delete")
-	case object.AroundPods:
-		all.add(kube.Pods.In(s.ID.Namespace), "list", "patch")
-		all.add(kube.ControllerRevisions.In(s.ID.Namespace), "list", "patch")
-		if addsClaims(s.Live, s.Result.Merged) {
-			all.add(kube.Pods.In(s.ID.Namespace), "delete")
-		}
-	}
-	if len(s.Retiring) > 0 {
-		all.add(kube.DefinedBy(s.Live, "").In(""), "list", "patch")
-		status := s.Ref()
-		status.Plural += "/status"
-		all.add(status, "patch")
-	}
-}
-
-// addsClaims reports whether a StatefulSet gains a claim template, for which its pods are restarted.
-func addsClaims(from, to object.Object) bool {
-	return slices.ContainsFunc(to.Maps("spec", "volumeClaimTemplates"), func(claim object.Object) bool {
-		return !slices.ContainsFunc(from.Maps("spec", "volumeClaimTemplates"), func(old object.Object) bool { return old.Name() == claim.Name() })
-	})
-}
-
 // permissions lists every verb that the plan needs and the user lacks.
-func permissions(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
-	all := needsOf(p)
+func (c checker) permissions(ctx context.Context) ([]plan.Finding, error) {
+	all := c.needs()
 	if len(all) == 0 {
 		return nil, nil
 	}
-	admin, err := p.Client.Allowed(ctx, "*", need{group: "*", plural: "*"}.at(""))
+	admin, err := c.client.Allowed(ctx, "*", need{group: "*", resource: "*"}.at(""))
 	if _, down := kube.FailedWebhook(err); down {
 		return nil, nil // a webhook that sees everything sees this question too; the dry runs are left to tell
 	}
@@ -112,30 +66,30 @@ func permissions(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 		return nil, err
 	}
 	list := slices.SortedFunc(maps.Keys(all), func(a, b need) int {
-		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.plural, b.plural), cmp.Compare(a.verb, b.verb))
+		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.resource, b.resource), cmp.Compare(a.verb, b.verb))
 	})
 	found := make([][]plan.Finding, len(list))
 	err = parallel.Each(len(list), kube.InFlight, func(i int) error {
-		n := list[i]
-		if allowed, err := p.Client.Allowed(ctx, n.verb, n.at("")); allowed || err != nil {
-			return err
-		}
-		denied, err := deniedNames(ctx, p.Client, n, all[n])
+		denied, err := c.deniedNames(ctx, list[i], slices.Sorted(maps.Keys(all[list[i]])))
 		if len(denied) > 0 {
-			found[i] = []plan.Finding{{Cause: n.denial(denied), Remedy: roleRemedy}}
+			found[i] = []plan.Finding{{Code: code.MissingRight, Cause: list[i].denial(denied), Remedy: roleRemedy}}
 		}
 		return err
 	})
 	return slices.Concat(found...), err
 }
 
-func deniedNames(ctx context.Context, client *kube.Client, n need, names []string) ([]string, error) {
-	if slices.Contains(names, "") {
-		return []string{""}, nil
+// deniedNames asks for the right on all objects first, and on each of the sorted names only if that is denied.
+func (c checker) deniedNames(ctx context.Context, n need, names []string) ([]string, error) {
+	if allowed, err := c.client.Allowed(ctx, n.verb, n.at("")); allowed || err != nil {
+		return nil, err
+	}
+	if names[0] == "" {
+		return names[:1], nil
 	}
 	allowed := make([]bool, len(names))
 	err := parallel.Each(len(names), kube.InFlight, func(i int) (err error) {
-		allowed[i], err = client.Allowed(ctx, n.verb, n.at(names[i]))
+		allowed[i], err = c.client.Allowed(ctx, n.verb, n.at(names[i]))
 		return err
 	})
 	var denied []string
@@ -148,7 +102,7 @@ func deniedNames(ctx context.Context, client *kube.Client, n need, names []strin
 }
 
 func (n need) denial(names []string) string {
-	text := fmt.Sprintf("you may not %s %s", n.verb, strings.TrimSuffix(n.plural+"."+n.group, "."))
+	text := fmt.Sprintf("you may not %s %s", n.verb, strings.TrimSuffix(n.resource+"."+n.group, "."))
 	if names[0] != "" {
 		text += " (" + some(names, len(names)) + ")"
 	}

@@ -6,29 +6,45 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
-const vendorRemedy = "correct it with values or --patch, or ask the vendor for a version that this cluster accepts"
+const (
+	vendorRemedy = "correct it with values or --patch, or ask the vendor for a version that this cluster accepts"
+	roleRemedy   = "ask for a role that grants it"
+)
 
-// remedy says what to do about a dry run that was refused.
-func remedy(p *plan.Plan, s *plan.Step, refusal error) string {
-	if _, down := kube.FailedWebhook(refusal); down {
-		return "repair or remove that webhook, which is not part of this installation"
+// refused is the finding for a dry run that the server has refused.
+func (c checker) refused(s *plan.Step, refusal error) plan.Finding {
+	f := plan.Finding{Code: code.Refused, Object: s.ID, Cause: refusal.Error()}
+	_, webhookDown := kube.FailedWebhook(refusal)
+	switch {
+	case s.Implicit:
+		f.Remedy = "create it yourself, or choose another with -n"
+	case webhookDown:
+		f.Remedy = "repair or remove that webhook, which is not part of this installation"
+	case kube.DeniedByRBAC(refusal):
+		f.Code, f.Remedy = code.MissingRight, roleRemedy
+	default:
+		f.Remedy = c.remedy(s, refusal)
 	}
-	if kube.DeniedByRBAC(refusal) {
-		return roleRemedy
-	}
-	for _, other := range p.Steps {
+	return f
+}
+
+// remedy looks for the cause of a refusal in the plan's other steps, then in the operator's edits.
+func (c checker) remedy(s *plan.Step, refusal error) string {
+	for i := range c.Steps {
+		other := &c.Steps[i]
 		if other == s || other.Live == nil || !other.Writes() {
 			continue
 		}
 		if governs(other, s, refusal) {
 			return fmt.Sprintf("this version also changes %s; if that allows it, pass --skip-check admission", other.ID)
 		}
-		if strings.Contains(refusal.Error(), "already allocated") && sharesNodePort(other.Live, s.Result.Merged) {
+		if strings.Contains(kube.Message(refusal), "already allocated") && sharesNodePort(other.Live, s.Result.Merged) {
 			return fmt.Sprintf("%s holds the port until it is %s; delete it first", other.ID, other.Verb)
 		}
 	}
@@ -37,9 +53,9 @@ func remedy(p *plan.Plan, s *plan.Step, refusal error) string {
 		for _, edit := range s.Result.Kept {
 			paths = append(paths, edit.Path)
 		}
-		return fmt.Sprintf("if the cause is your edit of %s, change that or discard it with --reset-edits=%s; else %s", some(paths, len(paths)), s.ID.Ref(), vendorRemedy)
+		return fmt.Sprintf("if the cause is your edit of %s, change that or discard it with --reset-edits=%s; else %s", some(paths, len(paths)), s.Name, vendorRemedy)
 	}
-	if object.TraitsOf(s.ID.Type()).HoldsData && s.Live != nil {
+	if s.ID.Traits().HoldsData && s.Live != nil {
 		return vendorRemedy + "; it holds data, so it is never replaced"
 	}
 	return vendorRemedy
@@ -47,16 +63,11 @@ func remedy(p *plan.Plan, s *plan.Step, refusal error) string {
 
 // governs reports whether a refusal may come from the rules that an object holds.
 func governs(rules, s *plan.Step, refusal error) bool {
-	if rules.ID.Kind == "LimitRange" {
+	if rules.ID.Type() == object.LimitRange {
 		return rules.ID.Namespace == s.ID.Namespace && kube.Code(refusal) == http.StatusForbidden
 	}
-	return rules.ID.Group == object.ValidatingWebhooks.Group && slices.ContainsFunc(append(rules.Webhooks(), rules.ID.Name), func(name string) bool {
-		return strings.Contains(refusal.Error(), "'"+name+"'") || strings.Contains(refusal.Error(), `webhook "`+name+`"`)
-	})
-}
-
-func sharesNodePort(a, b object.Object) bool {
-	return slices.ContainsFunc(a.Maps("spec", "ports"), func(x object.Object) bool {
-		return x["nodePort"] != nil && slices.ContainsFunc(b.Maps("spec", "ports"), func(y object.Object) bool { return x["nodePort"] == y["nodePort"] })
+	message := kube.Message(refusal)
+	return rules.ID.Traits().Admission && slices.ContainsFunc(append(rules.Webhooks(), rules.ID.Name), func(name string) bool {
+		return strings.Contains(message, "'"+name+"'") || strings.Contains(message, `webhook "`+name+`"`)
 	})
 }

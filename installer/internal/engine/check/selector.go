@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/davit/davit/installer/code"
+
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -17,25 +19,25 @@ import (
 const listEachUpTo = 8
 
 // selectors warns of Services and workloads whose selector matches other people's pods.
-func selectors(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
-	if !p.Changes() {
+func (c checker) selectors(ctx context.Context) ([]plan.Finding, error) {
+	if !c.Changes {
 		return nil, nil
 	}
 	byNamespace := map[string][]*plan.Step{}
-	for _, s := range p.Steps {
-		home := p.NamespaceOf(s)
-		if s.ID.Type() != object.Job && s.Result.Merged.Selector() != nil && (home == nil || home.Verb != plan.Created) {
+	for i := range c.Steps {
+		s := &c.Steps[i]
+		if s.Result.Merged.Selector() != nil && !s.ID.Traits().RunsToCompletion && !c.namespaceIsNew(s.ID) {
 			byNamespace[s.ID.Namespace] = append(byNamespace[s.ID.Namespace], s)
 		}
 	}
 	shared := map[string]func() []object.Object{}
 	for namespace, steps := range byNamespace {
 		if len(steps) > listEachUpTo {
-			shared[namespace] = sync.OnceValue(func() []object.Object { return listPods(ctx, p.Client, namespace, "") })
+			shared[namespace] = sync.OnceValue(func() []object.Object { return listPods(ctx, c.client, namespace, "") })
 		}
 	}
-	owners := &owners{plan: p}
-	return eachStep(p, func(s *plan.Step) ([]plan.Finding, error) {
+	owners := &owners{checker: c}
+	return c.eachStep(func(s *plan.Step) ([]plan.Finding, error) {
 		if !slices.Contains(byNamespace[s.ID.Namespace], s) {
 			return nil, nil
 		}
@@ -44,7 +46,7 @@ func selectors(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 		if list := shared[s.ID.Namespace]; list != nil {
 			pods = list()
 		} else {
-			pods = listPods(ctx, p.Client, s.ID.Namespace, selector.String())
+			pods = listPods(ctx, c.client, s.ID.Namespace, selector.String())
 		}
 		var strangers []string
 		for _, pod := range pods {
@@ -60,7 +62,8 @@ func selectors(ctx context.Context, p *plan.Plan) ([]plan.Finding, error) {
 		}
 		slices.Sort(strangers)
 		return []plan.Finding{{
-			Object: s.ID, Warning: true, Cause: fmt.Sprintf("its selector %s also matches pods of %s", selector, some(strangers, len(strangers))),
+			Code: code.SelectorOverlap, Object: s.ID, Warning: true,
+			Cause:  fmt.Sprintf("its selector %s also matches pods of %s", selector, some(strangers, len(strangers))),
 			Remedy: "make the selector more specific with --patch, or install in a namespace of its own",
 		}}, nil
 	})
@@ -82,7 +85,7 @@ func listPods(ctx context.Context, client *kube.Client, namespace, selector stri
 
 // owners follows pods to the workloads that they belong to.
 type owners struct {
-	plan *plan.Plan
+	checker
 	// read holds, by ID, a function that reads an intermediate owner once.
 	read sync.Map
 }
@@ -90,7 +93,7 @@ type owners struct {
 // of names the topmost owner of a pod, or is "" if that is ours.
 func (w *owners) of(ctx context.Context, o object.Object) string {
 	for range 4 {
-		if w.plan.Tracks(o.ID()) || o.Labels().Has(object.OrphanLabel) {
+		if w.Tracks(o.ID()) || o.Labels().Has(object.OrphanLabel) {
 			return ""
 		}
 		ref := o.Controller()
@@ -99,7 +102,7 @@ func (w *owners) of(ctx context.Context, o object.Object) string {
 		}
 		parent := object.Object{"apiVersion": ref["apiVersion"], "kind": ref["kind"]}.With(ref["name"], "metadata", "name").With(o.Namespace(), "metadata", "namespace")
 		name, hashed := strings.CutSuffix(parent.Name(), "-"+o.Labels()["pod-template-hash"])
-		if hashed && w.plan.Tracks(object.NewID(object.Deployment, o.Namespace(), name)) {
+		if hashed && w.Tracks(object.NewID(object.Deployment, o.Namespace(), name)) {
 			return ""
 		}
 		o = w.get(ctx, parent)
@@ -109,12 +112,12 @@ func (w *owners) of(ctx context.Context, o object.Object) string {
 
 // get reads an owner, or returns what its reference says of it.
 func (w *owners) get(ctx context.Context, stub object.Object) object.Object {
-	resource, served := w.plan.API.Nearest(stub.GVK())
-	if !served || w.plan.Tracks(stub.ID()) {
+	resource, served := w.API.Nearest(stub.GVK())
+	if !served || w.Tracks(stub.ID()) {
 		return stub
 	}
 	read, _ := w.read.LoadOrStore(stub.ID(), sync.OnceValue(func() object.Object {
-		if live, _ := w.plan.Client.Get(ctx, resource.Of(stub)); live != nil {
+		if live, _ := w.client.Get(ctx, resource.Of(stub)); live != nil {
 			return live
 		}
 		return stub

@@ -1,30 +1,30 @@
 package plan
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
-// ahead reports whether an object is further on than the version being installed, and cannot go back
-// without risk to data. It is then left as it is, and so is its entry in the record.
-func (p *Plan) ahead(s *Step) bool {
-	recorded := p.entry(s.ID, s.Live)
-	if recorded == nil || s.Live == nil || s.Manifest == nil || p.needsAdoption(s) {
+// This file is about what cannot go back to an earlier version: CRDs, grown claims, and data.
+
+// isAhead reports whether a live object is further on than the version being installed. It is then
+// left as it is, and so is its entry in the record.
+func (d *decider) isAhead(s *Step) bool {
+	if s.Recorded == nil || s.Live == nil || d.needsAdoption(s) {
 		return false
 	}
-	back := p.Revision.Action == record.Rollback || bundle.Newer(recorded.Version, p.Revision.Version)
-	switch def := p.crds[s.ID.Type()]; {
-	case s.ID.Type() == object.CRD:
-		return back || p.inherited(s) && object.Equal(recorded.Manifest, s.Manifest) &&
-			len(crd.Passages(s.Live, s.Manifest, crd.Stored(s.Live)))+len(crd.Retiring(s.Live, s.Manifest)) > 0
-	case s.ID.Type() == object.Claim:
-		return (back || recorded.Ahead) && claimSize(s.Manifest) < claimSize(recorded.Manifest)
-	case def != nil:
-		return p.ahead(def) && !crd.Serves(def.Live, s.Manifest.GVK().Version)
+	goingBack := d.Goal.Action == record.Rollback || bundle.Newer(s.Recorded.Version, d.Goal.Version)
+	switch {
+	case isDefinition(s.ID):
+		return goingBack || d.inheritedNewer(s)
+	case s.ID.Traits().OnlyGrows:
+		return (goingBack || s.Recorded.Ahead) && claimSize(s.Manifest) < claimSize(s.Recorded.Manifest)
 	}
-	return false
+	return d.versionNoLongerServed(s)
 }
 
 // claimSize is in bytes, and 0 for a size that is no quantity.
@@ -33,8 +33,24 @@ func claimSize(claim object.Object) int64 {
 	return size.Value()
 }
 
-// inherited reports whether a purge of another installation has handed us a CRD that we have not written since.
-// Our record then says what we wanted of it, and not what it came from.
-func (p *Plan) inherited(s *Step) bool {
-	return s.ID.Type() == object.CRD && s.Live.Mark() == object.Mark{Install: p.Store.Install()} && p.entry(s.ID, s.Live) != nil
+// DataVersion is the version that the application's data may be at, or "". Beside the installed one, that is
+// one whose hooks have run though it did not complete, or one that was uninstalled and left data.
+// Going back to the installed version is always open.
+func (p *Plan) DataVersion() string {
+	reached := p.Goal.From
+	for _, r := range p.History.Current() {
+		migrated := r.Status != record.Complete && r.RanHooks() && p.Goal.Version != p.Goal.From
+		further := bundle.Newer(r.Version, cmp.Or(reached, "0.0.0")) && bundle.Newer(r.Version, p.Goal.Version)
+		if leftData(r) || migrated && further {
+			reached = r.Version
+		}
+	}
+	return reached
+}
+
+func leftData(r *record.Revision) bool {
+	return r.Action == record.Uninstall && slices.ContainsFunc(r.Entries, func(e record.Entry) bool {
+		traits := e.Manifest.Traits()
+		return traits.HoldsData && !traits.HoldsOthers
+	})
 }

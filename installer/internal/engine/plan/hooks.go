@@ -1,54 +1,107 @@
 package plan
 
 import (
-	"context"
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/stage"
 )
 
-var hookEvents = map[record.Action]map[Stage]object.HookEvent{
-	record.Install:   {PreHooks: object.PreInstall, PostHooks: object.PostInstall},
-	record.Upgrade:   {PreHooks: object.PreUpgrade, PostHooks: object.PostUpgrade},
-	record.Rollback:  {PreHooks: object.PreUpgrade, PostHooks: object.PostUpgrade},
-	record.Uninstall: {PreHooks: object.PreUninstall},
+// hookEvents lists the events of each action, and hookStages says when each happens.
+var (
+	hookEvents = map[record.Action][]object.HookEvent{
+		record.Install:   {object.PreInstall, object.PostInstall},
+		record.Upgrade:   {object.PreUpgrade, object.PostUpgrade},
+		record.Rollback:  {object.PreUpgrade, object.PostUpgrade},
+		record.Uninstall: {object.PreUninstall},
+	}
+	hookStages = map[object.HookEvent]stage.Stage{
+		object.PreInstall: stage.PreHooks, object.PostInstall: stage.PostHooks,
+		object.PreUpgrade: stage.PreHooks, object.PostUpgrade: stage.PostHooks,
+		object.PreUninstall: stage.PreHooks,
+	}
+)
+
+func isHook(manifest object.Object) bool { return len(manifest.Hooks()) > 0 }
+
+// addHooks adds a step for each time that a hook runs in this revision.
+func (p *Plan) addHooks(hooks []Subject) []Question {
+	if !p.runsHooks() {
+		return nil
+	}
+	if p.Request.Command == Uninstall {
+		hooks = p.recordedHooks()
+	}
+	var runs []Subject
+	for _, event := range hookEvents[p.Revision.Action] {
+		for _, hook := range hooks {
+			if slices.Contains(hook.Manifest.Hooks(), event) {
+				hook.Hook, hook.Journal = event, nil
+				runs = append(runs, hook)
+			}
+		}
+	}
+	steps, questions := p.decideAll(runs)
+	p.Steps = append(p.Steps, steps...)
+	return questions
 }
 
-// setHooksAside takes the hooks out of the steps. They are run, not kept up to date.
-func (p *Plan) setHooksAside() []*Step {
-	var hooks []*Step
-	p.Steps = slices.DeleteFunc(p.Steps, func(s *Step) bool {
-		if len(s.Manifest.Hooks()) > 0 {
-			hooks = append(hooks, s)
+func (p *Plan) runsHooks() bool {
+	switch {
+	case p.Request.NoHooks:
+		return false
+	case p.Request.Command == Uninstall:
+		return p.History.Active() != nil && !p.homeIsTerminating()
+	}
+	// A plain install on an existing installation only creates what is missing.
+	mayUpgrade := p.Request.Upgrade || p.Revision.Action == record.Install || p.Revision.Adoption != nil
+	return mayUpgrade && p.changesApplication()
+}
+
+// recordedHooks finds the hooks of an uninstall, which has no bundle to go by. Each is deleted again afterwards.
+func (p *Plan) recordedHooks() []Subject {
+	var hooks []Subject
+	for i := range p.Steps {
+		s := &p.Steps[i]
+		if s.Manifest != nil || !slices.Contains(s.Recorded.Manifest.Hooks(), object.PreUninstall) {
+			continue
 		}
-		return len(s.Manifest.Hooks()) > 0
-	})
+		hook := s.Subject
+		hook.Manifest = s.Recorded.Manifest
+		hooks = append(hooks, hook)
+		if s.Verb == UpToDate {
+			s.Verb, s.Quiet = Deleted, false
+		}
+	}
 	return hooks
 }
 
-// addHooks adds a step for each time that a hook runs in this revision.
-func (p *Plan) addHooks(ctx context.Context, hooks []*Step) {
-	if p.Request.NoHooks {
-		return
+func (d *decider) decideHook(s *Step) {
+	switch {
+	case slices.Contains(d.Revision.Done, s.DoneKey()):
+		s.Verb = UpToDate
+	case s.Live != nil && (!d.HookStarted(s) || s.Live.Holds("Failed")):
+		s.Verb = Replaced
 	}
-	for stage, event := range hookEvents[p.Revision.Action] {
-		for _, hook := range hooks {
-			if !slices.Contains(hook.Manifest.Hooks(), event) {
-				continue
-			}
-			s := *hook
-			s.Hook, s.Stage, s.Journal = event, stage, nil
-			if p.decide(ctx, &s); slices.Contains(p.Revision.Done, s.DoneKey()) {
-				s.Verb = UpToDate
-			}
-			p.Steps = append(p.Steps, &s)
-		}
-	}
+}
+
+// HookStarted reports whether a hook's live object is the one of this revision and event.
+func (p *Plan) HookStarted(s *Step) bool {
+	sameEvent := s.Live.Annotation(object.EventAnnotation) == string(s.Hook)
+	return s.Live.Mark() == p.Mark() && sameEvent && !s.Live.Terminating()
 }
 
 // HooksRan reports whether a run since the last completed revision has started a hook.
 func (p *Plan) HooksRan() bool {
-	return slices.ContainsFunc(p.History.Current(), func(r *record.Revision) bool { return r.Status != record.Complete && r.RanHooks() }) ||
-		slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Hook != "" && (s.Verb == UpToDate || s.Live.Mark() == p.Mark()) })
+	finished := slices.ContainsFunc(p.History.Current(), func(r *record.Revision) bool { return r.Status != record.Complete && r.RanHooks() })
+	started := slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Hook != "" && s.Live.Mark() == p.Mark() })
+	return finished || started
+}
+
+// runsEarlier reports whether a hook also runs at an earlier event of this revision, whose object it then replaces.
+func (p *Plan) runsEarlier(s *Step) bool {
+	return s.Writes() && slices.ContainsFunc(p.Steps, func(other Step) bool {
+		return other.ID == s.ID && other.Hook != "" && other.Stage < s.Stage
+	})
 }

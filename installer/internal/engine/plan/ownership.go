@@ -2,106 +2,171 @@ package plan
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/source/render"
 )
 
-// settleOwnership finds what is used but never written, and the bases of what is taken over.
-func (p *Plan) settleOwnership(ctx context.Context) error {
-	for _, r := range p.History.Current() {
-		if r.Adoption != nil && r.Status != record.Complete {
-			p.Request.TakeOwnership, p.Request.FromVersion = true, cmp.Or(p.Request.FromVersion, r.Adoption.FromVersion)
-			if p.Revision.Action == record.Install {
-				p.Revision.Action = r.Action
-			}
+// decideOwnership finds out whether a live object is someone else's, to be used as it is or to stop at.
+func (d *decider) decideOwnership(s *Step) {
+	switch {
+	case isNamespace(s.ID):
+		d.shareNamespace(s)
+	case !d.inUseElsewhere(s.Live):
+	case isDefinition(s.ID):
+		shareDefinition(s)
+	case d.Goal.Adopts && !d.Request.Skips(OwnershipCheck):
+		s.Findings = append(s.Findings, Finding{
+			Code: code.NotOurs, Check: OwnershipCheck, Object: s.ID,
+			Cause:  "belongs to installation " + s.Live.Mark().Install + ", which is still installed",
+			Remedy: "uninstall that one first, or leave the object out with a --patch that deletes it",
+		})
+	}
+}
+
+// inUseElsewhere reports whether an object bears the mark of another installation that is installed, or may be.
+func (d *decider) inUseElsewhere(live object.Object) bool {
+	owner := live.Mark().Install
+	if owner == "" || d.ours(live) {
+		return false
+	}
+	if !d.Goal.Adopts {
+		return true
+	}
+	other, _ := d.otherRecord(record.Named(owner))
+	return other.History == nil || other.History.Active() != nil
+}
+
+// needsAdoption reports whether an object exists that the record does not account for.
+func (b *basis) needsAdoption(s *Step) bool {
+	switch {
+	case s.Live == nil || s.Shared:
+		return false
+	case b.ours(s.Live):
+		return s.Recorded == nil
+	}
+	return s.Live.Mark().Install != "" || !b.wasWritten(s.ID)
+}
+
+// wasWritten reports whether the record gives us an object that has lost its mark. It also lists
+// objects that we have never written: hooks that did not run, and what an unfinished revision did not reach.
+func (b *basis) wasWritten(id object.ID) bool {
+	completed := b.History.Completed()
+	if completed == nil {
+		return false
+	}
+	e := b.entries[completed.Number][id]
+	return e != nil && !isHook(e.Manifest)
+}
+
+// baseOf is the manifest that the live object came from, or nil, and who was known to have edited it.
+func (d *decider) baseOf(s *Step, adopting bool) (object.Object, map[string]string) {
+	switch {
+	case d.inherited(s):
+		return s.Live.With(s.Recorded.Manifest["metadata"], "metadata"), nil
+	case !adopting && s.Recorded != nil:
+		return s.Recorded.Base(), s.Recorded.Editors
+	case isNamespace(s.ID):
+		return bareNamespace(s.ID.Name), nil // ours, from a run that ended before it had a record
+	}
+	if e := d.entryInAnotherGroup(s); e != nil {
+		return e.Manifest, e.Editors
+	}
+	if d.sources == nil {
+		return nil, nil
+	}
+	return d.sources.Base(s.Live), nil
+}
+
+// entryInAnotherGroup finds the entry of an object that is reached through two groups, as Ingress once was.
+func (d *decider) entryInAnotherGroup(s *Step) *record.Entry {
+	if !d.ours(s.Live) {
+		return nil
+	}
+	for id, e := range d.entries[s.Live.Mark().Revision] {
+		if id.Group = s.ID.Group; id == s.ID {
+			return e
 		}
 	}
-	forced := slices.Contains(p.Request.SkipChecks, "ownership")
-	p.Request.TakeOwnership = p.Request.TakeOwnership || forced
+	return nil
+}
+
+// prepareAdoption finds the bases of the objects that the run takes over. It returns nil if there are none.
+func (p *Plan) prepareAdoption(subjects []Subject) (*record.Adoption, []Question, error) {
+	if !p.Goal.Adopts {
+		return nil, nil, nil
+	}
+	d := &decider{Plan: p, inquiry: inquiry{answers: p.Answers}}
+	taken := d.takenObjects(subjects)
+	if len(taken) == 0 || len(d.open) > 0 {
+		return nil, d.open, nil
+	}
+	sources, err := d.findSources(taken)
+	if err != nil || len(d.open) > 0 {
+		return nil, d.open, err
+	}
+	p.sources = sources
+	p.warnOfLeftovers()
+	p.Goal.From = cmp.Or(p.Goal.From, p.Answers.EarlierVersions[p.Goal.FromVersion].Name)
+	runsAlready := slices.ContainsFunc(taken, func(o object.Object) bool { return o.PodSpecPath() != nil })
+	if p.Goal.Action == record.Install && runsAlready {
+		p.Goal.Action = record.Upgrade // its install hooks are past
+	}
+	return &record.Adoption{FromVersion: p.Goal.FromVersion}, nil, nil
+}
+
+// takenObjects lists the live objects that need adoption, and notes the Helm releases that objects still name.
+func (d *decider) takenObjects(subjects []Subject) []object.Object {
 	var taken []object.Object
-	for _, s := range p.withNamespace() {
-		if s.Manifest == nil {
-			continue
+	for _, subject := range subjects {
+		s := &Step{Subject: subject, Observed: d.Objects[subject.ID]}
+		s.Recorded = d.entryOf(s.ID, s.Live)
+		if s.Manifest != nil {
+			d.decideOwnership(s)
 		}
-		owner := s.Live.Mark().Install
-		inUse := owner != "" && !p.ours(s.Live) && (!p.Request.TakeOwnership || p.active(ctx, owner))
-		switch {
-		case s.ID.Type() == object.Namespace:
-			// A namespace is never adopted, so that our mark on one means that we created it.
-			s.frozen = s.Unread != nil || s.Live != nil && !p.ours(s.Live)
-			if s.Unread = nil; s == p.Namespace && p.byID[s.ID] != s && s.Live != nil && !s.frozen {
-				s.Manifest = cmp.Or(p.entry(s.ID, s.Live), &record.Entry{Manifest: s.Manifest}).Manifest
-			}
-		case inUse && s.ID.Type() == object.CRD:
-			s.frozen = true
-			if len(crd.Passages(s.Manifest, s.Live, []string{crd.Storage(s.Manifest)})) > 0 {
-				p.warn(s.ID, "belongs to installation %s, whose definition lacks parts of this version's; upgrade that one or, if it is uninstalled, pass --take-ownership", owner)
-			}
-		case inUse && p.Request.TakeOwnership && !forced:
-			p.Findings = append(p.Findings, Finding{
-				Check: "ownership", Object: s.ID, Cause: "belongs to installation " + owner + ", which is still installed",
-				Remedy: "uninstall that one first, or leave the object out with a --patch that deletes it",
-			})
-		case p.needsAdoption(s):
+		if release := adopt.ReleaseOf(s.Live); release.Name != "" && !s.Shared && !slices.Contains(d.HelmReleases, release) {
+			d.HelmReleases = append(d.HelmReleases, release)
+		}
+		if s.Manifest != nil && !isNamespace(s.ID) && d.needsAdoption(s) {
 			taken = append(taken, s.Live)
 		}
 	}
-	if !p.Request.TakeOwnership {
-		return nil
-	}
-	for _, s := range p.Steps {
-		if release := adopt.ReleaseOf(s.Live); release.Name != "" && !s.frozen && !slices.Contains(p.Hints, release.Retire()) {
-			p.Hints = append(p.Hints, release.Retire())
-		}
-	}
-	if len(taken) == 0 {
-		return nil
-	}
-	return p.findSources(ctx, taken)
+	return taken
 }
 
-// active reports whether another installation is installed, or may be.
-func (p *Plan) active(ctx context.Context, install string) bool {
-	history, err := p.Store.Other(install).Heads(ctx)
-	return err != nil || history.Active() != nil
+func (d *decider) findSources(taken []object.Object) (*adopt.Sources, error) {
+	var given VersionAnswer
+	var stored []object.Object
+	if version := d.Goal.FromVersion; version != "" {
+		given, _ = ask(&d.inquiry, d.answers.EarlierVersions, version, EarlierVersion{version})
+	}
+	asked := map[adopt.Release]bool{}
+	for _, live := range taken {
+		release := adopt.ReleaseOf(live)
+		if release.Name == "" || release.Namespace == "" || asked[release] {
+			continue
+		}
+		asked[release] = true
+		answer, _ := ask(&d.inquiry, d.answers.HelmReleases, release, HelmRelease{release})
+		if answer.Problem != "" && d.Goal.FromVersion == "" {
+			return nil, fmt.Errorf("reading Helm release '%s': %s; name the installed version with --from-version", release.Name, answer.Problem)
+		}
+		stored = append(stored, answer.Manifests...)
+	}
+	return adopt.NewSources(stored, given.Objects), nil
 }
 
-func (p *Plan) findSources(ctx context.Context, taken []object.Object) error {
-	var given []object.Object
-	if name := p.Request.FromVersion; name != "" {
-		version, err := p.Bundle.Find(name)
-		if err != nil {
-			return fmt.Errorf("--from-version: %w", err)
-		}
-		source, err := render.Compile(version)
-		if err != nil {
-			return err
-		}
-		release, err := source.Render(p.renderRequest(p.Revision.Settings))
-		if err != nil {
-			return err
-		}
-		given, p.From = release.Objects(), cmp.Or(p.From, version.Name)
-	}
-	var err error
-	if p.sources, err = adopt.Find(ctx, p.Client, taken, given); err != nil {
-		return err
-	}
+// warnOfLeftovers names the objects of the old installation that nothing will look after.
+func (p *Plan) warnOfLeftovers() {
 	for _, id := range p.sources.Objects() {
-		if id.Namespace = cmp.Or(id.Namespace, p.Store.Namespace); p.byID[id] == nil && p.byID[object.NewID(id.Type(), "", id.Name)] == nil {
-			p.warn(id, "was part of the old installation and is not in this version, so it is neither adopted nor deleted; delete it if it is not needed")
+		id.Namespace = cmp.Or(id.Namespace, p.Installation.Namespace)
+		if !p.tracked[id] && !p.tracked[object.NewID(id.Type(), "", id.Name)] {
+			p.Findings = append(p.Findings, Warning(code.NotAdopted, id,
+				"was part of the old installation and is not in this version, so it is neither adopted nor deleted; delete it if it is not needed"))
 		}
 	}
-	p.Revision.Adoption = &record.Adoption{FromVersion: p.Request.FromVersion}
-	if p.Revision.Action == record.Install && slices.ContainsFunc(taken, func(o object.Object) bool { return o.PodSpecPath() != nil }) {
-		p.Revision.Action = record.Upgrade // the application runs already, and its install hooks are past
-	}
-	return nil
 }

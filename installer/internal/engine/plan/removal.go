@@ -1,91 +1,95 @@
 package plan
 
 import (
-	"context"
-	"net/http"
 	"slices"
+	"strings"
 
-	"github.com/davit/davit/installer/internal/cluster/kube"
-	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // decideRemoval decides on an object that the record lists and the bundle does not.
-func (p *Plan) decideRemoval(s *Step) {
-	uninstall := p.Revision.Action == record.Uninstall
-	s.Verb, s.Quiet = LeftInPlace, s.Recorded.Left && !uninstall
+func (d *decider) decideRemoval(s *Step) {
+	s.Verb, s.Quiet = LeftInPlace, s.Recorded.Left && d.Request.Command != Uninstall
+	deniedSight := s.Unread != nil && s.Unread.Forbidden
+	groupIsDown := !s.Served && d.API.Down[s.ID.Group]
+	gone := s.Live == nil && s.Journal == nil
+	going := s.Live.Terminating() && !d.Request.Purge
 	switch {
-	case s.Unread != nil && kube.Code(s.Unread) == http.StatusForbidden && !object.TraitsOf(s.ID.Type()).HoldsData:
+	case deniedSight && !s.ID.Traits().HoldsData:
 		s.Verb = Deleted // for the permissions check to report
-	case s.Unread != nil, !s.Served && p.API.Down[s.ID.Group]:
-		// Not known to be gone, so it stays tracked.
-	case s.Live == nil && s.Journal == nil, s.Live.Terminating() && !p.Request.Purge:
+	case s.Unread != nil || groupIsDown:
+		// It is not known to be gone, so it stays tracked.
+	case gone || going:
 		s.Verb, s.Quiet = UpToDate, true
-	case s.Live != nil && !p.ours(s.Live):
+	case s.Live == nil:
+		s.Verb, s.Quiet = Deleted, false // by a replacement that was cut off
+	case !d.ours(s.Live):
 		s.Foreign = true
-	case s.Live == nil, p.Request.Purge, !p.stays(s):
+	case d.Request.Purge || !d.stays(s):
 		s.Verb, s.Quiet = Deleted, false
+		d.countLosses(s)
 	}
 }
 
 // stays reports whether deleting an object would lose something that is not the bundle's.
-func (p *Plan) stays(s *Step) bool {
-	if s.ID == p.Namespace.ID {
+func (d *decider) stays(s *Step) bool {
+	if s.ID == d.homeID() {
 		return true // it holds the record
 	}
 	if keep := s.Live.Annotation(object.KeepAnnotation); keep == "true" || keep == "false" {
 		return keep == "true"
 	}
-	if t := s.ID.Type(); t != object.Secret && t != object.ConfigMap || s.Live["type"] == "kubernetes.io/service-account-token" {
-		return object.TraitsOf(t).HoldsData
-	}
-	m := s.Recorded.Manifest
-	own := object.Keys(m.Map("data"), m.Map("stringData"), m.Map("binaryData"))
-	return slices.ContainsFunc(object.Keys(s.Live.Map("data"), s.Live.Map("binaryData")), func(key string) bool { return !slices.Contains(own, key) })
+	return s.ID.Traits().HoldsData || holdsOthersKeys(s)
 }
 
-// spareAliases drops the removal of an object that the bundle still holds under another group.
-func (p *Plan) spareAliases() {
-	wanted := map[string]bool{}
-	for _, s := range p.Steps {
-		if s.Manifest != nil && s.Live != nil {
-			wanted[s.Live.UID()] = true
-		}
+func holdsOthersKeys(s *Step) bool {
+	if !s.ID.Traits().HoldsKeys || s.Live.IsAccountToken() {
+		return false
 	}
-	p.Steps = slices.DeleteFunc(p.Steps, func(s *Step) bool { return s.Manifest == nil && wanted[s.Live.UID()] })
+	manifest := s.Recorded.Manifest
+	own := object.Keys(manifest.Map("data"), manifest.Map("stringData"), manifest.Map("binaryData"))
+	live := object.Keys(s.Live.Map("data"), s.Live.Map("binaryData"))
+	return slices.ContainsFunc(live, func(key string) bool { return !slices.Contains(own, key) })
 }
 
-// Uninstall plans the removal of an installation. It returns a plan without a Revision if there is no record.
-func (t Target) Uninstall(ctx context.Context, req Request) (*Plan, error) {
-	p, err := t.begin(ctx, req, func() error { return nil })
-	if err != nil || p.History.Latest() == nil {
-		return p, err
+// countLosses notes what goes with a live object that is deleted. A purge may yet spare it.
+func (d *decider) countLosses(s *Step) {
+	switch {
+	case d.Request.Purge && isDefinition(s.ID):
+		d.purgeDefinition(s)
+	case d.Request.Purge && isNamespace(s.ID):
+		d.purgeNamespace(s)
+	case s.ID.Traits().HoldsData || d.stays(s):
+		s.Losses = []Loss{{Kind: LostObject, Object: s.ID}}
+	default:
+		d.countDeletedEdits(s)
 	}
-	p.start(record.Uninstall, p.History.Latest().Version, p.History.Latest().Settings)
-	p.addSteps(nil)
-	if err := p.readLive(ctx); err != nil {
-		return nil, err
-	}
-	p.Namespace.frozen, p.Namespace.Unread = true, nil
-	if err := p.decideAll(ctx); err != nil {
-		return nil, err
-	}
-	if req.Purge {
-		if err := p.weighPurge(ctx); err != nil {
-			return nil, err
+}
+
+// countDeletedEdits counts the edits whose editor is known. The others may be the server's work.
+func (d *decider) countDeletedEdits(s *Step) {
+	var paths []string
+	for _, edit := range merge.Edits(s.Recorded.Base(), s.Live, s.Recorded.Editors) {
+		if edit.Editor != "" {
+			s.Losses = append(s.Losses, Loss{Kind: DeletedEdit, Object: s.ID, Path: edit.Path, Value: edit.Live})
+			paths = append(paths, edit.Path)
 		}
 	}
-	p.fillRevision(nil)
-	var hooks []*Step
-	for _, s := range p.Steps {
-		if slices.Contains(s.Recorded.Manifest.Hooks(), object.PreUninstall) && p.History.Active() != nil && !p.Namespace.Live.Terminating() {
-			hooks = append(hooks, &Step{ID: s.ID, Manifest: s.Recorded.Manifest, Resource: s.Resource, Served: true, Live: s.Live})
-			if !req.NoHooks {
-				s.Verb, s.Quiet = Deleted, false
-			}
+	if len(paths) > 0 && d.Request.Command != Uninstall {
+		s.warn(code.EditsDeleted, "is no longer in the bundle, and is deleted with your edits of %s", strings.Join(paths, ", "))
+	}
+}
+
+// OwnedLeftovers lists the objects that the run leaves in place, and that the garbage collector
+// would delete along with an owner.
+func (p *Plan) OwnedLeftovers(owner object.Object) []*Step {
+	var owned []*Step
+	for _, i := range p.ownedLeftovers {
+		if p.Steps[i].Live.OwnedBy(owner.UID()) {
+			owned = append(owned, &p.Steps[i])
 		}
 	}
-	p.addHooks(ctx, hooks)
-	p.sortSteps()
-	return p, nil
+	return owned
 }

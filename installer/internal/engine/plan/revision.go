@@ -5,68 +5,109 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/settings"
 )
 
-// start drafts the revision.
-func (p *Plan) start(action record.Action, version string, given settings.Settings) {
-	p.Revision = &record.Revision{
-		Summary: record.Summary{Number: 1, Version: version, Action: action, Status: record.Pending},
-		Content: &record.Content{Settings: given},
+// draftRevision lists what the run installs and tracks, and takes up an unfinished revision that lists the same.
+func (p *Plan) draftRevision(hooks []Subject, adoption *record.Adoption) {
+	draft := &record.Revision{
+		Summary: record.Summary{Number: p.nextNumber(), Version: p.Goal.Version, Action: p.Goal.Action, Status: record.Pending, Restores: p.Goal.Restores},
+		Content: &record.Content{Settings: p.Goal.Settings, Once: p.Desired.Once, Adoption: adoption},
 	}
+	for i := range p.Steps {
+		if e, tracked := p.entryFor(&p.Steps[i]); tracked {
+			draft.Entries = append(draft.Entries, e)
+		}
+	}
+	for _, hook := range hooks {
+		draft.Entries = append(draft.Entries, record.Entry{Manifest: hook.Manifest})
+	}
+	p.Revision = draft
+	if latest := p.History.Latest(); latest != nil && canResume(latest, draft) {
+		p.Revision, p.Resumes = latest, true
+	}
+	// From here on, an object that bears the run's own mark has a base.
+	p.entries[p.Revision.Number] = p.Revision.ByID()
+	p.Changes = p.changesApplication() || slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Journal != nil })
+}
+
+func (p *Plan) nextNumber() int {
 	if latest := p.History.Latest(); latest != nil {
-		p.Revision.Number, p.Revision.Once = latest.Number+1, latest.Once
+		return latest.Number + 1
 	}
-}
-
-// fillRevision lists what the run installs and tracks, and takes up an unfinished revision that lists the same.
-func (p *Plan) fillRevision(hooks []*Step) {
-	for _, s := range slices.Concat(p.withNamespace(), hooks) {
-		if e, tracked := p.entryFor(s); tracked {
-			p.Revision.Entries = append(p.Revision.Entries, e)
-		}
-		// Marks may outlive their record, and must never name a revision that did not write them.
-		if mark := s.Live.Mark(); p.ours(s.Live) && p.History.Latest() == nil && s.ID.Type() != object.Namespace {
-			p.Revision.Number = max(p.Revision.Number, mark.Revision+1)
+	// Marks may outlive their record, and must never name a revision that did not write them.
+	last := 0
+	for id, seen := range p.Objects {
+		if p.ours(seen.Live) && !isNamespace(id) {
+			last = max(last, seen.Live.Mark().Revision)
 		}
 	}
-	latest, draft := p.History.Latest(), p.Revision
-	if latest != nil && latest.Status != record.Complete && latest.Version == draft.Version &&
-		(latest.Action == record.Uninstall) == (draft.Action == record.Uninstall) && (draft.Adoption == nil || latest.Adoption != nil) &&
-		held(latest.Content).Same(held(draft.Content)) && lists(latest.Content, draft.Content) {
-		p.Revision = latest
+	return last + 1
+}
+
+func canResume(latest, draft *record.Revision) bool {
+	if latest.Status == record.Complete || latest.Version != draft.Version {
+		return false
 	}
+	sameDirection := (latest.Action == record.Uninstall) == (draft.Action == record.Uninstall)
+	notesAdoption := draft.Adoption == nil || latest.Adoption != nil
+	return sameDirection && notesAdoption && latest.Installs().Same(draft.Installs()) && latest.ListsAll(draft.Content)
 }
 
-// lists reports whether a holds every object that b does.
-func lists(a, b *record.Content) bool {
-	index := a.ByID()
-	return !slices.ContainsFunc(b.Entries, func(e record.Entry) bool { return index[e.Manifest.ID()] == nil })
+// changesApplication reports whether the run does more than tidy up after a finished one.
+func (p *Plan) changesApplication() bool {
+	latest := p.History.Latest()
+	switch {
+	case latest == nil, latest.Status != record.Complete:
+		return true
+	case slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Writes() }):
+		return true
+	case p.Request.Command == Uninstall:
+		return p.History.Active() != nil || p.Request.Purge
+	}
+	return p.History.Active() == nil || latest.Version != p.Revision.Version || !latest.Installs().Same(p.Revision.Installs())
 }
 
-func (p *Plan) entryFor(s *Step) (record.Entry, bool) {
+// entryFor is what the record says of a step's object, if it is tracked.
+func (p *Plan) entryFor(s *Step) (e record.Entry, tracked bool) {
 	switch {
 	case s.Manifest == nil:
-		left := *s.Recorded
-		left.Left = true
-		return left, s.Verb == LeftInPlace && !s.Foreign
-	case s.ID.Type() == object.Namespace:
-		implicit := p.byID[s.ID] != s
-		return record.Entry{Manifest: s.Manifest, Left: implicit, Editors: s.Editors()},
-			!implicit || !s.frozen && p.byID[s.ID] == nil && p.Revision.Action != record.Uninstall
-	case !s.frozen && s.Recorded != nil && p.ahead(s):
-		kept := *s.Recorded
-		kept.Left, kept.Ahead = false, s.ID.Type() == object.Claim
-		return kept, true
-	case s.ID.Type() == object.CRD, s.ID.Type() == object.Claim:
-		return record.Entry{Manifest: s.Manifest, Version: p.Revision.Version, Editors: s.Editors()}, true
+		return s.LeftEntry()
+	case s.Implicit:
+		// If an earlier revision lists the namespace, it has a step that keeps it listed.
+		return record.Entry{Manifest: s.Manifest, Left: true}, !s.Shared && !p.tracked[s.ID]
+	case s.Ahead:
+		e = *s.Recorded
+		e.Left, e.Ahead = false, s.ID.Traits().OnlyGrows
+		return e, true
 	}
-	e := record.Entry{Manifest: s.Manifest, Editors: s.Editors()}
-	if count, set := s.base.Get("spec", "replicas").(int64); set && s.Manifest.PodSpecPath() != nil && s.Manifest.Get("spec", "replicas") == nil {
-		e.Replicas = &count
+	e = record.Entry{Manifest: s.Manifest, Editors: s.Editors(), Replicas: inheritedCount(s)}
+	if isDefinition(s.ID) || s.ID.Traits().OnlyGrows {
+		e.Version = p.Goal.Version
 	}
 	return e, true
 }
 
-// Recorded tells the plan that its revision is stored, so that objects with its mark have a base.
-func (p *Plan) Recorded() { p.known[p.Revision.Number] = p.Revision.ByID() }
+// LeftEntry is what the record says of an object that the bundle no longer holds, if it is still tracked.
+func (s *Step) LeftEntry() (e record.Entry, tracked bool) {
+	e = *s.Recorded
+	e.Left = true
+	return e, s.Verb == LeftInPlace && !s.Foreign
+}
+
+// inheritedCount is the count that an earlier manifest set and this one leaves alone, or nil.
+func inheritedCount(s *Step) *int64 {
+	count, wasSet := s.base.Get("spec", "replicas").(int64)
+	if !wasSet || s.Manifest.PodSpecPath() == nil || s.Manifest.Get("spec", "replicas") != nil {
+		return nil
+	}
+	return &count
+}
+
+// ObjectsOf is what a stored revision installs.
+func ObjectsOf(r *record.Revision) []object.Object {
+	var objects []object.Object
+	for _, e := range r.Installs().Entries {
+		objects = append(objects, e.Manifest)
+	}
+	return objects
+}

@@ -6,6 +6,8 @@ package object
 import (
 	"cmp"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -29,10 +31,15 @@ func (id ID) String() string { return fmt.Sprintf("%s '%s'", id.Kind, id.Name) }
 // Ref is how flags name the object.
 func (id ID) Ref() string { return id.Kind + "/" + id.Name }
 
-// Is reports whether ref, as typed in a flag, names this object.
+// LongRef is how flags tell the object from its namesakes in other namespaces.
+func (id ID) LongRef() string { return path.Join(id.Kind, id.Namespace, id.Name) }
+
+// Is reports whether ref, as typed in a flag, names this object: as KIND/NAME or KIND/NAMESPACE/NAME.
+// KIND may be followed by its group, as in Certificate.cert-manager.io.
 func (id ID) Is(ref string) bool {
 	kind, name, _ := strings.Cut(ref, "/")
-	return strings.EqualFold(kind, id.Kind) && name == id.Name
+	sameKind := strings.EqualFold(kind, id.Kind) || strings.EqualFold(kind, id.Type().String())
+	return sameKind && (name == id.Name || id.Namespace != "" && name == id.Namespace+"/"+id.Name)
 }
 
 // Type is the object's group and kind.
@@ -97,6 +104,11 @@ func (o Object) Controller() Object {
 		}
 	}
 	return nil
+}
+
+// OwnedBy reports whether an owner reference names that UID.
+func (o Object) OwnedBy(uid string) bool {
+	return slices.ContainsFunc(o.Maps("metadata", "ownerReferences"), func(owner Object) bool { return owner["uid"] == uid })
 }
 
 // Condition is the status condition of that type, or nil.

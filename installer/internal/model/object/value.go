@@ -45,9 +45,10 @@ func Equal(a, b any) bool {
 }
 
 // Clone returns a deep copy.
-func (o Object) Clone() Object {
-	return AsMap(MapLeaves(o.Get(), func(v any) any { return v }))
-}
+func (o Object) Clone() Object { return AsMap(Copy(o)) }
+
+// Copy returns a deep copy of a JSON value.
+func Copy(v any) any { return MapLeaves(v, func(leaf any) any { return leaf }) }
 
 // NestsPast reports whether v has more than limit levels below it. It ends also on a value that holds itself.
 func NestsPast(v any, limit int) bool {

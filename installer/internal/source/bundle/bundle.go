@@ -76,6 +76,9 @@ func (b *Bundle) Find(name string) (*Version, error) {
 	return nil, fmt.Errorf("%s has no version %q; it has %s", b.Name, name, strings.Join(b.VersionNames(), ", "))
 }
 
+// Has reports whether the bundle holds a version.
+func (b *Bundle) Has(name string) bool { return b.lookUp(name) != nil }
+
 // VersionNames lists the versions, oldest first.
 func (b *Bundle) VersionNames() []string {
 	var names []string

@@ -77,9 +77,9 @@ func (t *Terminal) write(to io.Writer, text string) error {
 	return err
 }
 
-// Progress says what is going on. On a terminal, each wait takes the place of the last.
-func (t *Terminal) Progress(message string) {
-	if !t.live || !strings.HasPrefix(message, "Waiting") {
+// Waiting says what the command waits for. On a terminal, each wait takes the place of the last.
+func (t *Terminal) Waiting(message string) {
+	if !t.live {
 		t.Log.Info(message)
 		return
 	}

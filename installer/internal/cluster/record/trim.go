@@ -1,0 +1,81 @@
+package record
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/parallel"
+)
+
+// keepRevisions is how many completed revisions are kept.
+const keepRevisions = 10
+
+// Trim deletes what is no longer needed once the latest revision is complete: all before the
+// last ten completed revisions, and the parts that a killed run left without a head.
+func (s *Store) Trim(ctx context.Context, h *History, latest Revision) error {
+	var old []blob
+	needed := map[string]bool{}
+	completed := 0
+	for _, r := range slices.Backward(h.with(&latest)) {
+		if completed >= keepRevisions {
+			old = append(old, r.stored)
+			continue
+		}
+		if r.Status == Complete {
+			completed++
+		}
+		for i := range r.stored.Parts {
+			needed[r.stored.partName(i)] = true
+		}
+	}
+	if err := s.removeAll(ctx, old); err != nil {
+		return err
+	}
+	return s.deleteParts(ctx, needed, latest.Finished)
+}
+
+// Erase deletes the whole record, the oldest first, so that what a killed run leaves still reads true.
+// latest is the revision as this run has stored it, or nil if it has stored none.
+func (s *Store) Erase(ctx context.Context, h *History, latest *Revision) error {
+	started := s.client.Now()
+	for _, r := range h.with(latest) {
+		if err := s.remove(ctx, r.stored); err != nil {
+			return err
+		}
+	}
+	return s.deleteParts(ctx, nil, started)
+}
+
+// with is the revisions, of which latest is the last. It may be nil, or one that is there already.
+func (h *History) with(latest *Revision) []*Revision {
+	if latest == nil {
+		return h.Revisions
+	}
+	earlier := slices.DeleteFunc(slices.Clone(h.Revisions), func(r *Revision) bool { return r.Number == latest.Number })
+	return append(earlier, latest)
+}
+
+func (s *Store) removeAll(ctx context.Context, blobs []blob) error {
+	return parallel.Each(len(blobs), kube.InFlight, func(i int) error { return s.remove(ctx, blobs[i]) })
+}
+
+// clockSlack covers the whole seconds of a timestamp, and the error in our reading of the server's clock.
+const clockSlack = 2 * time.Second
+
+// deleteParts spares the parts that are younger than our own work, since a later run may be writing them.
+func (s *Store) deleteParts(ctx context.Context, needed map[string]bool, workEnded time.Time) error {
+	parts, err := s.list(ctx, "="+string(rolePart), true)
+	if err != nil {
+		return err
+	}
+	var unneeded []blob
+	for _, part := range parts {
+		created, _ := time.Parse(time.RFC3339, part.Str("metadata", "creationTimestamp"))
+		if !needed[part.Name()] && !created.After(workEnded.Add(clockSlack)) {
+			unneeded = append(unneeded, blob{name: part.Name()}.storedAs(part))
+		}
+	}
+	return s.removeAll(ctx, unneeded)
+}

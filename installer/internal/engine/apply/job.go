@@ -1,0 +1,93 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/davit/davit/installer/internal/cluster/health"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
+)
+
+// This file holds what Jobs need beyond their row in the table of kinds.
+
+// runHook runs a hook's Job to its end, once in a revision.
+func (r *run) runHook(ctx context.Context, t *task) error {
+	// It is read again, since it may have run at an earlier event.
+	if err := r.converge(ctx, plan.RunHook, t, true, func(ctx context.Context, s *plan.Step) error {
+		if s.Verb == plan.Replaced {
+			t.outcome.Verb = plan.Replaced
+		}
+		return r.startHook(ctx, s)
+	}); err != nil {
+		return fmt.Errorf("%s: %w", t.step.ID, err)
+	}
+	s := &t.step
+	if s.Writes() {
+		r.hooksRan.Store(true)
+		if err := r.awaitReady(ctx, []*task{t}); err != nil {
+			return fmt.Errorf("the %s hook did not succeed: %w\nThe next run tries it again, unless given --no-hooks", s.Hook, err)
+		}
+		if err := r.noteDone(ctx, s); err != nil {
+			return err
+		}
+	}
+	return r.giveTimeToLive(ctx, s)
+}
+
+func (r *run) startHook(ctx context.Context, s *plan.Step) error {
+	switch {
+	case s.Verb == plan.Replaced:
+		if err := r.deleteWhenIdle(ctx, s); err != nil {
+			return err
+		}
+	case s.Verb == plan.UpToDate || r.plan.HookStarted(s):
+		return nil // by a run that was cut off, or by a request whose answer was lost
+	}
+	live, err := r.client.Create(ctx, s.Ref(), r.plan.Creation(s), kube.WriteOptions{})
+	if err == nil {
+		s.Live = live
+	}
+	return err
+}
+
+func (r *run) deleteWhenIdle(ctx context.Context, s *plan.Step) error {
+	if err := r.awaitIdle(ctx, s); err != nil {
+		return err
+	}
+	if err := r.client.Delete(ctx, s.Ref(), asSeen(s.Live)); err != nil {
+		return err
+	}
+	return r.awaitGone(ctx, s, r.Timeout)
+}
+
+func (r *run) giveTimeToLive(ctx context.Context, s *plan.Step) error {
+	ttl := s.OwedTimeToLive()
+	if ttl == nil || !r.plan.HookStarted(s) {
+		return nil
+	}
+	_, err := r.client.Set(ctx, s.Resource, s.Live, ttl, "spec", "ttlSecondsAfterFinished")
+	if err != nil && kube.Code(err) != http.StatusNotFound {
+		return fmt.Errorf("%s: %w", s.ID, err)
+	}
+	return nil
+}
+
+// awaitIdle waits for a Job that is doing something. Any other object is idle.
+func (r *run) awaitIdle(ctx context.Context, s *plan.Step) error {
+	if !s.ID.Traits().RunsToCompletion || s.Live.JobFinished() {
+		return nil
+	}
+	return r.until(ctx, r.Timeout, func() (string, error) {
+		job, err := r.client.Get(ctx, s.Ref())
+		if err != nil {
+			return "", err
+		}
+		over := job == nil || job.JobFinished() || job.Terminating()
+		if over || !health.Awaited(job) || health.CannotStart(ctx, r.client, job) {
+			return "", nil
+		}
+		return s.ID.String() + " to finish before it is replaced", nil
+	})
+}

@@ -1,0 +1,112 @@
+package apply
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/plan"
+)
+
+// openRevision is the run's revision as it is stored.
+type openRevision struct {
+	// open is set from the revision's first write to its last.
+	open bool
+
+	// mu guards stored, in which the workers of a wave note their Jobs.
+	mu     sync.Mutex
+	stored record.Revision
+}
+
+func (r *run) now() time.Time { return r.client.Now().UTC().Truncate(time.Second) }
+
+// openRevision records what the run is about to do, before it does any of it.
+func (r *run) openRevision(ctx context.Context) (err error) {
+	revision := *r.plan.Revision
+	if !r.plan.Resumes {
+		revision.Started = r.now()
+		if revision, err = r.store.Save(ctx, revision); err != nil {
+			return err
+		}
+	}
+	r.revision.stored, r.revision.open = revision, true
+	return nil
+}
+
+func (r *run) closeRevision(ctx context.Context) error {
+	if err := r.trackSparedObjects(ctx); err != nil {
+		return err
+	}
+	if err := r.conclude(ctx, record.Complete); err != nil {
+		return err
+	}
+	r.revision.open = false
+	// What is left over does no harm, and the next revision trims it.
+	_ = r.store.Trim(ctx, r.plan.History, r.revision.stored)
+	return nil
+}
+
+// trackSparedObjects lists in the revision what was to be deleted, and was left in place after all.
+func (r *run) trackSparedObjects(ctx context.Context) (err error) {
+	var spared []record.Entry
+	for i := range r.tasks {
+		if t := &r.tasks[i]; t.planned.Verb == plan.Deleted {
+			if e, tracked := t.step.LeftEntry(); tracked {
+				spared = append(spared, e)
+			}
+		}
+	}
+	if len(spared) == 0 {
+		return nil
+	}
+	amended, content := r.revision.stored, *r.plan.Revision.Content
+	content.Entries = slices.Concat(content.Entries, spared)
+	amended.Content = &content
+	if amended, err = r.store.Amend(ctx, amended); err == nil {
+		r.revision.stored = amended
+	}
+	return err
+}
+
+func (r *run) conclude(ctx context.Context, status record.Status) error {
+	return r.updateRevision(ctx, func(s *record.Summary) { s.Status, s.Finished = status, r.now() })
+}
+
+func (r *run) updateRevision(ctx context.Context, change func(*record.Summary)) error {
+	r.revision.mu.Lock()
+	defer r.revision.mu.Unlock()
+	updated := r.revision.stored
+	change(&updated.Summary)
+	updated, err := r.store.Save(ctx, updated)
+	if err == nil {
+		r.revision.stored = updated
+	}
+	return err
+}
+
+func (r *run) eraseRecord(ctx context.Context) error {
+	var own *record.Revision
+	if r.revision.open {
+		own, r.revision.open = &r.revision.stored, false
+	}
+	return r.store.Erase(ctx, r.plan.History, own)
+}
+
+// noteDone records that a Job has run.
+func (r *run) noteDone(ctx context.Context, s *plan.Step) error {
+	return r.updateRevision(ctx, func(summary *record.Summary) {
+		if !slices.Contains(summary.Done, s.DoneKey()) {
+			summary.Done = append(slices.Clip(summary.Done), s.DoneKey())
+		}
+	})
+}
+
+// forgetDone takes back the note of a Job that has failed, so that it runs again even if it is deleted.
+// The failed revision records that.
+func (r *run) forgetDone(s *plan.Step) {
+	r.revision.mu.Lock()
+	defer r.revision.mu.Unlock()
+	r.revision.stored.Done = slices.DeleteFunc(slices.Clone(r.revision.stored.Done), func(key string) bool { return key == s.DoneKey() })
+}

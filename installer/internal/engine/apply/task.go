@@ -1,0 +1,112 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/observe"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// task is the progress of one step.
+type task struct {
+	planned *plan.Step
+	// step is the latest decision, with the object as it was last seen.
+	step plan.Step
+	// outcome is the decision to report. It does not follow a new decision that only our own write has brought about.
+	outcome plan.Decision
+}
+
+// maxRaces is how often a request may find its object changed before the run gives up.
+const maxRaces = 30
+
+// errMovedOn makes converge decide again, like a conflict does.
+var errMovedOn = errors.New("the object keeps changing")
+
+// converge carries out a task's decision with act, whose every write is conditional on the object
+// as it was seen. When the object has moved on, or is stale to begin with, it is decided again.
+func (r *run) converge(ctx context.Context, action plan.Action, t *task, stale bool, act func(context.Context, *plan.Step) error) error {
+	deadline := time.Now().Add(r.Timeout)
+	for attempt := 1; ; attempt++ {
+		actCtx := ctx
+		if stale {
+			if err := r.decideAgain(ctx, t); err != nil {
+				return err
+			}
+			actCtx = declareAlso(ctx, r.plan.RightsFor(action, &t.step))
+		}
+		err := act(actCtx, &t.step)
+		if stale = r.movedOn(&t.step, err); !stale {
+			return err
+		}
+		// A busy controller may win many times in a row, so that is waited out.
+		outlasting := kube.Code(err) == http.StatusConflict && time.Now().Before(deadline)
+		if attempt >= maxRaces && !outlasting {
+			return err
+		}
+		// The first retries come at once: the longer the wait, the likelier another write.
+		if err := kube.Sleep(ctx, kube.Backoff(attempt/3)/4); err != nil {
+			return err
+		}
+	}
+}
+
+// movedOn reports whether reading the object again may cure a failed request.
+func (r *run) movedOn(s *plan.Step, err error) bool {
+	deletedMeanwhile := kube.Code(err) == http.StatusNotFound && s.Live != nil
+	changedMeanwhile := kube.Code(err) == http.StatusConflict || errors.Is(err, errMovedOn)
+	return changedMeanwhile || deletedMeanwhile || r.definitionLags(s, err)
+}
+
+// decideAgain reads a task's object, and decides it with the function that made the plan.
+func (r *run) decideAgain(ctx context.Context, t *task) error {
+	live, err := r.client.Get(ctx, t.step.Ref())
+	if err != nil {
+		return err
+	}
+	again, err := r.decide(ctx, t.step, live)
+	if err != nil {
+		return err
+	}
+	if err := again.Exceeds(t.planned); err != nil {
+		return err
+	}
+	t.step = again
+	if !r.isOwnWork(t) {
+		t.outcome = again.Decision
+	}
+	return nil
+}
+
+func (r *run) decide(ctx context.Context, s plan.Step, live object.Object) (plan.Step, error) {
+	answers := r.plan.Answers
+	for {
+		again, questions := r.plan.DecideAgain(s, live, answers)
+		if len(questions) == 0 {
+			return again, nil
+		}
+		// Any other question is about an owner, or a user, that the checks have not seen.
+		if slices.ContainsFunc(questions, func(q plan.Question) bool { _, isDryRun := q.(plan.DryRun); return !isDryRun }) {
+			return s, errors.New("it has just changed hands; run again to see whose it is")
+		}
+		var err error
+		if answers, err = observe.Answer(ctx, r.client, r.plan.Installation, answers, questions); err != nil {
+			return s, err
+		}
+	}
+}
+
+// isOwnWork reports whether an object is as it is because of this run, as after a write whose answer was lost.
+func (r *run) isOwnWork(t *task) bool {
+	live := t.step.Live
+	if t.step.Manifest != nil {
+		return live.Mark() == r.plan.Mark() || t.step.Interrupted()
+	}
+	handedOver := t.planned.NewOwner != "" && live.Mark().Install == t.planned.NewOwner
+	return live == nil || live.Terminating() || handedOver
+}

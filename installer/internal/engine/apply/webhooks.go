@@ -1,0 +1,104 @@
+package apply
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/stage"
+)
+
+// This file keeps the application's own webhook, when it is down, from blocking its repair.
+
+// ownWebhooks is the work that has left its turn because of such a webhook.
+type ownWebhooks struct {
+	// repairs holds, by step, a function that carries out an operation on a webhook configuration once.
+	repairs sync.Map
+
+	mu        sync.Mutex
+	postponed map[stage.Stage][]plan.Operation
+}
+
+func (w *ownWebhooks) putOff(at stage.Stage, operations ...plan.Operation) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.postponed == nil {
+		w.postponed = map[stage.Stage][]plan.Operation{}
+	}
+	w.postponed[at] = append(w.postponed[at], operations...)
+}
+
+// holdUpHandOver reports whether a workload, or a part of the hand-over itself, is put off.
+func (w *ownWebhooks) holdUpHandOver() bool {
+	for at := range w.postponed {
+		if at == stage.Workloads || at.HandsOver() {
+			return true
+		}
+	}
+	return false
+}
+
+// despiteOwnWebhooks does an operation. A write that our own webhook fails is left for the caller to
+// put off. Nothing can go on without any other operation, so that is repeated, after the repairs.
+func (r *run) despiteOwnWebhooks(ctx context.Context, op plan.Operation) error {
+	switch {
+	case op.RepairsWebhook:
+		return r.repair(ctx, op)
+	case op.Action == plan.Write:
+		return r.do(ctx, op)
+	}
+	return r.until(ctx, r.Timeout, func() (string, error) {
+		refusal := r.do(ctx, op)
+		if !r.plan.OwnWebhookDown(refusal) {
+			return "", refusal
+		}
+		name, _ := kube.FailedWebhook(refusal)
+		return strings.TrimSpace("the application's own webhook " + name), r.repairAll(ctx)
+	})
+}
+
+func (r *run) repair(ctx context.Context, op plan.Operation) error {
+	once, _ := r.webhooks.repairs.LoadOrStore(op.Steps[0], sync.OnceValue(func() error { return r.do(ctx, op) }))
+	return once.(func() error)()
+}
+
+// repairAll writes and prunes our webhook configurations ahead of their turn. They pass no webhook themselves.
+func (r *run) repairAll(ctx context.Context) error {
+	for _, op := range r.plan.Operations() {
+		if op.RepairsWebhook {
+			if err := r.repair(ctx, op); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// catchUp retries what was put off, in its order, until our webhooks answer.
+func (r *run) catchUp(ctx context.Context) error {
+	if len(r.webhooks.postponed) == 0 {
+		return nil
+	}
+	if err := r.repairAll(ctx); err != nil {
+		return err
+	}
+	return r.until(ctx, r.Timeout, func() (string, error) {
+		waves := r.webhooks.postponed
+		r.webhooks.postponed = nil
+		for _, at := range slices.Sorted(maps.Keys(waves)) {
+			if err := r.runWave(ctx, plan.Wave{Stage: at, Operations: waves[at]}); err != nil {
+				return "", err
+			}
+		}
+		if len(r.webhooks.postponed) == 0 {
+			return "", nil
+		}
+		earliest := r.webhooks.postponed[slices.Min(slices.Collect(maps.Keys(r.webhooks.postponed)))]
+		first := slices.MinFunc(earliest, func(a, b plan.Operation) int { return a.Steps[0] - b.Steps[0] })
+		return "the application's own webhook to answer for " + r.plan.Steps[first.Steps[0]].ID.String(), nil
+	})
+}

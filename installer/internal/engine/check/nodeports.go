@@ -1,0 +1,58 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// nodePortsOf lists the node ports that a Service holds or asks for.
+func nodePortsOf(o object.Object) []int64 {
+	if !o.Traits().RoutesToPods {
+		return nil
+	}
+	var numbers []int64
+	for _, port := range o.Maps("spec", "ports") {
+		if number := port.Int("nodePort"); number != 0 {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
+func sharesNodePort(a, b object.Object) bool {
+	return slices.ContainsFunc(nodePortsOf(a), func(number int64) bool { return slices.Contains(nodePortsOf(b), number) })
+}
+
+// withoutOwnNodePorts spares a replacement the false alarm that the old object still holds its ports.
+func withoutOwnNodePorts(o, live object.Object) object.Object {
+	if !sharesNodePort(o, live) {
+		return o
+	}
+	return o.Rewrite([]string{"spec", "ports", object.Each, "nodePort"}, func(port any) any {
+		if number, _ := port.(int64); slices.Contains(nodePortsOf(live), number) {
+			return nil
+		}
+		return port
+	})
+}
+
+// nodePortClashes finds what no dry run can: two Services that ask for one port.
+func (c checker) nodePortClashes() []plan.Finding {
+	var found []plan.Finding
+	holders := map[int64]object.ID{}
+	for _, s := range c.Steps {
+		for _, number := range nodePortsOf(s.Result.Merged) {
+			if other, taken := holders[number]; taken && other != s.ID {
+				found = append(found, plan.Finding{
+					Code: code.NodePortClash, Object: s.ID, Cause: fmt.Sprintf("node port %d is also asked for by %s", number, other), Remedy: vendorRemedy,
+				})
+			}
+			holders[number] = s.ID
+		}
+	}
+	return found
+}

@@ -1,0 +1,159 @@
+// Package engine takes a request through the parts of a run:
+//
+//	source → observe → decide → check → apply
+//
+// It holds no rule of its own. It calls each part in turn, and hands on what the part returns.
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/check"
+	"github.com/davit/davit/installer/internal/engine/observe"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/parallel"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/render"
+)
+
+// Target is an installation: a bundle in one namespace of one cluster.
+type Target struct {
+	Bundle       *bundle.Bundle
+	Client       *kube.Client
+	Installation record.Installation
+}
+
+// Store is the installation's record.
+func (t Target) Store() *record.Store { return record.NewStore(t.Client, t.Installation) }
+
+// Plan makes a plan, and runs the checks on it. It writes nothing.
+func (t Target) Plan(ctx context.Context, req plan.Request) (*plan.Plan, error) {
+	in := plan.Input{Request: req}
+	source, err := t.begin(ctx, &in)
+	if err != nil {
+		return nil, err
+	}
+	model, err := modelRevision(in.Request, in.Snapshot)
+	switch {
+	case err != nil:
+		return nil, err
+	case model == nil && req.Command != plan.Install:
+		return plan.Nothing(req, in.Snapshot), nil
+	case req.Command == plan.Rollback:
+		if model, source, err = t.loadRollback(ctx, model); err != nil {
+			return nil, err
+		}
+	}
+	in.Goal = plan.NewGoal(in.Request, in.History, model)
+	if err := t.observe(ctx, &in, source, model); err != nil {
+		return nil, err
+	}
+	p, err := t.decide(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return t.check(ctx, p, source)
+}
+
+// begin reads the API and the record. An install knows its version already, and parses it meanwhile.
+func (t Target) begin(ctx context.Context, in *plan.Input) (source *render.Source, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	compile := func() error { return nil }
+	if in.Request.Command == plan.Install {
+		version, err := t.Bundle.Find(in.Request.Version)
+		if err != nil {
+			return nil, err
+		}
+		in.Request.Version = version.Name
+		compile = func() (err error) {
+			if source, err = render.Compile(version); err != nil {
+				cancel()
+			}
+			return err
+		}
+	}
+	err = parallel.All(compile, func() (err error) {
+		in.Snapshot, err = observe.Installation(ctx, t.Client, t.Installation)
+		return err
+	})
+	return source, err
+}
+
+// modelRevision is the revision that a rollback restores, that status shows or that an uninstall ends, or nil.
+func modelRevision(req plan.Request, snapshot plan.Snapshot) (*record.Revision, error) {
+	h := snapshot.History
+	switch req.Command {
+	case plan.Rollback:
+		to, err := h.RollbackTarget(req.Revision)
+		if err != nil {
+			return nil, fmt.Errorf("cannot roll back %s in namespace %s: %w", snapshot.Installation.Name, snapshot.Installation.Namespace, err)
+		}
+		return to, nil
+	case plan.Uninstall:
+		return h.Latest(), nil
+	case plan.Status:
+		if shown := h.Active(); shown == nil || shown.Action != record.Uninstall {
+			return shown, nil
+		}
+		return h.Current()[0], nil
+	default:
+		return nil, nil
+	}
+}
+
+// loadRollback reads the revision to restore. The source is nil if the bundle no longer holds its version.
+func (t Target) loadRollback(ctx context.Context, to *record.Revision) (*record.Revision, *render.Source, error) {
+	to, err := t.Store().WithContent(ctx, to)
+	if err != nil || !t.Bundle.Has(to.Version) {
+		return to, nil, err
+	}
+	source, err := compile(t.Bundle, to.Version)
+	return to, source, err
+}
+
+// observe works out the objects, and reads them. What is rendered may then depend on what was read.
+func (t Target) observe(ctx context.Context, in *plan.Input, source *render.Source, model *record.Revision) (err error) {
+	if in.Desired, err = desire(*in, source, model); err != nil {
+		return err
+	}
+	if in.Objects, err = observe.Objects(ctx, t.Client, plan.Reads(*in)); err != nil {
+		return err
+	}
+	in.Desired, err = refine(*in, source)
+	return err
+}
+
+// decide answers the plan's questions until it has none.
+func (t Target) decide(ctx context.Context, in plan.Input) (*plan.Plan, error) {
+	for {
+		p, questions, err := plan.Decide(in)
+		if err != nil || len(questions) == 0 {
+			return p, err
+		}
+		if in.Answers, questions, err = answerFromBundle(t.Bundle, in, questions); err != nil {
+			return nil, err
+		}
+		if in.Answers, err = observe.Answer(ctx, t.Client, t.Installation, in.Answers, questions); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (t Target) check(ctx context.Context, p *plan.Plan, source *render.Source) (*plan.Plan, error) {
+	needsUpgrade := slices.ContainsFunc(p.Findings, func(f plan.Finding) bool { return f.Code == code.NeedsUpgrade })
+	if needsUpgrade || p.Request.Command == plan.Status {
+		return p, nil
+	}
+	var version *bundle.Version
+	if source != nil {
+		version = source.Version
+	}
+	found, err := check.Run(ctx, t.Client, p, version)
+	return p.WithFindings(found), err
+}

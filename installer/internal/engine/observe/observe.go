@@ -1,0 +1,46 @@
+// Package observe gathers what deciding needs, as plain data. It only reads, and tries dry runs.
+package observe
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/parallel"
+)
+
+// Installation begins a snapshot with what every plan needs: the server's API, and the record.
+func Installation(ctx context.Context, client *kube.Client, in record.Installation) (plan.Snapshot, error) {
+	snapshot := plan.Snapshot{Installation: in}
+	err := parallel.All(
+		func() (err error) { snapshot.API, err = client.Discover(ctx); return err },
+		func() (err error) { snapshot.History, err = record.NewStore(client, in).Load(ctx); return err },
+	)
+	return snapshot, err
+}
+
+// Objects reads objects. One that the user may not read, or that cannot be converted, is left
+// for the plan to deal with.
+func Objects(ctx context.Context, client *kube.Client, reads []plan.Read) (map[object.ID]plan.Observed, error) {
+	refs := make([]kube.Ref, len(reads))
+	for i, read := range reads {
+		refs[i] = read.Ref
+	}
+	seen := make(map[object.ID]plan.Observed, len(reads))
+	for i, outcome := range client.GetAll(ctx, refs) {
+		if outcome.Err == nil {
+			seen[reads[i].ID] = plan.Observed{Live: outcome.Object}
+			continue
+		}
+		forbidden := kube.Code(outcome.Err) == http.StatusForbidden
+		if reads[i].Essential && !forbidden && !kube.ConversionFailed(outcome.Err) {
+			return nil, fmt.Errorf("reading %s: %w", reads[i].ID, outcome.Err)
+		}
+		seen[reads[i].ID] = plan.Observed{Unread: &plan.Unread{Forbidden: forbidden, Message: outcome.Err.Error()}}
+	}
+	return seen, context.Cause(ctx)
+}

@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// basis is an Input with the indexes that deciding one object needs. A plan keeps it, so that an
+// object that has moved on can be decided again from the same facts.
+type basis struct {
+	Input
+	// entries holds what each of the current revisions lists, by revision.
+	entries map[int]map[object.ID]*record.Entry
+	// tracked holds the objects that the bundle holds or the record lists.
+	tracked map[object.ID]bool
+	// definitions are the bundle's CRDs, by the kind that each defines.
+	definitions map[object.Type]object.Object
+	// sources is what other tools last applied, if the run takes objects over.
+	sources *adopt.Sources
+}
+
+func newBasis(in Input) basis {
+	b := basis{
+		Input: in, entries: map[int]map[object.ID]*record.Entry{}, tracked: map[object.ID]bool{},
+		definitions: definitionsAmong(in.Desired.Objects),
+	}
+	for _, o := range in.Desired.Objects {
+		b.tracked[o.ID()] = true
+	}
+	for _, r := range in.History.Current() {
+		b.entries[r.Number] = r.ByID()
+		for id := range b.entries[r.Number] {
+			b.tracked[id] = true
+		}
+	}
+	return b
+}
+
+// subjects lists the bundle's objects, those that only the record lists, and the target namespace.
+func (b *basis) subjects() []Subject {
+	var all []Subject
+	listed := map[object.ID]bool{}
+	for _, manifest := range b.Desired.Objects {
+		all = append(all, b.subjectOf(manifest))
+		listed[manifest.ID()] = true
+	}
+	bundleHoldsHome := listed[b.homeID()]
+	for _, r := range slices.Backward(b.History.Current()) {
+		for _, e := range r.Entries {
+			if id := e.Manifest.ID(); !listed[id] {
+				dropped := Subject{ID: id, Journal: b.History.Replacements[id]}
+				dropped.Resource, dropped.Served = b.API.Nearest(e.Manifest.GVK())
+				all, listed[id] = append(all, dropped), true
+			}
+		}
+	}
+	if !bundleHoldsHome {
+		all = append(all, b.implicitHome())
+	}
+	return all
+}
+
+func (b *basis) subjectOf(manifest object.Object) Subject {
+	s := Subject{ID: manifest.ID(), Manifest: manifest, Journal: b.History.Replacements[manifest.ID()]}
+	if s.Resource, s.Served = b.API.Find(manifest.GVK()); !s.Served {
+		s.Resource = b.plannedResource(manifest)
+	}
+	return s
+}
+
+func (b *basis) ours(live object.Object) bool { return live.Mark().Install == b.Installation.String() }
+
+// entryOf is what an object came from: the last completed revision, unless its mark names a later one.
+func (b *basis) entryOf(id object.ID, live object.Object) *record.Entry {
+	if e := b.entries[live.Mark().Revision][id]; e != nil && b.ours(live) {
+		return e
+	}
+	for _, r := range b.History.Current() {
+		if e := b.entries[r.Number][id]; e != nil {
+			return e
+		}
+	}
+	return nil
+}
+
+// serverMinor is the 34 of Kubernetes 1.34.
+func (b *basis) serverMinor() uint64 { return b.API.Number().Minor() }

@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/model/audit"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/shape"
+)
+
+// LossKind is the sort of thing that is lost.
+type LossKind int
+
+// The kinds of loss.
+const (
+	// OverwrittenEdit is an edit that an object no longer has after its write.
+	OverwrittenEdit LossKind = iota
+	// DeletedEdit is an edit that goes with its object.
+	DeletedEdit
+	// LostObject is an object that holds data.
+	LostObject
+	// LostCustomResources is a CRD with its objects.
+	LostCustomResources
+	// LostNamespace is a namespace with its claims and all else that is in it.
+	LostNamespace
+	// LostGeneratedValues is the passwords and certificates that the record holds.
+	LostGeneratedValues
+)
+
+// Loss is something of the operator's that an operation would destroy.
+type Loss struct {
+	Kind   LossKind
+	Object object.ID
+	// Path, Value and Lines describe an edit, as in the audit.
+	Path  string
+	Value any
+	Lines []string
+	// Count is how many objects or values go, and Counted is the kind of a CRD's objects.
+	Count   int
+	Counted string
+}
+
+// IsEdit reports whether the loss is one of an edit, and not of data.
+func (l Loss) IsEdit() bool { return l.Kind == OverwrittenEdit || l.Kind == DeletedEdit }
+
+// String says what is lost, without any value.
+func (l Loss) String() string {
+	switch l.Kind {
+	case LostObject:
+		return l.Object.String()
+	case LostCustomResources:
+		return fmt.Sprintf("%s, with %s", l.Object, english.Count(l.Count, l.Counted+" object"))
+	case LostNamespace:
+		return fmt.Sprintf("%s, with %s and all else that is in it", l.Object, english.Count(l.Count, "claim"))
+	case LostGeneratedValues:
+		return english.Count(l.Count, "generated value") + ", such as passwords"
+	default:
+		return fmt.Sprintf("the edit of %s in %s", l.Path, l.Object)
+	}
+}
+
+// lostEdits audits a step's merge.
+func lostEdits(s *Step, form *shape.Shape) []Loss {
+	r := s.Result
+	var losses []Loss
+	for _, lost := range audit.Losses(audit.Input{Base: r.Base, Edited: r.Edited, New: r.New, OldValues: r.OldValues, After: r.Merged, Shape: form}) {
+		losses = append(losses, Loss{Kind: OverwrittenEdit, Object: s.ID, Path: lost.Path, Value: lost.Value, Lines: lost.Lines})
+	}
+	return losses
+}
+
+// Losses collects what the plan's operations declare.
+func (p *Plan) Losses() []Loss {
+	var all []Loss
+	for _, op := range p.Operations() {
+		all = append(all, op.Losses...)
+	}
+	return all
+}
+
+// firstNewLoss finds a loss that goes beyond those that were shown.
+func firstNewLoss(losses, shown []Loss) (Loss, bool) {
+	for _, l := range losses {
+		// Scaling down is how a hook, or a person, makes a workload ready to be deleted.
+		scaledBeforeDeletion := l.Kind == DeletedEdit && l.Path == "spec.replicas"
+		if !scaledBeforeDeletion && !slices.ContainsFunc(shown, l.within) {
+			return l, true
+		}
+	}
+	return Loss{}, false
+}
+
+// within goes by an edit's place and not by its value, which a busy controller may change all the time.
+func (l Loss) within(shown Loss) bool {
+	samePlace := l.Kind == shown.Kind && l.Object == shown.Object && l.Path == shown.Path
+	noMoreLines := shown.Lines == nil || len(l.Lines) <= len(shown.Lines)
+	return samePlace && noMoreLines && l.Count <= shown.Count
+}

@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"maps"
+
+	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// Question is something that deciding needs to know, and that is too costly or too rare to read
+// for every plan. It is one of the types in this file.
+type Question interface{ isQuestion() }
+
+// DryRun asks what the server makes of a manifest, defaults and webhooks included.
+type DryRun struct {
+	Ref      kube.Ref
+	Manifest object.Object
+}
+
+// OtherRecord asks for the record of another installation.
+type OtherRecord struct{ Installation record.Installation }
+
+// Neighbours asks which other installations there are.
+type Neighbours struct{}
+
+// HelmRelease asks for the manifests that Helm has stored.
+type HelmRelease struct{ Release adopt.Release }
+
+// EarlierVersion asks for the objects of another version of the bundle.
+type EarlierVersion struct{ Version string }
+
+// Contents asks for the objects that would be deleted along with a CRD or a namespace.
+type Contents struct {
+	Of         object.ID
+	Collection kube.Ref
+}
+
+func (DryRun) isQuestion()         {}
+func (OtherRecord) isQuestion()    {}
+func (Neighbours) isQuestion()     {}
+func (HelmRelease) isQuestion()    {}
+func (EarlierVersion) isQuestion() {}
+func (Contents) isQuestion()       {}
+
+// Answers holds what has been found out, by the subject of each question.
+type Answers struct {
+	DryRuns      map[object.ID]DryRunAnswer
+	OtherRecords map[record.Installation]RecordAnswer
+	// Neighbours is nil until it is known.
+	Neighbours      *[]record.Installation
+	HelmReleases    map[adopt.Release]HelmAnswer
+	EarlierVersions map[string]VersionAnswer
+	Contents        map[object.ID]ContentsAnswer
+}
+
+// DryRunAnswer is what the server made of a manifest. Result is nil if it refused.
+type DryRunAnswer struct{ Manifest, Result object.Object }
+
+// RecordAnswer is another installation's history, or why it cannot be read.
+type RecordAnswer struct {
+	History *record.History
+	Problem string
+}
+
+// HelmAnswer is a release's manifests, and what kept any from being read.
+type HelmAnswer struct {
+	Manifests []object.Object
+	Problem   string
+}
+
+// VersionAnswer is a version as the run's settings render it.
+type VersionAnswer struct {
+	Name    string
+	Objects []object.Object
+}
+
+// ContentsAnswer counts a collection.
+type ContentsAnswer struct {
+	Count int
+	// Finalized is the metadata of the objects that have finalizers.
+	Finalized []object.Object
+	// ConversionDown is set if a conversion webhook kept the objects from being listed.
+	ConversionDown bool
+}
+
+// Clone returns answers that can be added to without changing these.
+func (a Answers) Clone() Answers {
+	return Answers{
+		DryRuns: writableCopy(a.DryRuns), OtherRecords: writableCopy(a.OtherRecords), Neighbours: a.Neighbours,
+		HelmReleases: writableCopy(a.HelmReleases), EarlierVersions: writableCopy(a.EarlierVersions), Contents: writableCopy(a.Contents),
+	}
+}
+
+func writableCopy[K comparable, V any](m map[K]V) map[K]V {
+	out := make(map[K]V, len(m))
+	maps.Copy(out, m)
+	return out
+}
+
+// inquiry looks up answers, and notes the questions that have none yet. Whatever is decided while
+// a question is open is thrown away.
+type inquiry struct {
+	answers Answers
+	open    []Question
+}
+
+func ask[K comparable, V any](q *inquiry, known map[K]V, key K, question Question) (V, bool) {
+	answer, answered := known[key]
+	if !answered {
+		q.open = append(q.open, question)
+	}
+	return answer, answered
+}
+
+func (q *inquiry) dryRun(ref kube.Ref, id object.ID, manifest object.Object) object.Object {
+	answer := q.answers.DryRuns[id]
+	if !object.Equal(answer.Manifest, manifest) {
+		q.open = append(q.open, DryRun{ref, manifest})
+		return nil
+	}
+	return answer.Result
+}
+
+func (q *inquiry) otherRecord(other record.Installation) (RecordAnswer, bool) {
+	return ask(q, q.answers.OtherRecords, other, OtherRecord{other})
+}
+
+func (q *inquiry) neighbours() []record.Installation {
+	if q.answers.Neighbours == nil {
+		q.open = append(q.open, Neighbours{})
+		return nil
+	}
+	return *q.answers.Neighbours
+}
+
+func (q *inquiry) contents(of object.ID, collection kube.Ref) ContentsAnswer {
+	answer, _ := ask(q, q.answers.Contents, of, Contents{of, collection})
+	return answer
+}

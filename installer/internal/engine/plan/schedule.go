@@ -1,0 +1,152 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/davit/davit/installer/internal/cluster/health"
+	"github.com/davit/davit/installer/internal/model/stage"
+)
+
+// usualStage is when a step has its turn, if nothing else is known of the cluster.
+func usualStage(s *Step) stage.Stage {
+	switch {
+	case s.Manifest == nil:
+		return s.ID.Traits().Removal
+	case s.Hook != "":
+		return hookStages[s.Hook]
+	case s.Manifest.IsAccountToken():
+		return stage.Bindings // its controller deletes it if its account is missing
+	}
+	return s.ID.Traits().Stage
+}
+
+// moveStages takes steps out of their usual stage where what exists calls for it.
+func (p *Plan) moveStages() {
+	p.moveHome()
+	for i := range p.Steps {
+		// A webhook that exists is in force already, and its new version may be the repair.
+		if s := &p.Steps[i]; s.ID.Traits().Webhooks && s.Manifest != nil && s.Live != nil {
+			s.Stage = stage.Configuration
+		}
+	}
+	p.holdBackServices()
+}
+
+// scheduler gathers a plan's operations by stage.
+type scheduler struct {
+	*Plan
+	operations map[stage.Stage][]Operation
+	// lastStage is, for each step that has operations, the stage of its last.
+	lastStage map[int]stage.Stage
+}
+
+// schedule turns the steps into waves of operations.
+func (p *Plan) schedule() []Wave {
+	w := &scheduler{Plan: p, operations: map[stage.Stage][]Operation{}, lastStage: map[int]stage.Stage{}}
+	switch {
+	case p.Request.Purge && p.Changes && p.homeIsTerminating():
+		// No Lease can be taken there, and no other run can write.
+		w.addShared(stage.CloseRevision, EraseRecord, nil)
+		w.scheduleSteps()
+	case p.Changes:
+		w.scheduleRevision()
+		w.scheduleSteps()
+		w.scheduleSuccessorWait()
+		w.scheduleWait()
+	default:
+		w.scheduleWait()
+	}
+	return w.waves()
+}
+
+func (w *scheduler) scheduleRevision() {
+	w.addShared(stage.TakeLease, TakeLease, nil)
+	w.addShared(stage.OpenRevision, OpenRevision, nil)
+	w.addShared(stage.CatchUp, CatchUp, nil)
+	w.addShared(stage.ReleaseLease, ReleaseLease, nil)
+	if w.Request.Purge {
+		w.addShared(stage.CloseRevision, EraseRecord, nil)
+		w.scheduleNamespaceWaits()
+	} else {
+		w.addShared(stage.CloseRevision, CloseRevision, nil)
+	}
+}
+
+func (w *scheduler) scheduleSteps() {
+	for i := range w.Steps {
+		w.scheduleStep(i)
+	}
+}
+
+func (w *scheduler) scheduleStep(i int) {
+	s := &w.Steps[i]
+	switch {
+	case s.Foreign:
+	case s.Stage == stage.HomeNamespace:
+		w.add(s.Stage, CreateHome, i)
+	case s.Manifest == nil:
+		if s.Writes() || s.NewOwner != "" || s.Journal != nil {
+			w.add(s.Stage, Remove, i)
+		}
+	case s.Hook != "":
+		if s.Writes() || w.HookStarted(s) && s.OwedTimeToLive() != nil {
+			w.add(s.Stage, RunHook, i)
+		}
+	default:
+		if s.Writes() || s.Journal != nil && !s.LeavesDependents() {
+			w.add(s.Stage, Write, i)
+		}
+		w.scheduleWorkload(i)
+		w.scheduleMigration(i)
+	}
+}
+
+func (w *scheduler) scheduleWait() {
+	var awaited []int
+	for i, s := range w.Steps {
+		installed := s.Manifest != nil && s.Hook == "" && s.Verb != LeftInPlace
+		if w.Request.Wait && installed && health.Awaited(s.Manifest) {
+			awaited = append(awaited, i)
+		}
+	}
+	if len(awaited) > 0 {
+		w.addShared(stage.Wait, AwaitReady, awaited)
+	}
+}
+
+// add schedules a part of one step's own work.
+func (w *scheduler) add(at stage.Stage, action Action, i int) {
+	s := &w.Steps[i]
+	op := Operation{Action: action, Steps: []int{i}, Rights: w.RightsFor(action, s)}
+	if action == Write || action == Remove {
+		op.Losses = s.Losses
+		op.RepairsWebhook = s.ID.Traits().Webhooks && s.Live != nil
+	}
+	w.operations[at] = append(w.operations[at], op)
+	w.lastStage[i] = max(w.lastStage[i], at)
+}
+
+// addShared schedules an operation on the installation, or one that the steps' own work does not wait for.
+func (w *scheduler) addShared(at stage.Stage, action Action, steps []int) {
+	op := Operation{Action: action, Steps: steps, Rights: w.installationRights(action)}
+	for _, i := range steps {
+		op.Rights = append(op.Rights, w.RightsFor(action, &w.Steps[i])...)
+	}
+	if action == EraseRecord && len(w.Revision.Once) > 0 {
+		op.Losses = []Loss{{Kind: LostGeneratedValues, Count: len(w.Revision.Once)}}
+	}
+	w.operations[at] = append(w.operations[at], op)
+}
+
+func (w *scheduler) waves() []Wave {
+	var waves []Wave
+	for _, at := range slices.Sorted(maps.Keys(w.operations)) {
+		operations := w.operations[at]
+		for n, op := range operations {
+			operations[n].Completes = len(op.Steps) == 1 && w.lastStage[op.Steps[0]] == at
+		}
+		waves = append(waves, Wave{Stage: at, Operations: operations})
+	}
+	return waves
+}
