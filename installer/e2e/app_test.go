@@ -164,7 +164,8 @@ func (o outcome) readOnly() outcome {
 func (o outcome) allUpToDate() outcome {
 	o.t.Helper()
 	for line := range strings.Lines(o.out) {
-		if !strings.HasSuffix(line, "' up-to-date\n") && !strings.HasPrefix(line, "  kept ") {
+		isDetail := strings.HasPrefix(line, "  kept ") || strings.HasPrefix(line, "  namespace: ")
+		if !strings.HasSuffix(line, "' up-to-date\n") && !isDetail {
 			o.fatalf("not up to date: %s", line)
 		}
 	}

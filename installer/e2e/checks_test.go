@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/davit/davit/installer/internal/model/object"
@@ -108,4 +109,15 @@ func TestASelectorThatMatchesForeignPodsWarns(t *testing.T) {
 	eventually(t, "a foreign pod", func() bool { return len(a.list("Pod")) == 1 })
 	a.install(1, "--wait").says("Warning: Service 'hook': its selector control-plane=manager also matches pods of Deployment 'theirs' [")
 	a.install(1, "--set again=true").says("matches pods of Deployment 'theirs' [")
+}
+
+func TestDroppingAStatefulSetNeedsRightsOnItsClaims(t *testing.T) {
+	t.Parallel()
+	needKubernetes(t, 27)
+	needControllers(t)
+	set := strings.Replace(pair("web:1", "data"), "serviceName", "persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}, serviceName", 1)
+	a := newApp(t, docs(set, configMap("a", "k: one")), configMap("a", "k: two"))
+	a.install(1, "--wait")
+	a.as(`[{apiGroups: ["*"], resources: [secrets, leases, statefulsets, configmaps], verbs: ["*"]}]`)
+	a.refused("install --upgrade --dry-run", "may not list persistentvolumeclaims", "may not patch persistentvolumeclaims")
 }

@@ -229,3 +229,25 @@ func TestEditsThatCannotStayAreNamed(t *testing.T) {
 	a.refused("install --upgrade --version 3.0.0 --on-conflict keep", "conflicts")
 	a.install(4).says("is deleted with your edits of spec.template.spec.containers[web].image")
 }
+
+func TestNamesakesAreToldApart(t *testing.T) {
+	t.Parallel()
+	version := func(value string) string {
+		return docs(`{apiVersion: v1, kind: Namespace, metadata: {name: NS-b}}`, configMap("cfg", "k: "+value), configMap("cfg, namespace: NS-b", "k: "+value))
+	}
+	a := newApp(t, version("one"), version("two"))
+	a.install(1).says("ConfigMap 'cfg' created\n  namespace: "+a.ns+"\n", "ConfigMap 'cfg' created\n  namespace: "+a.ns+"-b\n")
+	a.patch("ConfigMap/cfg", "data: {k: mine}")
+	a.patch("ConfigMap/cfg/NS-b", "data: {k: mine}")
+	a.ok("status").says("ConfigMap 'cfg' ready\n  namespace: " + a.ns + "-b\n  kept data.k")
+
+	a.refused("install --upgrade", a.expand("--on-conflict ConfigMap/NS-b/cfg=keep"))
+	a.refused("install --upgrade --reset-edits=ConfigMap/cfg", "would discard edits of more than one")
+	a.refused("install --upgrade --on-conflict ConfigMap/cfg=overwrite", "would discard edits of more than one")
+	a.install(2, "--on-conflict ConfigMap/cfg=keep --on-conflict ConfigMap/NS-b/cfg=overwrite").says("Warning: ConfigMap/cfg names")
+	a.has("ConfigMap/cfg", "data: {k: mine}")
+	a.has("ConfigMap/cfg/NS-b", "data: {k: two}")
+	// Now only one of them has an edit to lose.
+	a.install(2, "--reset-edits=ConfigMap/cfg").says("Warning: ConfigMap/cfg names")
+	a.has("ConfigMap/cfg", "data: {k: two}")
+}

@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"errors"
+	"slices"
 	"testing"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/code"
 )
 
 func TestAPlanAppliesOnlyWhereItWasMade(t *testing.T) {
@@ -24,4 +27,37 @@ func TestAPlanAppliesOnlyWhereItWasMade(t *testing.T) {
 	a.gone("Namespace/NS", "Namespace/NS-other")
 	must(here.Apply(t.Context(), plan, nil))
 	a.has("ConfigMap/a", "{}")
+}
+
+func TestChangingAPlansFieldsChangesNothing(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, docs(configMap("a", "k: one"), configMap("theirs", "")))
+	a.create(configMap("theirs", ""))
+	in := a.connect(installer.ConnectOptions{})
+	plan := must(in.Plan(t.Context(), installer.Options{}))
+	if len(plan.Findings) != 1 || plan.Findings[0].Code != code.NotOurs {
+		t.Fatalf("the findings are %+v", plan.Findings)
+	}
+	plan.Findings, plan.Objects = nil, nil
+	if _, err := in.Apply(t.Context(), plan, nil); !errors.Is(err, installer.ErrBlocked) {
+		t.Errorf("got %v", err)
+	}
+	a.gone("ConfigMap/a")
+}
+
+func TestAHostHearsOfEventsByCode(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, configMap("a", ""))
+	var events []installer.Event
+	var progress []string
+	in := a.connect(installer.ConnectOptions{
+		Events: func(e installer.Event) { events = append(events, e) }, Progress: func(message string) { progress = append(progress, message) },
+	})
+	must(in.Apply(t.Context(), must(in.Plan(t.Context(), installer.Options{})), nil))
+	if len(events) != 2 || events[0].Code != code.NamespaceCreated || events[1].Code != code.ObjectDone || events[1].Done.Verb != installer.Created {
+		t.Errorf("the events are %+v", events)
+	}
+	if !slices.Equal(progress, []string{"Created namespace " + a.ns}) {
+		t.Errorf("the progress is %q", progress)
+	}
 }
