@@ -4,10 +4,13 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/cluster/health"
 )
 
 func TestPruning(t *testing.T) {
@@ -140,10 +143,19 @@ func TestAFailedWaitNamesThePodAndRollsBack(t *testing.T) {
 	a := newApp(t, deployment("web:1"), deployment("web:missing"), docs(deployment("web:1"), job("work", "web:failing", "", "")))
 	a.install(1, "--wait")
 	a.patch("Deployment/web", "spec: {replicas: 2}")
-	a.run("install --upgrade --version 2.0.0 --rollback-on-failure --timeout 10s").exits(1).says("Pod 'web-", "ImagePullBackOff", "Rolled back to version 1.0.0")
+	a.holdAnswers(writeTo(http.MethodPatch, "/deployments"), func() bool {
+		return health.Of(a.get("Deployment/web")).State == health.Ready || a.runs("web:missing") && slices.ContainsFunc(a.list("Pod"), health.Broken)
+	})
+	a.run("install --upgrade --version 2.0.0 --rollback-on-failure --timeout 2s").exits(1).says("Pod 'web-", "ImagePullBackOff", "Rolled back to version 1.0.0")
 	a.has("Deployment/web", container("image: web:1"))
 	a.has("Deployment/web", "spec: {replicas: 2}")
+	a.intercept = nil
 	a.run("install --upgrade --wait --timeout 1h").exits(1).says("Job 'work': failed")
+}
+
+// runs reports whether the Deployment's template has that image.
+func (a *app) runs(image string) bool {
+	return a.get("Deployment/web").Maps("spec", "template", "spec", "containers")[0]["image"] == image
 }
 
 func TestTenRevisionsAreKept(t *testing.T) {

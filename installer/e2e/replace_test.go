@@ -50,6 +50,7 @@ func TestOldPodsServeUntilNewOnesAreReady(t *testing.T) {
 	needControllers(t)
 	a := newApp(t, selected("app: old", "web:1"), selected("app: new", "web:missing"), selected("app: new", "web:3"))
 	a.install(1, "--wait")
+	a.holdAnswers(writeTo(http.MethodDelete, "/deployments"), func() bool { return a.get("Deployment/web") == nil })
 	a.run("install --upgrade --version 2.0.0 --timeout 3s").exits(1).says("old pods keep serving")
 	a.has("Service/web", "spec: {selector: {app: old}}")
 	if !a.served() {
