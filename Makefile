@@ -6,7 +6,7 @@ BUILD := go build -trimpath -ldflags='-s -w'
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 
-.PHONY: build test lint demo cluster bench docs dist
+.PHONY: build test race lint demo cluster bench docs dist
 
 build: ## dist/myapp and dist/davit
 	$(BUILD) -o dist/ ./cmd/...
@@ -14,6 +14,12 @@ build: ## dist/myapp and dist/davit
 # -count=1: Go's test cache does not see KUBE, and would repeat another server's result.
 test: ## All tests, on a real API server
 	go test -trimpath -count=1 -timeout 20m ./...
+
+# The tests in which workers, the Lease's renewal or two runs meet. The race detector needs a C compiler.
+CONCURRENT := Flaky|TwoRuns|Lease|Webhook|Hooks|Pruning|Uninstall|Replaced|Selector|Stored|DecidedAgain|LostAnswer|Stalled|RequestCounts
+race: ## The concurrent paths, under the race detector
+	CGO_ENABLED=1 go test -trimpath -race -count=1 -timeout 30m ./installer/internal/cluster/... ./installer/internal/engine/...
+	CGO_ENABLED=1 go test -trimpath -race -count=1 -timeout 30m ./installer/e2e -run '$(CONCURRENT)'
 
 lint: ## gofmt, go vet and golangci-lint
 	@test -z "$$(gofmt -l .)" || { echo "not formatted:"; gofmt -l .; exit 1; }
