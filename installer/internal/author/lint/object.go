@@ -73,7 +73,7 @@ func (l *linter) checkLeftovers(m document.Manifest) {
 	if len(o.List("metadata", "ownerReferences")) > 0 {
 		l.add(Warning, l.field(m, "metadata.ownerReferences"), "%s names its owner by a UID that no other cluster has, so Kubernetes will delete it", o.ID())
 	}
-	if o.Type() != object.Service {
+	if !o.Traits().RoutesToPods {
 		return
 	}
 	const fixed = "%s has the fixed cluster IP %v, which another cluster may refuse; remove clusterIP and clusterIPs"

@@ -122,7 +122,7 @@ func (l *linter) checkSelector(pods map[podLabel][]labels.Set, m document.Manife
 	}) {
 		l.add(Warning, l.field(m, "spec.selector"), "%s: the selector %s is too generic, and may match other applications' pods; add app.kubernetes.io/name", o.ID(), selector)
 	}
-	if o.Type() != object.Service {
+	if !o.Traits().RoutesToPods {
 		return
 	}
 	var candidates [][]labels.Set

@@ -58,7 +58,7 @@ func (a *addition) convertDocument(text string, manifests []document.Manifest) (
 			return "", m.Errorf("duplicate object: %s is also defined at %s", o.ID(), first.Position)
 		}
 		a.seen[o.ID()], kept = m, append(kept, o)
-		if keys := object.Keys(o.Map("data"), o.Map("stringData")); o.Type() == object.Secret && len(keys) > 0 {
+		if keys := object.Keys(o.Map("data"), o.Map("stringData")); o.Traits().HoldsSecrets && len(keys) > 0 {
 			a.warn(m, "would ship the same %s to every customer; if that is secret, make the file a template and generate it with once", strings.Join(keys, ", "))
 		}
 	}
@@ -104,7 +104,7 @@ func (a *addition) convertHook(m document.Manifest) object.Object {
 		if o.Traits().Binding {
 			a.warn(m, "was a Helm hook, and now grants its role for as long as the application is installed")
 		}
-		if o.Type() == object.Secret && !strings.Contains(strings.Join(given, ","), "upgrade") {
+		if o.Traits().HoldsSecrets && !strings.Contains(strings.Join(given, ","), "upgrade") {
 			a.warn(m, "was written by Helm only once, and now takes each version's values; generate a password with once, or an upgrade changes it")
 		}
 		return o // accounts, roles and configuration are in place before any hook runs

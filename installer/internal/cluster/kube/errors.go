@@ -117,7 +117,7 @@ func withoutEcho(err error, target Ref, sent object.Object) error {
 		return err
 	}
 	message := status.ErrStatus.Message
-	secret := target.GVK.GroupKind() == object.Secret
+	secret := object.TraitsOf(target.GVK.GroupKind()).HoldsSecrets
 	echoes := status.ErrStatus.Details != nil && slices.ContainsFunc(status.ErrStatus.Details.Causes, func(c metav1.StatusCause) bool { return c.Field == "patch" })
 	if cause := decodingCause.FindString(message); cause != "" {
 		message = cause

@@ -25,7 +25,7 @@ func (s *Shape) Normalize(o object.Object) object.Object {
 	}
 	o = o.With(meta, "metadata")
 	delete(o, "status")
-	if o.Type() == object.Secret {
+	if o.Traits().HoldsSecrets {
 		o = encodeStringData(o)
 	}
 	normal, _ := s.normalize(o.Get())

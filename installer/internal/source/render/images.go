@@ -119,7 +119,7 @@ func relocateDeclared(o object.Object, declared []imageref.Ref, spellings []stri
 		}
 		return v
 	}))
-	if o.Type() == object.Secret {
+	if o.Traits().HoldsSecrets {
 		for key := range o.Map("data") {
 			if plain, err := base64.StdEncoding.DecodeString(o.Str("data", key)); err == nil {
 				o.Map("data")[key] = base64.StdEncoding.EncodeToString([]byte(move(string(plain))))

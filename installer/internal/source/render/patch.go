@@ -40,7 +40,7 @@ func (r *Release) patch(patches []object.Object, ownNamespace, target string) er
 
 // applyPatch merges strategically where the kind is built in, and as a JSON merge patch elsewhere.
 func applyPatch(o, patch object.Object) (patched object.Object, err error) {
-	if o.Type() == object.Secret {
+	if o.Traits().HoldsSecrets {
 		// One spelling on both sides, or the manifest's stringData would beat the patch's data.
 		o = shape.Of(o, nil).Normalize(o)
 		for key, value := range patch.Map("stringData") {
@@ -50,7 +50,7 @@ func applyPatch(o, patch object.Object) (patched object.Object, err error) {
 		}
 	}
 	t := shape.GoType(o.GVK())
-	if t == nil || o.Type() == object.Secret {
+	if t == nil || o.Traits().HoldsSecrets {
 		return values.Resolve(o, patch), nil
 	}
 	defer func() {
