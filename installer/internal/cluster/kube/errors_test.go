@@ -51,3 +51,15 @@ func TestAPolicysMessageIsKeptWithoutTheSecretsValues(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueThatContainsAnotherIsMaskedWhole(t *testing.T) {
+	const denial, longer = `admission webhook "a.example.com" denied the request: `, password + "-battery-staple"
+	c, _ := connect(t, func(int, *http.Request, http.RoundTripper) (*http.Response, error) {
+		return refusal(http.StatusBadRequest, denial+longer+" is weak")
+	})
+	// The values of data are gathered before those of stringData, so the shorter one comes first.
+	secret := named(Secrets, "a").With(encodedPassword, "data", "short").With(longer, "stringData", "long")
+	if _, err := c.Create(t.Context(), Secrets.In("default"), secret, WriteOptions{}); err == nil || err.Error() != denial+"*** is weak" {
+		t.Errorf("got %v", err)
+	}
+}

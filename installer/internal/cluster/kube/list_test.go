@@ -107,3 +107,17 @@ func TestGetAllKeepsAFailureToItsObject(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestGetAllAnswersARefThatIsGivenTwice(t *testing.T) {
+	_, all := newNamespace(t, listAbove+1)
+	c, _ := connect(t, nil)
+	for way, refs := range map[string][]Ref{"by gets": all[:2], "by a list": all} {
+		refs = slices.Concat(refs, refs[:1])
+		reads := c.GetAll(t.Context(), refs)
+		for i, ref := range refs {
+			if reads[i].Err != nil || reads[i].Object.Name() != ref.Name {
+				t.Errorf("%s: read %d: got %v, want %s", way, i, reads[i], ref.Name)
+			}
+		}
+	}
+}

@@ -52,3 +52,16 @@ func TestDeleteTakesOnlyTheObjectThatWasRead(t *testing.T) {
 		}
 	}
 }
+
+// The server would take it for a delete of the whole collection.
+func TestADeleteWithNoNameIsRefused(t *testing.T) {
+	namespace, refs := newNamespace(t, 1)
+	c, w := connect(t, nil)
+	err := c.Delete(t.Context(), configMaps.In(namespace), DeleteOptions{})
+	if _, sent := w.sent(); err == nil || sent != 0 {
+		t.Errorf("got %v after %d requests", err, sent)
+	}
+	if mustGet(t, c, refs[0]) == nil {
+		t.Error("the collection was deleted")
+	}
+}
