@@ -17,7 +17,7 @@ func (r *run) write(ctx context.Context, t *task) error {
 	if err := r.converge(ctx, plan.Write, t, t.step.Unread != nil || readElsewhere, r.send); err != nil {
 		return err
 	}
-	if t.step.ID.Traits().RunsToCompletion && t.outcome.Verb != plan.UpToDate {
+	if t.step.ID.Traits().RunsToCompletion && t.planned.Writes() {
 		return r.noteDone(ctx, &t.step)
 	}
 	return nil

@@ -179,7 +179,7 @@ func (d *decider) purgeDefinition(s *Step) {
 	if version := crd.Readable(s.Live, ""); version != "" && len(d.open) == 0 {
 		contents = d.contents(s.ID, kube.DefinedBy(s.Live, version).In(""))
 	}
-	s.Losses = []Loss{{Kind: LostCustomResources, Object: s.ID, Count: contents.Count, Counted: s.Live.Defines().Kind}}
+	s.Losses = []Loss{{Kind: LostCustomResources, Count: contents.Count, Counted: s.Live.Defines().Kind}}
 	if contents.ConversionDown {
 		s.Findings = append(s.Findings, Finding{
 			Code: code.StoredObjectsUnreadable, Object: s.ID,

@@ -56,7 +56,7 @@ func (p *Plan) runsHooks() bool {
 	}
 	// A plain install on an existing installation only creates what is missing.
 	mayUpgrade := p.Request.Upgrade || p.Revision.Action == record.Install || p.Revision.Adoption != nil
-	return mayUpgrade && p.changesApplication()
+	return mayUpgrade && p.Changes && !p.onlyTidies
 }
 
 // recordedHooks finds the hooks of an uninstall, which has no bundle to go by. Each is deleted again afterwards.

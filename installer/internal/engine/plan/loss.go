@@ -33,6 +33,8 @@ const (
 type Loss struct {
 	Kind   LossKind
 	Object object.ID
+	// Namesake is set if an object in another namespace has the same kind and name.
+	Namesake bool
 	// Path, Value and Lines describe an edit, as in the audit.
 	Path  string
 	Value any
@@ -47,9 +49,13 @@ func (l Loss) IsEdit() bool { return l.Kind == OverwrittenEdit || l.Kind == Dele
 
 // String says what is lost, without any value.
 func (l Loss) String() string {
+	subject := l.Object.String()
+	if l.Namesake {
+		subject += " of namespace " + l.Object.Namespace
+	}
 	switch l.Kind {
 	case LostObject:
-		return l.Object.String()
+		return subject
 	case LostCustomResources:
 		return fmt.Sprintf("%s, with %s", l.Object, english.Count(l.Count, l.Counted+" object"))
 	case LostNamespace:
@@ -57,7 +63,7 @@ func (l Loss) String() string {
 	case LostGeneratedValues:
 		return english.Count(l.Count, "generated value") + ", such as passwords"
 	default:
-		return fmt.Sprintf("the edit of %s in %s", l.Path, l.Object)
+		return fmt.Sprintf("the edit of %s in %s", l.Path, subject)
 	}
 }
 
@@ -66,7 +72,7 @@ func lostEdits(s *Step, form *shape.Shape) []Loss {
 	r := s.Result
 	var losses []Loss
 	for _, lost := range audit.Losses(audit.Input{Base: r.Base, Edited: r.Edited, New: r.New, OldValues: r.OldValues, After: r.Merged, Shape: form}) {
-		losses = append(losses, Loss{Kind: OverwrittenEdit, Object: s.ID, Path: lost.Path, Value: lost.Value, Lines: lost.Lines})
+		losses = append(losses, Loss{Kind: OverwrittenEdit, Path: lost.Path, Value: lost.Value, Lines: lost.Lines})
 	}
 	return losses
 }

@@ -40,7 +40,7 @@ func (r Request) checkNames(subjects []Subject) error {
 		}
 		name := ref[strings.LastIndex(ref, "/")+1:]
 		likeliest := max(0, slices.IndexFunc(subjects, func(s Subject) bool { return s.ID.Name == name }))
-		return fmt.Errorf("this version has no object %q; name one as KIND/NAME, such as %s", ref, subjects[likeliest].ID.Ref())
+		return fmt.Errorf("this version has no object %q; name one as KIND/NAME, such as %s", ref, subjects[likeliest].Name)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (d *decider) purgeNamespace(s *Step) {
 	}
 	if len(d.open) == 0 {
 		claims := d.contents(s.ID, kube.Claims.In(s.ID.Name))
-		s.Losses = []Loss{{Kind: LostNamespace, Object: s.ID, Count: claims.Count}}
+		s.Losses = []Loss{{Kind: LostNamespace, Count: claims.Count}}
 	}
 }
 

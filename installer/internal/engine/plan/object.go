@@ -24,6 +24,9 @@ func (p *Plan) decide(subject Subject, seen Observed, answers Answers) (Step, []
 	} else {
 		d.decideWrite(&s)
 	}
+	for i := range s.Losses {
+		s.Losses[i].Object, s.Losses[i].Namesake = s.ID, s.Namesake
+	}
 	return s, d.open
 }
 

@@ -29,6 +29,8 @@ type Plan struct {
 	// HelmReleases still list objects that the run takes over.
 	HelmReleases []adopt.Release
 
+	// onlyTidies is set if the run closes journals, and records nothing.
+	onlyTidies bool
 	// index finds a step in Steps. It leaves out hooks, and a home namespace that the bundle does not hold.
 	index map[object.ID]int
 	// home is the step that creates or uses the target namespace.

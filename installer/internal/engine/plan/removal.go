@@ -62,7 +62,7 @@ func (d *decider) countLosses(s *Step) {
 	case d.Request.Purge && isNamespace(s.ID):
 		d.purgeNamespace(s)
 	case s.ID.Traits().HoldsData || d.stays(s):
-		s.Losses = []Loss{{Kind: LostObject, Object: s.ID}}
+		s.Losses = []Loss{{Kind: LostObject}}
 	default:
 		d.countDeletedEdits(s)
 	}
@@ -73,7 +73,7 @@ func (d *decider) countDeletedEdits(s *Step) {
 	var paths []string
 	for _, edit := range merge.Edits(s.Recorded.Base(), s.Live, s.Recorded.Editors) {
 		if edit.Editor != "" {
-			s.Losses = append(s.Losses, Loss{Kind: DeletedEdit, Object: s.ID, Path: edit.Path, Value: edit.Live})
+			s.Losses = append(s.Losses, Loss{Kind: DeletedEdit, Path: edit.Path, Value: edit.Live})
 			paths = append(paths, edit.Path)
 		}
 	}

@@ -25,9 +25,13 @@ func (p *Plan) draftRevision(hooks []Subject, adoption *record.Adoption) {
 	if latest := p.History.Latest(); latest != nil && canResume(latest, draft) {
 		p.Revision, p.Resumes = latest, true
 	}
+	p.Changes = p.changesApplication()
+	// A journal that a finished run has left is no reason for a revision, which would run the hooks again.
+	if !p.Changes && slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Journal != nil }) {
+		p.Revision, p.Changes, p.onlyTidies = p.History.Latest(), true, true
+	}
 	// From here on, an object that bears the run's own mark has a base.
 	p.entries[p.Revision.Number] = p.Revision.ByID()
-	p.Changes = p.changesApplication() || slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Journal != nil })
 }
 
 func (p *Plan) nextNumber() int {

@@ -62,9 +62,12 @@ func (p *Plan) schedule() []Wave {
 
 func (w *scheduler) scheduleRevision() {
 	w.addShared(stage.TakeLease, TakeLease, nil)
-	w.addShared(stage.OpenRevision, OpenRevision, nil)
 	w.addShared(stage.CatchUp, CatchUp, nil)
 	w.addShared(stage.ReleaseLease, ReleaseLease, nil)
+	if w.onlyTidies {
+		return
+	}
+	w.addShared(stage.OpenRevision, OpenRevision, nil)
 	if w.Request.Purge {
 		w.addShared(stage.CloseRevision, EraseRecord, nil)
 		w.scheduleNamespaceWaits()
