@@ -41,6 +41,8 @@ func (e Event) String() string {
 		return fmt.Sprintf("Restarting %s, which is not ready and holds up the rollout", e.Object)
 	case code.RolloutMayBeStuck:
 		return e.Object.String() + " has pods that are not ready; if its rollout does not start, delete them"
+	case code.LateWarning:
+		return e.Object.String() + ": " + e.Detail
 	case code.RollingBack:
 		return "The run failed; rolling back to version " + e.Detail
 	default:
@@ -62,7 +64,7 @@ func (opts ConnectOptions) listener() func(Event) {
 		orIgnore(opts.Events)(e)
 		switch e.Code {
 		case code.ObjectDone:
-		case code.ServerWarning:
+		case code.ServerWarning, code.LateWarning:
 			orIgnore(opts.Warn)(e.String())
 		default:
 			orIgnore(opts.Progress)(e.String())

@@ -26,7 +26,7 @@ type ConnectOptions struct {
 	Events func(Event)
 	// Progress is told, in words, what a run waits for and what it does beside the objects.
 	Progress func(message string)
-	// Warn is given each warning of the API server once.
+	// Warn is given each warning of the API server once, and those that arise while a plan is applied.
 	Warn func(message string)
 }
 

@@ -57,7 +57,7 @@ func (v *invocation) tell(e installer.Event) {
 	case code.ObjectDone: // a result, which the command prints in its own format
 	case code.Waiting, code.WaitingForLease:
 		v.Waiting(e.String())
-	case code.ServerWarning:
+	case code.ServerWarning, code.LateWarning:
 		v.Log.Warn(e)
 	default:
 		v.Log.Info(e)

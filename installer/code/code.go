@@ -100,6 +100,8 @@ const (
 	RolloutMayBeStuck Event = "rollout-may-be-stuck"
 	// RollingBack: the run has failed and is being undone. The detail is the version.
 	RollingBack Event = "rolling-back"
+	// LateWarning: an object has changed during the run, and its new decision has a warning, which is the detail.
+	LateWarning Event = "late-warning"
 	// ServerWarning: the API server has sent a warning, which is the detail.
 	ServerWarning Event = "server-warning"
 )

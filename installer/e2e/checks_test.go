@@ -120,4 +120,10 @@ func TestDroppingAStatefulSetNeedsRightsOnItsClaims(t *testing.T) {
 	a.install(1, "--wait")
 	a.as(`[{apiGroups: ["*"], resources: [secrets, leases, statefulsets, configmaps], verbs: ["*"]}]`)
 	a.refused("install --upgrade --dry-run", "may not list persistentvolumeclaims", "may not patch persistentvolumeclaims")
+
+	// With no claims there is nothing to patch.
+	a = newApp(t, strings.Replace(set, "replicas: 2", "replicas: 0", 1), configMap("a", ""))
+	a.install(1, "--wait")
+	a.as(`[{apiGroups: ["*"], resources: [secrets, leases, statefulsets, configmaps], verbs: ["*"]}, {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}]`)
+	a.install(2)
 }

@@ -106,12 +106,33 @@ func TestANewDecisionMayNotLoseMoreThanThePlanShowed(t *testing.T) {
 	}
 }
 
-func TestAWorkloadMayBeScaledDownBeforeItIsDeleted(t *testing.T) {
+func TestAWorkloadMayBeDrainedBeforeItIsDeleted(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, workload("Deployment", "web", "app: web", "web:1", "replicas: 2"))
 	a.install(1)
-	a.afterPlanning(func() { a.patch("Deployment/web", "spec: {replicas: 0}") })
-	a.ok("uninstall").says("Deployment 'web' deleted")
+	a.afterPlanning(func() { a.patch("Deployment/web", "spec: {replicas: 0, minReadySeconds: 9}") })
+	a.ok("uninstall").says("Deployment 'web' deleted", "Warning: Deployment 'web': is deleted with your edits of spec.minReadySeconds")
+}
+
+func TestAnObjectThatIsSparedLateDoesNotGoWithItsOwner(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, docs(deployment("web:1"), configMap("owned", "")), configMap("other", ""))
+	a.install(1)
+	a.patch("ConfigMap/owned", "metadata: {ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: "+a.get("Deployment/web").UID()+"}]}")
+	a.afterPlanning(func() { a.patch("ConfigMap/owned", `metadata: {annotations: {davit/keep: "true"}}`) })
+	a.install(2).says("ConfigMap 'owned' left in place")
+	a.has("ConfigMap/owned", "metadata: {ownerReferences: []}")
+}
+
+func TestAPurgeCountsAgainBeforeItDeletes(t *testing.T) {
+	t.Parallel()
+	for late, manifest := range map[string]string{"Widget/late": widget("v1", "late", ""), "PersistentVolumeClaim/late": claim("late", "slow")} {
+		a := newApp(t, docs(definition("", crdVersion("v1", true, sized)), widget("v1", "ours", "")))
+		a.install(1)
+		a.before(writeTo(http.MethodPost, "/secrets"), func() { a.create(manifest) })
+		a.run("uninstall --purge -y").exits(1).says("which the plan did not show")
+		a.has(late, "metadata: {deletionTimestamp: null}")
+	}
 }
 
 func TestAReplacementThatWasNotCheckedIsNotMade(t *testing.T) {

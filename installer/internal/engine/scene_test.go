@@ -425,11 +425,8 @@ func (s *scene) contents(q plan.Contents) plan.ContentsAnswer {
 		if id.Type() != q.Collection.GVK.GroupKind() || !inNamespace {
 			continue
 		}
-		found.Count++
-		if len(o.List("metadata", "finalizers")) > 0 {
-			found.Finalized = append(found.Finalized, o)
-		}
+		found.Items = append(found.Items, plan.ItemOf(o))
 	}
-	slices.SortFunc(found.Finalized, func(a, b object.Object) int { return a.ID().Compare(b.ID()) })
+	slices.SortFunc(found.Items, func(a, b plan.Item) int { return a.ID.Compare(b.ID) })
 	return found
 }

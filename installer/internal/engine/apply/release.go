@@ -29,12 +29,25 @@ func (r *run) releaseDependents(ctx context.Context, s *plan.Step) error {
 			return err
 		}
 	}
-	for _, left := range r.plan.OwnedLeftovers(s.Live) {
-		if err := r.disown(ctx, left.Resource, left.Live, s.Live.UID()); err != nil {
+	for _, dependent := range r.plan.DroppedDependents(s.Live) {
+		if err := r.releaseIfItStays(ctx, *dependent, s.Live.UID()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// releaseIfItStays decides a dependent for itself, since its own operation may not have had its turn.
+func (r *run) releaseIfItStays(ctx context.Context, dependent plan.Step, ownerUID string) error {
+	live, err := r.client.Get(ctx, dependent.Ref())
+	if err != nil {
+		return err
+	}
+	now, err := r.decide(ctx, dependent, live)
+	if err != nil || now.Verb != plan.LeftInPlace && now.Exceeds(&dependent) == nil {
+		return err
+	}
+	return r.disown(ctx, dependent.Resource, live, ownerUID)
 }
 
 // retainClaims stops a StatefulSet's controller from tying the claims to it again. That changes

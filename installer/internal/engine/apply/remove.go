@@ -9,7 +9,7 @@ import (
 // remove deletes an object that the bundle no longer holds, if that is still the decision when its turn comes.
 func (r *run) remove(ctx context.Context, t *task) error {
 	// A hook may have run since it was read.
-	stale := t.step.Unread != nil || len(t.step.Recorded.Manifest.Hooks()) > 0
+	stale := t.step.Unread != nil || len(t.step.Recorded.Manifest.Hooks()) > 0 || r.plan.Recounts(&t.step)
 	if err := r.converge(ctx, plan.Remove, t, stale, r.delete); err != nil {
 		return err
 	}

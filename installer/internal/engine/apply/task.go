@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/davit/davit/installer/code"
+
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/observe"
 	"github.com/davit/davit/installer/internal/engine/plan"
@@ -76,6 +78,11 @@ func (r *run) decideAgain(ctx context.Context, t *task) error {
 	if err := again.Exceeds(t.planned); err != nil {
 		return err
 	}
+	for _, f := range again.Findings {
+		if !slices.Contains(t.step.Findings, f) {
+			r.Report(Event{Code: code.LateWarning, Object: f.Object, Detail: f.Cause})
+		}
+	}
 	t.step = again
 	if !r.isOwnWork(t) {
 		t.outcome = again.Decision
@@ -85,13 +92,15 @@ func (r *run) decideAgain(ctx context.Context, t *task) error {
 
 func (r *run) decide(ctx context.Context, s plan.Step, live object.Object) (plan.Step, error) {
 	answers := r.plan.Answers
+	if r.plan.Recounts(&s) {
+		answers = plan.Answers{}
+	}
 	for {
 		again, questions := r.plan.DecideAgain(s, live, answers)
 		if len(questions) == 0 {
 			return again, nil
 		}
-		// Any other question is about an owner, or a user, that the checks have not seen.
-		if slices.ContainsFunc(questions, func(q plan.Question) bool { _, isDryRun := q.(plan.DryRun); return !isDryRun }) {
+		if s.Manifest != nil && slices.ContainsFunc(questions, isAboutAnOwner) {
 			return s, errors.New("it has just changed hands; run again to see whose it is")
 		}
 		var err error
@@ -99,6 +108,11 @@ func (r *run) decide(ctx context.Context, s plan.Step, live object.Object) (plan
 			return s, err
 		}
 	}
+}
+
+func isAboutAnOwner(q plan.Question) bool {
+	_, isOtherRecord := q.(plan.OtherRecord)
+	return isOtherRecord
 }
 
 // isOwnWork reports whether an object is as it is because of this run, as after a write whose answer was lost.

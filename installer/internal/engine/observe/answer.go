@@ -119,16 +119,18 @@ func (a *answerer) neighbours(ctx context.Context) ([]record.Installation, error
 func (a *answerer) contents(ctx context.Context, collection kube.Ref) (plan.ContentsAnswer, error) {
 	var found plan.ContentsAnswer
 	err := a.client.Pages(ctx, collection, kube.ListOptions{MetadataOnly: true}, func(page []object.Object, _ bool) error {
-		found.Count += len(page)
 		for _, o := range page {
-			if len(o.List("metadata", "finalizers")) > 0 {
-				found.Finalized = append(found.Finalized, o.With(nil, "metadata", "managedFields"))
-			}
+			found.Items = append(found.Items, plan.ItemOf(o))
 		}
 		return nil
 	})
-	if found.ConversionDown = kube.ConversionFailed(err); found.ConversionDown || kube.Code(err) == http.StatusNotFound {
-		return found, nil
+	switch {
+	case kube.ConversionFailed(err):
+		found.ConversionDown = true
+	case kube.Code(err) == http.StatusForbidden:
+		found.Denied = err.Error()
+	case kube.Code(err) != http.StatusNotFound:
+		return found, err
 	}
-	return found, err
+	return found, nil
 }

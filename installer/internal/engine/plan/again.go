@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -18,6 +19,10 @@ func (p *Plan) DecideAgain(s Step, live object.Object, answers Answers) (Step, [
 	return again, questions
 }
 
+// Recounts reports whether a step is always decided again, with new answers, before it is carried out.
+// No precondition covers the objects that go along with a CRD or a namespace.
+func (p *Plan) Recounts(s *Step) bool { return p.Request.Purge && s.ID.Traits().HoldsOthers }
+
 // Exceeds says why a new decision may not be carried out in place of the planned one, or is nil.
 func (s *Step) Exceeds(planned *Step) error {
 	switch {
@@ -27,6 +32,11 @@ func (s *Step) Exceeds(planned *Step) error {
 		return fmt.Errorf("%s has just been edited, which conflicts with this version; run again to see how", s.Result.Conflicts[0].Path)
 	case s.Change.Replaces() && planned.Verb != Replaced:
 		return fmt.Errorf("it has just changed, and would now have to be replaced for %s; run again to have that checked", s.Change.Field)
+	}
+	for _, f := range s.Findings {
+		if !f.Warning && !slices.Contains(planned.Findings, f) {
+			return fmt.Errorf("it has just changed: %s; run again to see what to do", f.Cause)
+		}
 	}
 	if loss, found := firstNewLoss(s.Losses, planned.Losses); found {
 		return fmt.Errorf("it has just changed, and going on would lose %s, which the plan did not show; run again to see it", loss)

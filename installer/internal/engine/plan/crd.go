@@ -179,7 +179,7 @@ func (d *decider) purgeDefinition(s *Step) {
 	if version := crd.Readable(s.Live, ""); version != "" && len(d.open) == 0 {
 		contents = d.contents(s.ID, kube.DefinedBy(s.Live, version).In(""))
 	}
-	s.Losses = []Loss{{Kind: LostCustomResources, Count: contents.Count, Counted: s.Live.Defines().Kind}}
+	d.countContents(s, Loss{Kind: LostCustomResources, Counted: s.Live.Defines().Kind}, contents)
 	if contents.ConversionDown {
 		s.Findings = append(s.Findings, Finding{
 			Code: code.StoredObjectsUnreadable, Object: s.ID,
@@ -187,17 +187,17 @@ func (d *decider) purgeDefinition(s *Step) {
 			Remedy: "run 'install' to bring the webhook back, then purge again",
 		})
 	}
-	d.refuseFinalizers(s, contents.Finalized)
+	d.refuseFinalizers(s, contents.Items)
 }
 
 // refuseFinalizers stops a purge at objects that could never finish being deleted. The bundle's own are
 // deleted first, while their controller still runs.
-func (d *decider) refuseFinalizers(s *Step, finalized []object.Object) {
+func (d *decider) refuseFinalizers(s *Step, items []Item) {
 	controllerRuns := d.History.Active() != nil
 	var stuck []string
-	for _, o := range finalized {
-		if goesFirst := controllerRuns && d.tracked[o.ID()] && d.ours(o); !goesFirst {
-			stuck = append(stuck, path.Join(o.Namespace(), o.Name()))
+	for _, item := range items {
+		if goesFirst := controllerRuns && d.isOwn(item); item.HasFinalizers && !goesFirst {
+			stuck = append(stuck, path.Join(item.ID.Namespace, item.ID.Name))
 		}
 	}
 	if len(stuck) == 0 {

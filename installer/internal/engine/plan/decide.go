@@ -100,8 +100,8 @@ func (p *Plan) arrangeSteps() {
 		if s.ID == p.homeID() && s.Manifest != nil {
 			p.home = i
 		}
-		if s.Manifest == nil && s.Verb == LeftInPlace && len(s.Live.List("metadata", "ownerReferences")) > 0 {
-			p.ownedLeftovers = append(p.ownedLeftovers, i)
+		if s.Manifest == nil && len(s.Live.List("metadata", "ownerReferences")) > 0 {
+			p.droppedDependents = append(p.droppedDependents, i)
 		}
 	}
 	p.moveStages()

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/davit/davit/installer/internal/model/stage"
+
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/audit"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -42,6 +44,8 @@ type Loss struct {
 	// Count is how many objects or values go, and Counted is the kind of a CRD's objects.
 	Count   int
 	Counted string
+	// others is how many of those objects are not the bundle's own, which are deleted first.
+	others int
 }
 
 // IsEdit reports whether the loss is one of an edit, and not of data.
@@ -89,9 +93,9 @@ func (p *Plan) Losses() []Loss {
 // firstNewLoss finds a loss that goes beyond those that were shown.
 func firstNewLoss(losses, shown []Loss) (Loss, bool) {
 	for _, l := range losses {
-		// Scaling down is how a hook, or a person, makes a workload ready to be deleted.
-		scaledBeforeDeletion := l.Kind == DeletedEdit && l.Path == "spec.replicas"
-		if !scaledBeforeDeletion && !slices.ContainsFunc(shown, l.within) {
+		// Editing a workload is how a hook, or a person, drains it before it is deleted.
+		drained := l.Kind == DeletedEdit && l.Object.Traits().Removal == stage.RemoveWorkloads
+		if !drained && !slices.ContainsFunc(shown, l.within) {
 			return l, true
 		}
 	}
@@ -102,5 +106,5 @@ func firstNewLoss(losses, shown []Loss) (Loss, bool) {
 func (l Loss) within(shown Loss) bool {
 	samePlace := l.Kind == shown.Kind && l.Object == shown.Object && l.Path == shown.Path
 	noMoreLines := shown.Lines == nil || len(l.Lines) <= len(shown.Lines)
-	return samePlace && noMoreLines && l.Count <= shown.Count
+	return samePlace && noMoreLines && l.Count <= shown.Count && l.others <= shown.others
 }

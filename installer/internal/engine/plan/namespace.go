@@ -53,8 +53,7 @@ func (d *decider) purgeNamespace(s *Step) {
 		}
 	}
 	if len(d.open) == 0 {
-		claims := d.contents(s.ID, kube.Claims.In(s.ID.Name))
-		s.Losses = []Loss{{Kind: LostNamespace, Count: claims.Count}}
+		d.countContents(s, Loss{Kind: LostNamespace}, d.contents(s.ID, kube.Claims.In(s.ID.Name)))
 	}
 }
 

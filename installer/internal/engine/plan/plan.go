@@ -35,8 +35,8 @@ type Plan struct {
 	index map[object.ID]int
 	// home is the step that creates or uses the target namespace.
 	home int
-	// ownedLeftovers are the steps that leave in place an object which has owners.
-	ownedLeftovers []int
+	// droppedDependents are the steps of the objects that have owners, and that the bundle no longer holds.
+	droppedDependents []int
 }
 
 // Step finds the step of an object, or nil.

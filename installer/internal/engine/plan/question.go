@@ -31,7 +31,7 @@ type HelmRelease struct{ Release adopt.Release }
 // EarlierVersion asks for the objects of another version of the bundle.
 type EarlierVersion struct{ Version string }
 
-// Contents asks for the objects that would be deleted along with a CRD or a namespace.
+// Contents asks for the objects that would be deleted along with a CRD, a namespace or a StatefulSet.
 type Contents struct {
 	Of         object.ID
 	Collection kube.Ref
@@ -76,13 +76,31 @@ type VersionAnswer struct {
 	Objects []object.Object
 }
 
-// ContentsAnswer counts a collection.
+// ContentsAnswer lists a collection.
 type ContentsAnswer struct {
-	Count int
-	// Finalized is the metadata of the objects that have finalizers.
-	Finalized []object.Object
+	Items []Item
 	// ConversionDown is set if a conversion webhook kept the objects from being listed.
 	ConversionDown bool
+	// Denied is the server's refusal, if the user may not list them.
+	Denied string
+}
+
+// Item is what matters of an object that would go along with another.
+type Item struct {
+	ID            object.ID
+	Mark          object.Mark
+	HasFinalizers bool
+	// Owners are the UIDs in its owner references.
+	Owners []string
+}
+
+// ItemOf sums up an object.
+func ItemOf(o object.Object) Item {
+	item := Item{ID: o.ID(), Mark: o.Mark(), HasFinalizers: len(o.List("metadata", "finalizers")) > 0}
+	for _, owner := range o.Maps("metadata", "ownerReferences") {
+		item.Owners = append(item.Owners, owner.Str("uid"))
+	}
+	return item
 }
 
 // Clone returns answers that can be added to without changing these.

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit/davit/installer/internal/cluster/kube"
+
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -29,6 +31,7 @@ func (d *decider) decideRemoval(s *Step) {
 		s.Foreign = true
 	case d.Request.Purge || !d.stays(s):
 		s.Verb, s.Quiet = Deleted, false
+		s.OwnsClaims = !d.Request.Purge && d.ownsClaims(s)
 		d.countLosses(s)
 	}
 }
@@ -77,16 +80,48 @@ func (d *decider) countDeletedEdits(s *Step) {
 			paths = append(paths, edit.Path)
 		}
 	}
-	if len(paths) > 0 && d.Request.Command != Uninstall {
-		s.warn(code.EditsDeleted, "is no longer in the bundle, and is deleted with your edits of %s", strings.Join(paths, ", "))
+	if len(paths) > 0 {
+		why := "is no longer in the bundle, and "
+		if d.Request.Command == Uninstall {
+			why = ""
+		}
+		s.warn(code.EditsDeleted, "%sis deleted with your edits of %s", why, strings.Join(paths, ", "))
 	}
 }
 
-// OwnedLeftovers lists the objects that the run leaves in place, and that the garbage collector
-// would delete along with an owner.
-func (p *Plan) OwnedLeftovers(owner object.Object) []*Step {
+// countContents completes the loss of an object that holds others.
+func (d *decider) countContents(s *Step, loss Loss, contents ContentsAnswer) {
+	for _, item := range contents.Items {
+		if loss.Count++; !d.isOwn(item) {
+			loss.others++
+		}
+	}
+	s.Losses = []Loss{loss}
+	if contents.Denied != "" {
+		s.Findings = append(s.Findings, Finding{
+			Code: code.MissingRight, Object: s.ID, Cause: "what goes with it cannot be counted: " + contents.Denied, Remedy: "ask for a role that grants it",
+		})
+	}
+}
+
+func (b *basis) isOwn(item Item) bool {
+	return b.tracked[item.ID] && item.Mark.Install == b.Installation.String()
+}
+
+// ownsClaims reports whether claims would be deleted along with a StatefulSet, or may be.
+func (d *decider) ownsClaims(s *Step) bool {
+	if !s.Live.DeletesClaims() || len(s.Live.ClaimTemplates()) == 0 {
+		return false
+	}
+	claims := d.contents(s.ID, kube.Claims.In(s.ID.Namespace))
+	return claims.Denied != "" || slices.ContainsFunc(claims.Items, func(claim Item) bool { return slices.Contains(claim.Owners, s.Live.UID()) })
+}
+
+// DroppedDependents lists the objects that the bundle no longer holds, and that the garbage collector
+// would delete along with an owner, though they may have to stay.
+func (p *Plan) DroppedDependents(owner object.Object) []*Step {
 	var owned []*Step
-	for _, i := range p.ownedLeftovers {
+	for _, i := range p.droppedDependents {
 		if p.Steps[i].Live.OwnedBy(owner.UID()) {
 			owned = append(owned, &p.Steps[i])
 		}

@@ -152,6 +152,11 @@ func (p *Plan) removalRights(r *rights, s *Step) {
 	if s.NewOwner != "" {
 		r.need(s.Ref(), "patch")
 	}
+	if p.Recounts(s) {
+		r.mayUse(kube.Secrets.In(""), "list", "get")
+		r.mayUse(kube.Claims.In(s.ID.Name), "list")
+		r.mayUse(kube.DefinedBy(s.Live, "").In(""), "list")
+	}
 	if s.Verb == Deleted {
 		r.need(s.Ref(), "delete")
 		p.releaseRights(r, s)
@@ -170,14 +175,14 @@ func (p *Plan) releaseRights(r *rights, s *Step) {
 	claims := kube.Claims.In(s.ID.Namespace)
 	seenByController := s.Live.Int("status", "observedGeneration") > 0
 	r.needIf(s.Live.DeletesClaims(), claims, "list")
-	r.needIf(s.Live.DeletesClaims() && seenByController && len(s.Live.ClaimTemplates()) > 0, claims, "patch")
+	r.needIf(s.OwnsClaims, claims, "patch")
 	r.mayUse(claims, "get")
 	if s.Live.DeletesClaims() {
 		r.needIf(seenByController, s.Ref(), "patch")
 	}
-	for _, left := range p.OwnedLeftovers(s.Live) {
-		r.need(left.Ref(), "patch")
-		r.mayUse(left.Ref(), "get")
+	for _, dependent := range p.DroppedDependents(s.Live) {
+		r.needIf(dependent.Verb == LeftInPlace, dependent.Ref(), "patch")
+		r.mayUse(dependent.Ref(), "get")
 	}
 }
 

@@ -72,6 +72,8 @@ type Decision struct {
 	Ahead bool
 	// Retry marks a Job that is replaced because it has failed in a revision that is not complete.
 	Retry bool
+	// OwnsClaims marks a StatefulSet whose claims must be released before it is deleted.
+	OwnsClaims bool
 	// Quiet marks a step that there is nothing to say about.
 	Quiet bool
 	// Retiring lists the stored versions of a CRD that go once its objects are migrated.
