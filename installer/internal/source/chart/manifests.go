@@ -1,0 +1,49 @@
+package chart
+
+import (
+	"regexp"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
+)
+
+var documentStart = regexp.MustCompile(`(?m)^---[ \t]*`)
+
+// Manifests reads a template's output as leniently as Helm does: any line that begins with "---"
+// starts a document, and of two equal keys the later one wins.
+func Manifests(file, text string) ([]document.Manifest, error) {
+	var all []document.Manifest
+	for _, part := range documentStart.Split(text, -1) {
+		if part = strings.TrimLeft(part, " \t\r\n"); part == "" {
+			continue
+		}
+		// Helm stores each document with a line end, which a block scalar at its end takes up.
+		if !strings.HasSuffix(part, "\n") {
+			part += "\n"
+		}
+		found, err := read(document.Position{File: file}, part)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+func read(at document.Position, text string) ([]document.Manifest, error) {
+	data, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		return nil, at.Errorf("the rendered text is invalid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	o, err := object.Decode(data)
+	if err != nil {
+		return nil, at.Errorf("not a Kubernetes object: expected a mapping with apiVersion, kind and metadata")
+	}
+	if len(o) == 0 {
+		return nil, nil
+	}
+	return document.ManifestsOf(document.Document{Value: o.Get(), Position: at})
+}
