@@ -33,7 +33,7 @@ func (in *Installation) Apply(ctx context.Context, p *Plan, done func(Object)) (
 	result, err := in.apply(ctx, p, orIgnore(done))
 	failure, begun := errors.AsType[*apply.Failure](err)
 	const goOn = "Once the cause is dealt with, the same command goes on from here"
-	switch installed := result.inner.History.Installed(); {
+	switch installed := result.inner.LastGoodState(); {
 	case !begun:
 		return result, err
 	case !p.opts.RollbackOnFailure || ctx.Err() != nil || apply.Superseded(err):

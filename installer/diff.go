@@ -21,7 +21,8 @@ func (o Object) Diff() string {
 		return ""
 	}
 	before, after := withoutNoise(o.before), withoutNoise(o.after)
-	if object.ID(o.ID).Traits().HoldsSecrets && !o.showSecrets {
+	if o.secrets.hides {
+		before, after = o.secrets.withoutCopies(before), o.secrets.withoutCopies(after)
 		before, after = maskAgainst(before, after, "before"), maskAgainst(after, before, "after")
 	}
 	name := path.Join(o.Namespace, o.Kind, o.Name)

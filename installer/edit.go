@@ -27,17 +27,10 @@ type Edit struct {
 	Editor string `json:"editor,omitempty"`
 }
 
-const masked = object.Masked
-
-func describeEdits(edits []merge.Edit, secret bool) []Edit {
+func describeEdits(edits []merge.Edit, secrets secrecy) []Edit {
 	var described []Edit
 	for _, e := range edits {
-		show := func(v any) any {
-			if v != nil && secret && !strings.HasPrefix(e.Path, "metadata") && e.Path != "type" {
-				return masked
-			}
-			return object.Copy(v) // the plan's own must stay as it is
-		}
+		show := func(v any) any { return secrets.show(e.Path, v) }
 		described = append(described, Edit{Path: e.Path, Live: show(e.Live), Bundle: show(e.Bundle), Base: show(e.Base), Editor: e.Editor})
 	}
 	return described

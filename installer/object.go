@@ -48,19 +48,29 @@ type Object struct {
 	// Kept are the operator's edits that stay, and Conflicts those that stop the run.
 	Kept      []Edit `json:"kept,omitempty"`
 	Conflicts []Edit `json:"conflicts,omitempty"`
+	// Overwritten are the edits that do not stay, and DeletedClaims the claims that go with a lower count.
+	Overwritten   []DiscardedEdit `json:"overwritten,omitempty"`
+	DeletedClaims []string        `json:"deletedClaims,omitempty"`
 
 	// before and after are nil where the object does not exist.
 	before, after object.Object
 	// flagName is the shortest name by which a flag picks this object alone.
 	flagName      string
-	showSecrets   bool
+	secrets       secrecy
 	imageConflict bool
 }
 
-// String is the object's line of output, and indented ones for its namespace, if it has a namesake, and each kept edit.
+// String is the object's line of output, and indented ones for its namespace, if it has a namesake, each kept edit and each loss.
 func (o Object) String() string {
 	text := fmt.Sprintf("%s %s", o.ID, o.Verb)
-	return text + details(o.ID, o.Namesake, o.Kept)
+	text += details(o.ID, o.Namesake, o.Kept)
+	for _, e := range o.Overwritten {
+		text += "\n  overwrote " + e.String()
+	}
+	for _, name := range o.DeletedClaims {
+		text += "\n  deletes claim " + name
+	}
+	return text
 }
 
 // details is the indented lines below an object's own.
@@ -76,12 +86,13 @@ func details(id ID, namesake bool, kept []Edit) string {
 }
 
 func describeStep(s *plan.Step, showSecrets bool) Object {
-	hide := s.ID.Traits().HoldsSecrets && !showSecrets
+	secrets := secrecyOf(s.ID, showSecrets, s.Live, s.Manifest, s.Result.Base)
 	o := Object{
 		ID: ID(s.ID), Verb: Verb(s.Verb), Namesake: s.Namesake, flagName: s.Name, Hook: string(s.Hook), Immutable: s.Change.Field,
-		Kept: describeEdits(s.Result.Kept, hide), Conflicts: describeEdits(s.Result.Conflicts, hide), showSecrets: showSecrets,
+		Kept: describeEdits(s.Result.Kept, secrets), Conflicts: describeEdits(s.Result.Conflicts, secrets), secrets: secrets,
 		imageConflict: slices.ContainsFunc(s.Result.Conflicts, func(e merge.Edit) bool { return e.Image }),
 	}
+	o.Overwritten, o.DeletedClaims = describeLosses(s, secrets)
 	if len(o.Conflicts) > 0 && o.Verb == UpToDate {
 		o.Verb = Updated
 	}

@@ -30,6 +30,8 @@ type Options struct {
 	// Version defaults to the bundle's. It and Settings apply to Installation.Plan alone.
 	Version string
 	Settings
+	// ValuesFromFile says that Values come from a file. The plan then warns of remembered values that it lacks.
+	ValuesFromFile bool
 	// ResetValues forgets the values and patches of earlier runs.
 	ResetValues bool
 	// ResetRegistry forgets the registry and the pull secret of earlier runs.
@@ -79,7 +81,7 @@ func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, DefaultTimeo
 // request shares nothing with the options, which the caller may go on to change.
 func (o Options) request(command plan.Command) (plan.Request, error) {
 	req := plan.Request{
-		Command: command, Wait: o.Wait || o.RollbackOnFailure,
+		Command: command, ValuesFromFile: o.ValuesFromFile, Wait: o.Wait || o.RollbackOnFailure,
 		Version: o.Version, ResetValues: o.ResetValues, ResetRegistry: o.ResetRegistry, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
 		ResetAll: o.ResetEdits, Reset: slices.Clone(o.ResetEditsOf), TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
 		NoHooks: o.NoHooks, SkipChecks: slices.Clone(o.SkipChecks), Policies: map[string]merge.Policy{},

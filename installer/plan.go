@@ -23,6 +23,8 @@ const (
 	Upgrade   = Action(record.Upgrade)
 	Rollback  = Action(record.Rollback)
 	Uninstall = Action(record.Uninstall)
+	// Found is the action of the revision that holds the state which an adoption found.
+	Found = Action(record.Found)
 )
 
 // Plan is what a run will do. Changing its fields does not change what is applied.
@@ -74,6 +76,10 @@ type Finding struct {
 	Cause   string `json:"cause"`
 	Remedy  string `json:"remedy,omitempty"`
 	Warning bool   `json:"warning"`
+}
+
+func describeFinding(f plan.Finding) Finding {
+	return Finding{Code: f.Code, Check: f.Check, Object: ID(f.Object), Cause: f.Cause, Remedy: f.Remedy, Warning: f.Warning}
 }
 
 func (f Finding) String() string {
@@ -140,7 +146,7 @@ func (in *Installation) describe(inner *plan.Plan, opts Options) *Plan {
 		}
 	}
 	for _, f := range inner.Findings {
-		p.Findings = append(p.Findings, Finding{Code: f.Code, Check: f.Check, Object: ID(f.Object), Cause: f.Cause, Remedy: f.Remedy, Warning: f.Warning})
+		p.Findings = append(p.Findings, describeFinding(f))
 	}
 	for _, release := range inner.HelmReleases {
 		p.Hints = append(p.Hints, release.Retire())

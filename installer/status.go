@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/davit/davit/installer/code"
+
 	"github.com/davit/davit/installer/internal/model/merge"
 
 	"github.com/davit/davit/installer/internal/cluster/health"
@@ -37,7 +39,7 @@ func (in *Installation) History(ctx context.Context) ([]Revision, error) {
 		return nil, err
 	}
 	revisions := []Revision{}
-	for _, r := range h.Revisions {
+	for _, r := range h.Listed() {
 		revisions = append(revisions, describeRevision(r))
 	}
 	return revisions, nil
@@ -54,6 +56,8 @@ type Status struct {
 	// Latest is the newest revision, which may be unfinished, or nil.
 	Latest  *Revision      `json:"latest,omitempty"`
 	Objects []ObjectStatus `json:"objects"`
+	// Findings are what the operator should know, such as objects that do not fit the record.
+	Findings []Finding `json:"findings,omitempty"`
 
 	Registry        string `json:"registry,omitempty"`
 	ImagePullSecret string `json:"imagePullSecret,omitempty"`
@@ -102,6 +106,11 @@ func (in *Installation) Status(ctx context.Context, opts StatusOptions) (*Status
 			for _, patch := range latest.Settings.Patches {
 				status.Patches = append(status.Patches, patch)
 			}
+		}
+	}
+	for _, f := range p.Findings {
+		if f.Code == code.RecordDisagrees {
+			status.Findings = append(status.Findings, describeFinding(f))
 		}
 	}
 	for i := range p.Steps {

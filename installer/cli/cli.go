@@ -68,7 +68,7 @@ func newApp(b *installer.Bundle, opts Options) *app {
 func (a *app) groups() templates.CommandGroups {
 	return templates.CommandGroups{
 		{Message: "Change the installation:", Commands: []*cobra.Command{a.install(), a.rollback(), a.uninstall()}},
-		{Message: "Look at the installation:", Commands: []*cobra.Command{a.diff(), a.status(), a.history()}},
+		{Message: "Look at the installation:", Commands: []*cobra.Command{a.diff(), a.status(), a.edits(), a.history()}},
 		{Message: "Without a cluster:", Commands: []*cobra.Command{a.template(), a.values(), a.versions(), a.version(), a.images()}},
 	}
 }
@@ -98,7 +98,7 @@ func New(b *installer.Bundle, opts Options) *cobra.Command {
 }
 
 // Commands returns the named commands, or all for no names, to be added to a command of the host.
-// It panics on a name that is not one of install, rollback, uninstall, diff, status, history,
+// It panics on a name that is not one of install, rollback, uninstall, diff, status, edits, history,
 // template, values, versions, version and images.
 func Commands(b *installer.Bundle, opts Options, names ...string) []*cobra.Command {
 	a := newApp(b, opts)

@@ -113,6 +113,7 @@ func (f *runFlags) options(v *invocation) (opts installer.Options, err error) {
 	}
 	opts.ResetEdits = slices.Contains(f.resetEdits, allEdits)
 	opts.ResetEditsOf = slices.DeleteFunc(slices.Clone(f.resetEdits), func(ref string) bool { return ref == allEdits })
+	opts.ValuesFromFile = len(f.settings.values.Files) > 0
 	opts.Settings, err = f.settings.read(v)
 	return opts, err
 }

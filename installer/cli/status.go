@@ -61,6 +61,9 @@ func (v *invocation) printStatus(s *installer.Status) {
 		rows = append(rows, []string{"Patch:", string(object.JSON(patch))})
 	}
 	v.PrintTable(slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
+	for _, f := range s.Findings {
+		v.Log.Warn(f)
+	}
 	if len(s.Objects) > 0 {
 		v.Println("")
 	}

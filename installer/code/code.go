@@ -13,6 +13,12 @@ const (
 	AmbiguousName Finding = "ambiguous-name"
 	// UnmatchedPatch: a remembered patch names no object of this version.
 	UnmatchedPatch Finding = "unmatched-patch"
+	// UnknownValue: the version makes no use of a value.
+	UnknownValue Finding = "unknown-value"
+	// OldDefault: a value repeats an older version's default, and holds back the new one.
+	OldDefault Finding = "old-default"
+	// OnlyRemembered: a value or a patch still applies, though the files that this run was given no longer hold it.
+	OnlyRemembered Finding = "only-remembered"
 	// MissingPullSecret: the Secret that pods are to pull with does not exist.
 	MissingPullSecret Finding = "missing-pull-secret"
 	// PlanOutdated: the plan had to be made anew, and would now do more harm than the one that was shown.
@@ -51,6 +57,12 @@ const (
 const (
 	// NotOurs: an object exists and is not this installation's.
 	NotOurs Finding = "not-ours"
+	// RecordDisagrees: an object's mark does not fit the record, as after a restore or a deleted record.
+	RecordDisagrees Finding = "record-disagrees"
+	// NoBase: it is not known what an adopted object came from.
+	NoBase Finding = "no-base"
+	// StillManaged: Flux or Argo CD manages adopted objects, and would undo the run.
+	StillManaged Finding = "still-managed"
 	// NotAdopted: an object of the old installation is not in this version.
 	NotAdopted Finding = "not-adopted"
 	// SharedCRDOutdated: another installation's CRD lacks parts that this version needs.
@@ -61,6 +73,10 @@ const (
 
 // Findings on edits and data.
 const (
+	// EditLost: a write would lose an edit that the operator has not given up.
+	EditLost Finding = "edit-lost"
+	// ClaimsLost: a lower count would make a StatefulSet delete claims.
+	ClaimsLost Finding = "claims-lost"
 	// EditsDeleted: an object is deleted with the operator's edits.
 	EditsDeleted Finding = "edits-deleted"
 	// OldValuesRefused: the version cannot render the previous values, so new values beat no edit.

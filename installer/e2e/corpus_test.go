@@ -6,6 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/values"
+
+	gocmp "github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
@@ -64,6 +68,44 @@ func TestArgoCDIsAdopted(t *testing.T) {
 			a.program(argocd, "install").allUpToDate()
 			a.has("ConfigMap/argocd-cm", "data: {url: https://argocd.example.com}")
 		})
+	}
+}
+
+func TestACustomisedArgoCDIsAdoptedAndRolledBack(t *testing.T) {
+	corpus(t, "")
+	needKubernetes(t, 25)
+	t.Parallel()
+	a := newApp(t).on(ownCluster(t, testcluster.Options{}))
+	a.ns = "argocd"
+	argocd, _ := a.vendored("argocd", "argo-cd", "2.8.21", "2.14.21", "3.5.1")
+	settings := map[string]string{
+		"ConfigMap/argocd-cm":      "data: {url: https://argocd.example.com}",
+		"Secret/argocd-secret":     "data: {oidc.clientSecret: bWluZQ==}",
+		"Service/argocd-server":    "spec: {type: LoadBalancer}",
+		"Deployment/argocd-server": "spec: {replicas: 3, template: {spec: {priorityClassName: site}}}",
+	}
+	var customised []string
+	for _, m := range must(document.ManifestsIn("install.yaml", must(os.ReadFile(corpus(t, "argo-cd/2.14.21/install.yaml"))))) {
+		customised = append(customised, document.YAML(values.Resolve(m.Object, a.parse(settings[m.Object.ID().Ref()])).Get()))
+	}
+	a.installWith("apply", docs(customised...))
+	state := func() (all []any) {
+		for _, kind := range []string{"Deployment", "StatefulSet", "ConfigMap", "Service", "Role", "NetworkPolicy"} {
+			for _, o := range a.list(kind) {
+				all = append(all, []any{kind, o.Name(), o["spec"], o["data"], o["rules"]})
+			}
+		}
+		return all
+	}
+	found := state()
+
+	a.program(argocd, "install", "--upgrade", "--take-ownership").exits(0).says("from 2.14.21 to 3.5.1", "5 edits kept").omits("overwrote")
+	for name, setting := range settings {
+		a.has(name, setting)
+	}
+	a.program(argocd, "rollback").exits(0)
+	if diff := gocmp.Diff(found, state()); diff != "" {
+		t.Errorf("the state differs from the one that was found:\n%s", diff)
 	}
 }
 

@@ -120,10 +120,10 @@ func (a *app) delete(name string) {
 // restore deletes objects and creates them from a copy, as a backup tool does.
 func (a *app) restore(names ...string) {
 	for _, name := range names {
-		saved := a.get(name)
+		saved := a.backUp(name)
 		a.delete(name)
 		eventually(a.t, name+" gone", func() bool { return a.get(name) == nil })
-		a.createAs("velero", saved.With(nil, "metadata", "uid").With(nil, "metadata", "resourceVersion").With(nil, "metadata", "managedFields"))
+		a.createAs("velero", saved)
 	}
 }
 

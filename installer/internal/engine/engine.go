@@ -107,10 +107,10 @@ func modelRevision(req plan.Request, snapshot plan.Snapshot) (*record.Revision, 
 	}
 }
 
-// loadRollback reads the revision to restore. The source is nil if the bundle no longer holds its version.
+// loadRollback reads the revision to restore. The source is nil if its objects are to come from the record.
 func (t Target) loadRollback(ctx context.Context, to *record.Revision) (*record.Revision, *render.Source, error) {
 	to, err := t.Store().WithContent(ctx, to)
-	if err != nil || !t.Bundle.Has(to.Version) {
+	if err != nil || to.Action == record.Found || !t.Bundle.Has(to.Version) {
 		return to, nil, err
 	}
 	source, err := compile(t.Bundle, to.Version)

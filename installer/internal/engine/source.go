@@ -3,6 +3,8 @@ package engine
 import (
 	"fmt"
 
+	"github.com/davit/davit/installer/internal/cluster/adopt"
+
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -39,7 +41,9 @@ func desire(in plan.Input, source *render.Source, model *record.Revision) (plan.
 	case in.Request.Command == plan.Uninstall:
 		return plan.Desired{Once: in.Goal.Once}, nil
 	case source == nil:
-		return plan.Desired{Objects: plan.ObjectsOf(model), FromRecord: true, Once: in.Goal.Once}, nil
+		desired := plan.FromRecord(model)
+		desired.Once = in.Goal.Once
+		return desired, nil
 	}
 	return renderDesired(in, source, in.Goal.Once)
 }
@@ -63,17 +67,33 @@ func refine(in plan.Input, source *render.Source) (plan.Desired, error) {
 	if err != nil {
 		return desired, err
 	}
+	// The values that a rollback brings back are older than any edit, and so beat none.
+	if in.Request.Command != plan.Install {
+		return desired, nil
+	}
+	desired.Findings, desired.CopiedDefaults = reviewValues(in, source, desired)
+
 	// Rendering the previous settings shows which fields the operator's new ones change.
-	if installed := in.History.Installed(); installed != nil && !installed.Settings.Equal(in.Goal.Settings) {
-		req := renderRequest(in, installed.Settings, desired.Once)
-		req.Lenient = true
-		if old, refusal := source.Render(req); refusal == nil {
-			desired.OldValues = byID(old.Objects())
-		} else {
-			desired.OldValuesRefused = true
-		}
+	latest, installed := in.History.Latest(), in.History.Installed()
+	if latest != nil && !latest.Settings.Equal(in.Goal.Settings) {
+		desired.OldValues = renderLeniently(in, source, latest.Settings, desired.Once)
+		desired.OldValuesRefused = desired.OldValues == nil
+	}
+	if installed != nil && !installed.Settings.Equal(latest.Settings) {
+		desired.InstalledValues = renderLeniently(in, source, installed.Settings, desired.Once)
 	}
 	return desired, nil
+}
+
+// renderLeniently renders other settings than the run's. It returns nil if the version cannot.
+func renderLeniently(in plan.Input, source *render.Source, s settings.Settings, once object.Object) map[object.ID]object.Object {
+	req := renderRequest(in, s, once)
+	req.Lenient = true
+	release, refusal := source.Render(req)
+	if refusal != nil {
+		return nil
+	}
+	return byID(release.Objects())
 }
 
 func byID(objects []object.Object) map[object.ID]object.Object {
@@ -88,20 +108,38 @@ func byID(objects []object.Object) map[object.ID]object.Object {
 func answerFromBundle(b *bundle.Bundle, in plan.Input, questions []plan.Question) (answers plan.Answers, left []plan.Question, err error) {
 	answers = in.Answers.Clone()
 	for _, question := range questions {
-		q, aboutBundle := question.(plan.EarlierVersion)
+		q, aboutBundle := question.(plan.EarlierVersions)
 		if !aboutBundle {
 			left = append(left, question)
 			continue
 		}
-		source, err := compile(b, q.Version)
+		versions, err := earlierVersions(b, in, q.Only)
 		if err != nil {
 			return answers, nil, fmt.Errorf("--from-version: %w", err)
 		}
-		earlier, err := renderDesired(in, source, in.Desired.Once)
-		if err != nil {
-			return answers, nil, err
-		}
-		answers.EarlierVersions[q.Version] = plan.VersionAnswer{Name: source.Version.Name, Objects: earlier.Objects}
+		answers.EarlierVersions = &versions
 	}
 	return answers, left, nil
+}
+
+// earlierVersions renders the version that is named, or else all that take the run's settings.
+func earlierVersions(b *bundle.Bundle, in plan.Input, only string) ([]adopt.Version, error) {
+	names := b.VersionNames()
+	if only != "" {
+		names = []string{only}
+	}
+	var versions []adopt.Version
+	for _, name := range names {
+		source, err := compile(b, name)
+		var earlier plan.Desired
+		if err == nil {
+			earlier, err = renderDesired(in, source, in.Desired.Once)
+		}
+		if err == nil {
+			versions = append(versions, adopt.Version{Name: source.Version.Name, Objects: earlier.Objects})
+		} else if only != "" {
+			return nil, err
+		}
+	}
+	return versions, nil
 }

@@ -1,8 +1,8 @@
-// Package adopt finds out what another tool last applied, so that edits made since then can be told apart.
+// Package adopt finds out what the objects that another tool installed came from, so that the
+// operator's settings and edits can be told from the vendor's manifests.
 package adopt
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -10,59 +10,87 @@ import (
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
-// Release names a Helm release.
-type Release struct{ Namespace, Name string }
-
-// Retire says how to make Helm forget the release without deleting its objects.
-func (r Release) Retire() string {
-	return fmt.Sprintf("Helm still lists release '%s'. Do not run 'helm uninstall', which would delete the objects. "+
-		"Its Secrets are needed until the adoption has completed; then retire it with: kubectl delete secret -n %s -l owner=helm,name=%s", r.Name, r.Namespace, r.Name)
+// Version is one of the bundle's versions, as the run's settings render it.
+type Version struct {
+	Name    string
+	Objects []object.Object
 }
 
 // Sources holds the manifests that live objects may have come from.
 type Sources struct {
-	// manifests holds several for an object if a Helm upgrade has failed part of the way, the newest first.
-	manifests map[object.ID][]object.Object
+	// Version is the one that is installed. It is zero if that is none of the bundle's.
+	Version Version
+
+	vendors map[object.ID]object.Object
+	// applied holds what Helm applied: several for an object if an upgrade has failed part of the way.
+	applied map[object.ID][]object.Object
+	// unconfigured holds, for the objects of a release that was given values, what its chart makes without them.
+	// It holds nil where that is not known.
+	unconfigured map[object.ID]object.Object
 }
 
-// ReleaseOf is the Helm release that an object names, or the zero Release.
-func ReleaseOf(o object.Object) Release {
-	return Release{o.Annotation("meta.helm.sh/release-namespace"), o.Annotation("meta.helm.sh/release-name")}
-}
-
-// Objects lists the objects that the sources hold, less hooks. A namespace that a manifest leaves out is "".
-func (s *Sources) Objects() []object.ID {
-	ids := slices.SortedFunc(maps.Keys(s.manifests), object.ID.Compare)
-	return slices.DeleteFunc(ids, func(id object.ID) bool { return len(s.manifests[id][0].Hooks()) > 0 })
-}
-
-// NewSources indexes the manifests of Helm releases, the newest first. given are manifests that
-// the operator vouches for, and win over any other.
-func NewSources(stored, given []object.Object) *Sources {
-	s := &Sources{manifests: map[object.ID][]object.Object{}}
-	for _, o := range stored {
-		s.manifests[o.ID()] = append(s.manifests[o.ID()], o)
-	}
-	for _, o := range given {
-		s.manifests[o.ID()] = []object.Object{o}
+// NewSources indexes what Helm has stored.
+func NewSources(releases []Stored) *Sources {
+	s := &Sources{applied: map[object.ID][]object.Object{}, unconfigured: map[object.ID]object.Object{}}
+	for _, release := range releases {
+		for _, o := range release.Manifests {
+			s.applied[o.ID()] = append(s.applied[o.ID()], o)
+			if len(release.Values) > 0 {
+				s.unconfigured[o.ID()] = nil
+			}
+		}
+		for _, o := range release.Defaults {
+			s.unconfigured[o.ID()] = o
+		}
 	}
 	return s
 }
 
-// Base is the manifest that a live object came from, or nil if that is not known.
-func (s *Sources) Base(live object.Object) object.Object {
-	id := live.ID()
-	candidates := s.manifests[id]
-	if id.Namespace = ""; candidates == nil {
-		candidates = s.manifests[id]
+// Assume takes a version for the one that is installed.
+func (s *Sources) Assume(v Version) {
+	s.Version, s.vendors = v, map[object.ID]object.Object{}
+	for _, o := range v.Objects {
+		s.vendors[o.ID()] = o
 	}
-	if applied, _ := object.Decode([]byte(live.Annotation(object.LastAppliedAnnotation))); candidates == nil && applied != nil {
-		candidates = []object.Object{applied}
-	}
-	if candidates == nil {
-		return nil
-	}
-	edits := func(base object.Object) int { return len(merge.Edits(base, live, nil)) }
-	nearest := slices.MinFunc(candidates, func(a, b object.Object) int { return edits(a) - edits(b) })
-	return nearest.With(live.Get("metadata", "namespace"), "metadata", "namespace")
 }
+
+// Objects lists the objects of the old installation, less hooks. A namespace that a manifest leaves out is "".
+func (s *Sources) Objects() []object.ID {
+	all := maps.Clone(s.vendors)
+	if all == nil {
+		all = map[object.ID]object.Object{}
+	}
+	for id, manifests := range s.applied {
+		all[id] = manifests[0]
+	}
+	maps.DeleteFunc(all, func(_ object.ID, o object.Object) bool { return len(o.Hooks())+len(o.HelmHooks()) > 0 })
+	return slices.SortedFunc(maps.Keys(all), object.ID.Compare)
+}
+
+// Base is the manifest that a live object came from, or nil if that is not known. Unless it is the
+// vendor's, it may hold settings of the operator's.
+func (s *Sources) Base(live object.Object) (base object.Object, vendors bool) {
+	if manifest := s.vendors[live.ID()]; manifest != nil {
+		return manifest, true
+	}
+	base, configured := s.unconfigured[live.ID()]
+	if !configured {
+		base = s.lastApplied(live)
+	}
+	return base, false
+}
+
+// lastApplied is what Helm or kubectl last sent of an object, or nil.
+func (s *Sources) lastApplied(live object.Object) object.Object {
+	candidates := s.applied[live.ID()]
+	if candidates == nil {
+		applied, _ := object.Decode([]byte(live.Annotation(object.LastAppliedAnnotation)))
+		if applied == nil {
+			return nil
+		}
+		return applied.With(live.Get("metadata", "namespace"), "metadata", "namespace")
+	}
+	return slices.MinFunc(candidates, func(a, b object.Object) int { return edits(a, live) - edits(b, live) })
+}
+
+func edits(base, live object.Object) int { return len(merge.Edits(base, live, nil)) }

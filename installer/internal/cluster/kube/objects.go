@@ -27,6 +27,7 @@ type Resource struct {
 // The resources that davit itself uses, which every supported server has.
 var (
 	Claims              = Resource{object.Claim.WithVersion("v1"), "persistentvolumeclaims", true}
+	ConfigMaps          = Resource{object.ConfigMap.WithVersion("v1"), "configmaps", true}
 	ControllerRevisions = Resource{object.ControllerRevision.WithVersion("v1"), "controllerrevisions", true}
 	CRDs                = Resource{object.CRD.WithVersion("v1"), "customresourcedefinitions", false}
 	Events              = Resource{object.Event.WithVersion("v1"), "events", true}

@@ -24,6 +24,8 @@ const (
 	Upgrade   Action = "upgrade"
 	Rollback  Action = "rollback"
 	Uninstall Action = "uninstall"
+	// Found is the action of the revision that holds what an adoption found. See FoundState.
+	Found Action = "found"
 )
 
 // Status is how far a revision got.
@@ -48,7 +50,19 @@ type Summary struct {
 	Restores int `json:"restores,omitempty"`
 	// Done lists the Jobs that must not run again in this revision.
 	Done []string `json:"done,omitempty"`
+	// Found is set if the revision adopts a whole application, and holds the state that it found.
+	Found *FoundState `json:"found,omitempty"`
 }
+
+// FoundState describes the revision before an adoption. It has no Secret of its own, because an installer
+// that does not know it would take the operator's settings in it for the vendor's.
+type FoundState struct {
+	Number  int    `json:"revision"`
+	Version string `json:"version"`
+}
+
+// UnknownVersion is the version of a found state that is none of the bundle's.
+const UnknownVersion = "as-found"
 
 // Content is what a revision installs.
 type Content struct {
@@ -57,11 +71,28 @@ type Content struct {
 	Entries  []Entry           `json:"objects"`
 	// Adoption is set if the revision takes over objects that were not ours.
 	Adoption *Adoption `json:"adoption,omitempty"`
+	// Discarded are the edits that the revision overwrites, or deletes with their objects.
+	Discarded []DiscardedEdit `json:"discarded,omitempty"`
+	// CopiedDefaults are the values that repeated a default when they were given, by dotted key.
+	CopiedDefaults object.Object `json:"copiedDefaults,omitempty"`
+}
+
+// DiscardedEdit is an edit that is no longer live.
+type DiscardedEdit struct {
+	Object object.ID `json:"object"`
+	Path   string    `json:"path"`
+	// Value is nil if the edit was a removal. Lines is, for a text, the lines concerned, each after "+" or "-".
+	Value any      `json:"value,omitempty"`
+	Lines []string `json:"lines,omitempty"`
+	// Deleted is set if the edit went with its object.
+	Deleted bool `json:"deleted,omitempty"`
 }
 
 // Adoption lets a later run finish taking ownership.
 type Adoption struct {
 	FromVersion string `json:"fromVersion,omitempty"`
+	// Found are the entries of the found state.
+	Found []Entry `json:"found,omitempty"`
 }
 
 // Entry is one object that the installation tracks.
@@ -78,6 +109,12 @@ type Entry struct {
 	Replicas *int64 `json:"replicas,omitempty"`
 	// Editors says who made each kept edit, which a merge can erase from managedFields.
 	Editors map[string]string `json:"editors,omitempty"`
+	// Written is the revision that the object's mark names once this revision is complete, or 0 if that is not known.
+	Written int `json:"written,omitempty"`
+	// AsFound is, in a found state, the object with the operator's edits. Manifest is then its base.
+	AsFound object.Object `json:"asFound,omitempty"`
+	// Unsure marks a base that another tool applied, and that may hold settings of the operator's.
+	Unsure bool `json:"unsure,omitempty"`
 }
 
 // Base is what the object is if no one has edited it.

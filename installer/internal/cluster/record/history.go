@@ -61,6 +61,20 @@ func (h *History) Active() *Revision {
 	return nil
 }
 
+// Listed is the revisions as the operator sees them: with the state that an adoption found before that adoption.
+func (h *History) Listed() []*Revision {
+	var all []*Revision
+	for _, r := range h.Revisions {
+		if r.Found != nil {
+			all = append(all, &Revision{stored: r.stored, Summary: Summary{
+				Number: r.Found.Number, Version: r.Found.Version, Action: Found, Status: Complete, Started: r.Started, Finished: r.Started,
+			}})
+		}
+		all = append(all, r)
+	}
+	return all
+}
+
 // RollbackTarget is the revision of that number. For 0 it is the last completed one before the
 // latest or, if that is an unfinished rollback, the one that it set out to restore.
 func (h *History) RollbackTarget(number int) (*Revision, error) {
@@ -71,7 +85,7 @@ func (h *History) RollbackTarget(number int) (*Revision, error) {
 	if number == 0 && latest.Status != Complete {
 		number = latest.Restores
 	}
-	for _, r := range slices.Backward(h.Revisions) {
+	for _, r := range slices.Backward(h.Listed()) {
 		usable := r.Status == Complete && r.Action != Uninstall
 		if r.Number == number && !usable {
 			return nil, fmt.Errorf("revision %d is no completed install or upgrade; see 'history'", number)
@@ -84,4 +98,11 @@ func (h *History) RollbackTarget(number int) (*Revision, error) {
 		return nil, errors.New("there is no earlier completed revision")
 	}
 	return nil, fmt.Errorf("there is no revision %d; see 'history'", number)
+}
+
+// Lists reports whether any of the current revisions lists an object.
+func (h *History) Lists(id object.ID) bool {
+	return slices.ContainsFunc(h.Current(), func(r *Revision) bool {
+		return slices.ContainsFunc(r.Entries, func(e Entry) bool { return e.Manifest.ID() == id })
+	})
 }

@@ -88,9 +88,21 @@ func (s *Store) Load(ctx context.Context) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	current := h.Current()
-	return h, parallel.Each(len(current), 4, func(i int) (err error) {
-		current[i], err = s.WithContent(ctx, current[i])
+	return h, s.loadContents(ctx, h.Current())
+}
+
+// All reads every revision with its content, oldest first.
+func (s *Store) All(ctx context.Context) ([]*Revision, error) {
+	h, err := s.Heads(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return h.Revisions, s.loadContents(ctx, h.Revisions)
+}
+
+func (s *Store) loadContents(ctx context.Context, revisions []*Revision) error {
+	return parallel.Each(len(revisions), 4, func(i int) (err error) {
+		revisions[i], err = s.WithContent(ctx, revisions[i])
 		return err
 	})
 }
@@ -102,7 +114,13 @@ func (s *Store) WithContent(ctx context.Context, r *Revision) (*Revision, error)
 	}
 	loaded := *r
 	loaded.Content = &Content{}
-	return &loaded, s.readBlob(ctx, r.stored, loaded.Content)
+	if err := s.readBlob(ctx, r.stored, loaded.Content); err != nil {
+		return nil, err
+	}
+	if r.Action == Found && loaded.Adoption != nil {
+		loaded.Content = &Content{Settings: loaded.Settings, Once: loaded.Once, Entries: loaded.Adoption.Found}
+	}
+	return &loaded, nil
 }
 
 // Moved reports whether someone has written to the record since h was read.

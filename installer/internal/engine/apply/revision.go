@@ -27,7 +27,9 @@ func (r *run) openRevision(ctx context.Context) (err error) {
 	revision := *r.plan.Revision
 	if !r.plan.Resumes {
 		revision.Started = r.now()
-		if revision, err = r.store.Save(ctx, revision); err != nil {
+	}
+	if !r.plan.Resumes || r.plan.Amends {
+		if revision, err = r.store.Amend(ctx, revision); err != nil {
 			return err
 		}
 	}

@@ -100,8 +100,8 @@ func (r *run) decide(ctx context.Context, s plan.Step, live object.Object) (plan
 		if len(questions) == 0 {
 			return again, nil
 		}
-		if s.Manifest != nil && slices.ContainsFunc(questions, isAboutAnOwner) {
-			return s, errors.New("it has just changed hands; run again to see whose it is")
+		if s.Manifest != nil && slices.ContainsFunc(questions, isAboutItsOrigin) {
+			return s, errors.New("it has just changed hands, or been restored from a copy; run again")
 		}
 		var err error
 		if answers, err = observe.Answer(ctx, r.client, r.plan.Installation, answers, questions); err != nil {
@@ -110,9 +110,14 @@ func (r *run) decide(ctx context.Context, s plan.Step, live object.Object) (plan
 	}
 }
 
-func isAboutAnOwner(q plan.Question) bool {
-	_, isOtherRecord := q.(plan.OtherRecord)
-	return isOtherRecord
+// isAboutItsOrigin matches the questions that only an object which the checks have not seen can raise.
+func isAboutItsOrigin(q plan.Question) bool {
+	switch q.(type) {
+	case plan.OtherRecord, plan.EarlierRevisions:
+		return true
+	default:
+		return false
+	}
 }
 
 // isOwnWork reports whether an object is as it is because of this run, as after a write whose answer was lost.

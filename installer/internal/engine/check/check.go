@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
@@ -42,6 +41,7 @@ var rules = []rule{
 	{admissionCheck, checker.admission},
 	{"crd", checker.definitions},
 	{"selector", checker.selectors},
+	{"loss", checker.losses},
 }
 
 // Names lists the checks.
@@ -91,11 +91,5 @@ func (c checker) eachStep(find func(s *plan.Step) ([]plan.Finding, error)) ([]pl
 	return slices.Concat(found...), err
 }
 
-// some lists the first few names, and counts the rest.
-func some(names []string, total int) string {
-	shown := names[:min(len(names), 3)]
-	if total > len(shown) {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), total-len(shown))
-	}
-	return strings.Join(shown, ", ")
-}
+// namesShown is how many names a finding lists before it counts the rest.
+const namesShown = 3

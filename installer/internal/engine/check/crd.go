@@ -17,6 +17,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
@@ -147,7 +148,7 @@ func (all harms) findings(s *plan.Step) []plan.Finding {
 	var inStatus []string
 	for _, key := range slices.Sorted(maps.Keys(all.byKey)) {
 		h := all.byKey[key]
-		text := fmt.Sprintf("%s in %s", h.Harm, some(h.names, h.total))
+		text := fmt.Sprintf("%s in %s", h.Harm, english.SomeOf(h.names[:min(len(h.names), namesShown)], h.total))
 		if h.InStatus() {
 			inStatus = append(inStatus, text)
 			continue

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/model/object"
+
 	"github.com/davit/davit/installer/code"
 
 	"github.com/davit/davit/installer/internal/cluster/adopt"
@@ -18,7 +21,10 @@ func (c checker) ownership(context.Context) ([]plan.Finding, error) {
 			continue
 		}
 		f := plan.Finding{Code: code.NotOurs, Object: s.ID, Cause: "exists and is not part of this installation", Remedy: "pass --take-ownership to adopt it, or remove it"}
-		if owner := s.Live.Mark().Install; owner != "" {
+		if owner := s.Live.Mark().Install; c.looksRestored(s.ID, record.Named(owner)) {
+			f.Code, f.Cause = code.RecordDisagrees, "bears the mark of installation "+owner+", as a copy that was restored from that namespace does"
+			f.Remedy = "if it is one, run 'install --upgrade --take-ownership'"
+		} else if owner != "" {
 			f.Cause = "belongs to installation " + owner
 			f.Remedy = "uninstall that one and pass --take-ownership, or leave the object out with a --patch that deletes it"
 		} else if release := adopt.ReleaseOf(s.Live).Name; release != "" {
@@ -27,4 +33,9 @@ func (c checker) ownership(context.Context) ([]plan.Finding, error) {
 		found = append(found, f)
 	}
 	return found, nil
+}
+
+// looksRestored reports whether an object in our namespace is marked by the same bundle in another.
+func (c checker) looksRestored(id object.ID, owner record.Installation) bool {
+	return owner.Name == c.Installation.Name && id.Namespace == c.Installation.Namespace
 }

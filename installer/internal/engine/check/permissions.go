@@ -13,6 +13,7 @@ import (
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
@@ -104,7 +105,7 @@ func (c checker) deniedNames(ctx context.Context, n need, names []string) ([]str
 func (n need) denial(names []string) string {
 	text := fmt.Sprintf("you may not %s %s", n.verb, strings.TrimSuffix(n.resource+"."+n.group, "."))
 	if names[0] != "" {
-		text += " (" + some(names, len(names)) + ")"
+		text += " (" + english.Some(names, namesShown) + ")"
 	}
 	if n.namespace != "" {
 		text += " in namespace " + n.namespace

@@ -9,6 +9,7 @@ import (
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -53,7 +54,7 @@ func (c checker) remedy(s *plan.Step, refusal error) string {
 		for _, edit := range s.Result.Kept {
 			paths = append(paths, edit.Path)
 		}
-		return fmt.Sprintf("if the cause is your edit of %s, change that or discard it with --reset-edits=%s; else %s", some(paths, len(paths)), s.Name, vendorRemedy)
+		return fmt.Sprintf("if the cause is your edit of %s, change that or discard it with --reset-edits=%s; else %s", english.Some(paths, namesShown), s.Name, vendorRemedy)
 	}
 	if s.ID.Traits().HoldsData && s.Live != nil {
 		return vendorRemedy + "; it holds data, so it is never replaced"

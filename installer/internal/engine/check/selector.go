@@ -11,6 +11,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -63,7 +64,7 @@ func (c checker) selectors(ctx context.Context) ([]plan.Finding, error) {
 		slices.Sort(strangers)
 		return []plan.Finding{{
 			Code: code.SelectorOverlap, Object: s.ID, Warning: true,
-			Cause:  fmt.Sprintf("its selector %s also matches pods of %s", selector, some(strangers, len(strangers))),
+			Cause:  fmt.Sprintf("its selector %s also matches pods of %s", selector, english.Some(strangers, namesShown)),
 			Remedy: "make the selector more specific with --patch, or install in a namespace of its own",
 		}}, nil
 	})

@@ -62,8 +62,8 @@ func (a *answerer) answer(ctx context.Context, question plan.Question) error {
 	case plan.OtherRecord:
 		note(a, a.answers.OtherRecords, q.Installation, a.otherRecord(ctx, q.Installation))
 	case plan.HelmRelease:
-		manifests, err := q.Release.Read(ctx, a.client)
-		note(a, a.answers.HelmReleases, q.Release, plan.HelmAnswer{Manifests: manifests, Problem: problem(err)})
+		stored, err := q.Release.Read(ctx, a.client)
+		note(a, a.answers.HelmReleases, q.Release, plan.HelmAnswer{Stored: stored, Problem: problem(err)})
 	case plan.Contents:
 		contents, err := a.contents(ctx, q.Collection)
 		if err != nil {
@@ -73,6 +73,10 @@ func (a *answerer) answer(ctx context.Context, question plan.Question) error {
 	case plan.Neighbours:
 		neighbours, err := a.neighbours(ctx)
 		a.answers.Neighbours = &neighbours
+		return err
+	case plan.EarlierRevisions:
+		revisions, err := record.NewStore(a.client, a.installation).All(ctx)
+		a.answers.EarlierRevisions = &revisions
 		return err
 	default:
 		return fmt.Errorf("the cluster cannot answer %T", q)

@@ -18,7 +18,7 @@ type basis struct {
 	tracked map[object.ID]bool
 	// definitions are the bundle's CRDs, by the kind that each defines.
 	definitions map[object.Type]object.Object
-	// sources is what other tools last applied, if the run takes objects over.
+	// sources is what the objects that the run takes over came from. It is nil if there are none.
 	sources *adopt.Sources
 }
 

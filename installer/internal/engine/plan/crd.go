@@ -3,14 +3,12 @@ package plan
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
-	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/merge"
@@ -96,8 +94,8 @@ func shareDefinition(s *Step) {
 }
 
 // mergeDefinition merges a CRD without the versions that it holds only for a migration.
-func (d *decider) mergeDefinition(s *Step, base object.Object, editors map[string]string) {
-	d.merge(s, base, crd.WithoutInterim(s.Live, base), editors)
+func (d *decider) mergeDefinition(s *Step, from origin) {
+	d.merge(s, from, crd.WithoutInterim(s.Live, from.base))
 	s.Retiring = crd.Retiring(s.Live, s.Result.Merged)
 	if s.Live.Annotation(object.RetiringAnnotation) != "" {
 		s.Result.Live = shape.Of(s.Manifest, nil).Normalize(s.Live)
@@ -169,7 +167,7 @@ func (d *decider) purgeDefinition(s *Step) {
 			s.Verb = LeftInPlace
 			s.warn(code.UsedByOthers, "may be in use by installation %s, whose record cannot be read (%s); delete it yourself if it is not", neighbour, other.Problem)
 			return
-		case slices.ContainsFunc(other.History.Current(), func(r *record.Revision) bool { return r.ByID()[s.ID] != nil }):
+		case other.History.Lists(s.ID):
 			s.Verb, s.NewOwner = LeftInPlace, neighbour.String()
 			s.warn(code.UsedByOthers, "is in use by installation %s, which now owns it", neighbour)
 			return

@@ -28,10 +28,18 @@ type Desired struct {
 	UnmatchedPatches []object.Object
 	// HeldKeys are the data keys whose live values a newly generated one must not overwrite.
 	HeldKeys map[object.ID][]string
-	// OldValues is the objects as the installed revision's settings render them. It is nil if the
-	// settings are the same or, with OldValuesRefused, if this version cannot render the old ones.
+	// OldValues is the objects as the last run's settings render them. It is nil if the settings
+	// are the same or, with OldValuesRefused, if this version cannot render the old ones.
 	OldValues        map[object.ID]object.Object
 	OldValuesRefused bool
+	// InstalledValues is the same for the installed revision's settings, if an unfinished run has changed those.
+	InstalledValues map[object.ID]object.Object
+	// CopiedDefaults are the operator's values that merely repeat a default, of this version or an earlier one.
+	CopiedDefaults object.Object
+	// Findings are about the settings.
+	Findings []Finding
+	// Found is, for a rollback to the state that an adoption found, what the record is to say of each object.
+	Found map[object.ID]*record.Entry
 }
 
 // Snapshot is what was observed of the cluster.

@@ -7,9 +7,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/stage"
 
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/model/audit"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // LossKind is the sort of thing that is lost.
@@ -21,6 +19,8 @@ const (
 	OverwrittenEdit LossKind = iota
 	// DeletedEdit is an edit that goes with its object.
 	DeletedEdit
+	// ScaledAwayClaim is a claim that a StatefulSet deletes with the pod that it scales away.
+	ScaledAwayClaim
 	// LostObject is an object that holds data.
 	LostObject
 	// LostCustomResources is a CRD with its objects.
@@ -37,7 +37,9 @@ type Loss struct {
 	Object object.ID
 	// Namesake is set if an object in another namespace has the same kind and name.
 	Namesake bool
-	// Path, Value and Lines describe an edit, as in the audit.
+	// Asked is set if the operator has asked for the loss, by a flag, a value or a mark. Any other stops the run.
+	Asked bool
+	// Path, Value and Lines describe an edit, as in the audit. For a claim, Path is its name.
 	Path  string
 	Value any
 	Lines []string
@@ -60,6 +62,8 @@ func (l Loss) String() string {
 	switch l.Kind {
 	case LostObject:
 		return subject
+	case ScaledAwayClaim:
+		return fmt.Sprintf("the claim '%s' of %s", l.Path, subject)
 	case LostCustomResources:
 		return fmt.Sprintf("%s, with %s", l.Object, english.Count(l.Count, l.Counted+" object"))
 	case LostNamespace:
@@ -69,16 +73,6 @@ func (l Loss) String() string {
 	default:
 		return fmt.Sprintf("the edit of %s in %s", l.Path, subject)
 	}
-}
-
-// lostEdits audits a step's merge.
-func lostEdits(s *Step, form *shape.Shape) []Loss {
-	r := s.Result
-	var losses []Loss
-	for _, lost := range audit.Losses(audit.Input{Base: r.Base, Edited: r.Edited, New: r.New, OldValues: r.OldValues, After: r.Merged, Shape: form}) {
-		losses = append(losses, Loss{Kind: OverwrittenEdit, Path: lost.Path, Value: lost.Value, Lines: lost.Lines})
-	}
-	return losses
 }
 
 // Losses collects what the plan's operations declare.

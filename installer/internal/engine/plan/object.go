@@ -5,7 +5,6 @@ import (
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
-	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // decider decides one object.
@@ -48,7 +47,7 @@ func (d *decider) decideWrite(s *Step) {
 		s.Verb = unlessUnchanged(s, Updated)
 	case s.Interrupted():
 		s.Verb = Replaced
-		d.merge(s, s.Journal.Base, s.Journal.Object, s.Journal.Editors)
+		d.merge(s, origin{base: s.Journal.Base, editors: s.Journal.Editors}, s.Journal.Object)
 	case s.Live == nil || s.Live.Terminating():
 		if d.hasRun(s) {
 			s.Verb = UpToDate
@@ -58,7 +57,7 @@ func (d *decider) decideWrite(s *Step) {
 	default:
 		d.decideUpdate(s)
 	}
-	s.Quiet = s.Implicit
+	s.Quiet, s.restoresEdits = s.Implicit, d.Desired.Found[s.ID] != nil
 }
 
 // unlessUnchanged is the verb, or UpToDate if the manifest is the recorded one.
@@ -71,12 +70,11 @@ func unlessUnchanged(s *Step, verb Verb) Verb {
 
 func (d *decider) decideUpdate(s *Step) {
 	adopting := d.needsAdoption(s)
-	base, editors := d.baseOf(s, adopting)
-	s.base = base
+	from := d.originOf(s, adopting)
 	if isDefinition(s.ID) {
-		d.mergeDefinition(s, base, editors)
+		d.mergeDefinition(s, from)
 	} else {
-		d.merge(s, base, s.Live, editors)
+		d.merge(s, from, s.Live)
 	}
 	changed := s.Result.Changed()
 	if changed {
@@ -94,60 +92,13 @@ func (d *decider) decideUpdate(s *Step) {
 	default:
 		s.Verb = UpToDate
 	}
+	d.nameDisagreement(s, adopting)
 	if s.Change.Warning != "" {
 		s.warn(code.DisruptiveReplacement, "is replaced, because %s changes: %s", s.Change.Field, s.Change.Warning)
 	}
 	if d.Desired.OldValuesRefused && len(s.Result.Kept) > 0 {
 		s.warn(code.OldValuesRefused, "keeps its edits even where your new values differ, because this version cannot render the old ones to compare")
 	}
-}
-
-// merge merges the step's manifest with a live object, and notes the edits that this loses.
-func (d *decider) merge(s *Step, base, live object.Object, editors map[string]string) {
-	in := merge.Input{
-		Base: base, New: s.Manifest, Live: live, OldValues: d.Desired.OldValues[s.ID], Editors: editors,
-		Shape: shape.Of(s.Manifest, d.definitionOf(s.Subject)), Policy: d.Request.policyFor(s.ID), Reset: d.Request.resets(s.ID),
-		ScaleUntracked: d.serverMinor() < 22,
-	}
-	in = holdKeys(in, d.Desired.HeldKeys[s.ID])
-	s.Result = merge.Merge(in)
-
-	// Without an answer from the server, what is in doubt counts as an edit, which loses nothing.
-	if s.Result.Doubt && !s.Interrupted() {
-		if in.Served = d.serverView(s, base); in.Served != nil {
-			s.Result = merge.Merge(in)
-		}
-	}
-	s.Losses = lostEdits(s, in.Shape)
-}
-
-// serverView is what the server makes of the base, or nil if it cannot say.
-func (d *decider) serverView(s *Step, base object.Object) object.Object {
-	if base == nil {
-		base = s.Manifest
-	}
-	if s.ID.Traits().NoTwin || base.GVK() != s.Resource.GVK {
-		return nil
-	}
-	return d.dryRun(s.Ref(), s.ID, base)
-}
-
-// holdKeys makes the bundle seem not to have changed some data keys, so that their live values stay.
-func holdKeys(in merge.Input, held []string) merge.Input {
-	if len(held) == 0 {
-		return in
-	}
-	next := in.Shape.Normalize(in.New)
-	in.Base, in.OldValues = in.Shape.Normalize(in.Base), nil
-	for _, key := range held {
-		if in.Base == nil || in.Reset {
-			next = next.With(in.Live.Get("data", key), "data", key)
-		} else {
-			in.Base = in.Base.With(next.Get("data", key), "data", key)
-		}
-	}
-	in.New = next
-	return in
 }
 
 func (s *Step) warn(c code.Finding, format string, args ...any) {

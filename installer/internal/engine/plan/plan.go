@@ -19,6 +19,8 @@ type Plan struct {
 	Revision *record.Revision
 	// Resumes is set if Revision is stored already, by a run that did not finish.
 	Resumes bool
+	// Amends is set if its content has changed since.
+	Amends bool
 	// Changes is set if the run has anything to write, if only the record.
 	Changes bool
 	// Steps are the decisions on the objects, in the order in which they are printed.
@@ -27,7 +29,7 @@ type Plan struct {
 	Waves    []Wave
 	Findings []Finding
 	// HelmReleases still list objects that the run takes over.
-	HelmReleases []adopt.Release
+	HelmReleases []adopt.Storage
 
 	// onlyTidies is set if the run closes journals, and records nothing.
 	onlyTidies bool

@@ -28,8 +28,11 @@ type Neighbours struct{}
 // HelmRelease asks for the manifests that Helm has stored.
 type HelmRelease struct{ Release adopt.Release }
 
-// EarlierVersion asks for the objects of another version of the bundle.
-type EarlierVersion struct{ Version string }
+// EarlierVersions asks for the objects of the bundle's versions: the one that is named, or all.
+type EarlierVersions struct{ Only string }
+
+// EarlierRevisions asks for the content of every revision that the record keeps.
+type EarlierRevisions struct{}
 
 // Contents asks for the objects that would be deleted along with a CRD, a namespace or a StatefulSet.
 type Contents struct {
@@ -37,22 +40,24 @@ type Contents struct {
 	Collection kube.Ref
 }
 
-func (DryRun) isQuestion()         {}
-func (OtherRecord) isQuestion()    {}
-func (Neighbours) isQuestion()     {}
-func (HelmRelease) isQuestion()    {}
-func (EarlierVersion) isQuestion() {}
-func (Contents) isQuestion()       {}
+func (DryRun) isQuestion()           {}
+func (OtherRecord) isQuestion()      {}
+func (Neighbours) isQuestion()       {}
+func (HelmRelease) isQuestion()      {}
+func (EarlierVersions) isQuestion()  {}
+func (EarlierRevisions) isQuestion() {}
+func (Contents) isQuestion()         {}
 
 // Answers holds what has been found out, by the subject of each question.
 type Answers struct {
 	DryRuns      map[object.ID]DryRunAnswer
 	OtherRecords map[record.Installation]RecordAnswer
-	// Neighbours is nil until it is known.
-	Neighbours      *[]record.Installation
-	HelmReleases    map[adopt.Release]HelmAnswer
-	EarlierVersions map[string]VersionAnswer
-	Contents        map[object.ID]ContentsAnswer
+	HelmReleases map[adopt.Release]HelmAnswer
+	Contents     map[object.ID]ContentsAnswer
+	// Each of these is nil until it is known.
+	Neighbours       *[]record.Installation
+	EarlierVersions  *[]adopt.Version
+	EarlierRevisions *[]*record.Revision
 }
 
 // DryRunAnswer is what the server made of a manifest. Result is nil if it refused.
@@ -64,16 +69,10 @@ type RecordAnswer struct {
 	Problem string
 }
 
-// HelmAnswer is a release's manifests, and what kept any from being read.
+// HelmAnswer is what Helm has stored of a release, or why it cannot be read.
 type HelmAnswer struct {
-	Manifests []object.Object
-	Problem   string
-}
-
-// VersionAnswer is a version as the run's settings render it.
-type VersionAnswer struct {
-	Name    string
-	Objects []object.Object
+	Stored  adopt.Stored
+	Problem string
 }
 
 // ContentsAnswer lists a collection.
@@ -105,10 +104,9 @@ func ItemOf(o object.Object) Item {
 
 // Clone returns answers that can be added to without changing these.
 func (a Answers) Clone() Answers {
-	return Answers{
-		DryRuns: writableCopy(a.DryRuns), OtherRecords: writableCopy(a.OtherRecords), Neighbours: a.Neighbours,
-		HelmReleases: writableCopy(a.HelmReleases), EarlierVersions: writableCopy(a.EarlierVersions), Contents: writableCopy(a.Contents),
-	}
+	a.DryRuns, a.OtherRecords = writableCopy(a.DryRuns), writableCopy(a.OtherRecords)
+	a.HelmReleases, a.Contents = writableCopy(a.HelmReleases), writableCopy(a.Contents)
+	return a
 }
 
 func writableCopy[K comparable, V any](m map[K]V) map[K]V {
@@ -145,12 +143,16 @@ func (q *inquiry) otherRecord(other record.Installation) (RecordAnswer, bool) {
 	return ask(q, q.answers.OtherRecords, other, OtherRecord{other})
 }
 
-func (q *inquiry) neighbours() []record.Installation {
-	if q.answers.Neighbours == nil {
-		q.open = append(q.open, Neighbours{})
+func askList[V any](q *inquiry, known *[]V, question Question) []V {
+	if known == nil {
+		q.open = append(q.open, question)
 		return nil
 	}
-	return *q.answers.Neighbours
+	return *known
+}
+
+func (q *inquiry) neighbours() []record.Installation {
+	return askList(q, q.answers.Neighbours, Neighbours{})
 }
 
 func (q *inquiry) contents(of object.ID, collection kube.Ref) ContentsAnswer {

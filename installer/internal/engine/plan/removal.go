@@ -44,6 +44,10 @@ func (d *decider) stays(s *Step) bool {
 	if keep := s.Live.Annotation(object.KeepAnnotation); keep == "true" || keep == "false" {
 		return keep == "true"
 	}
+	// An adopted object may never have been given its manifest's mark.
+	if s.Live.MarkedKeep() || s.Recorded.Manifest.MarkedKeep() {
+		return true
+	}
 	return s.ID.Traits().HoldsData || holdsOthersKeys(s)
 }
 
@@ -65,7 +69,7 @@ func (d *decider) countLosses(s *Step) {
 	case d.Request.Purge && isNamespace(s.ID):
 		d.purgeNamespace(s)
 	case s.ID.Traits().HoldsData || d.stays(s):
-		s.Losses = []Loss{{Kind: LostObject}}
+		s.Losses = []Loss{{Kind: LostObject, Asked: true}}
 	default:
 		d.countDeletedEdits(s)
 	}
@@ -76,7 +80,7 @@ func (d *decider) countDeletedEdits(s *Step) {
 	var paths []string
 	for _, edit := range merge.Edits(s.Recorded.Base(), s.Live, s.Recorded.Editors) {
 		if edit.Editor != "" {
-			s.Losses = append(s.Losses, Loss{Kind: DeletedEdit, Path: edit.Path, Value: edit.Live})
+			s.Losses = append(s.Losses, Loss{Kind: DeletedEdit, Asked: true, Path: edit.Path, Value: edit.Live})
 			paths = append(paths, edit.Path)
 		}
 	}
@@ -96,6 +100,7 @@ func (d *decider) countContents(s *Step, loss Loss, contents ContentsAnswer) {
 			loss.others++
 		}
 	}
+	loss.Asked = true
 	s.Losses = []Loss{loss}
 	if contents.Denied != "" {
 		s.Findings = append(s.Findings, Finding{

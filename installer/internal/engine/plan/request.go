@@ -29,9 +29,11 @@ type Request struct {
 	// Revision is the one to roll back to. 0 is the last completed one before the latest.
 	Revision int
 	// Settings are laid over the remembered ones.
-	Settings      settings.Settings
-	ResetValues   bool
-	ResetRegistry bool
+	Settings settings.Settings
+	// ValuesFromFile is set if the values are a file's, which the operator may take to be all of them.
+	ValuesFromFile bool
+	ResetValues    bool
+	ResetRegistry  bool
 	// Policy settles conflicts, and Policies does so for the objects that it names.
 	Policy   merge.Policy
 	Policies map[string]merge.Policy

@@ -11,10 +11,11 @@ import (
 func (p *Plan) draftRevision(hooks []Subject, adoption *record.Adoption) {
 	draft := &record.Revision{
 		Summary: record.Summary{Number: p.nextNumber(), Version: p.Goal.Version, Action: p.Goal.Action, Status: record.Pending, Restores: p.Goal.Restores},
-		Content: &record.Content{Settings: p.Goal.Settings, Once: p.Desired.Once, Adoption: adoption},
+		Content: &record.Content{Settings: p.Goal.Settings, Once: p.Desired.Once, Adoption: adoption, Discarded: p.discardedEdits(), CopiedDefaults: p.Desired.CopiedDefaults},
 	}
+	p.noteFoundState(draft)
 	for i := range p.Steps {
-		if e, tracked := p.entryFor(&p.Steps[i]); tracked {
+		if e, tracked := p.entryFor(&p.Steps[i], draft.Number); tracked {
 			draft.Entries = append(draft.Entries, e)
 		}
 	}
@@ -23,7 +24,7 @@ func (p *Plan) draftRevision(hooks []Subject, adoption *record.Adoption) {
 	}
 	p.Revision = draft
 	if latest := p.History.Latest(); latest != nil && canResume(latest, draft) {
-		p.Revision, p.Resumes = latest, true
+		p.resume(latest, draft.Discarded)
 	}
 	p.Changes = p.changesApplication()
 	// A journal that a finished run has left is no reason for a revision, which would run the hooks again.
@@ -35,17 +36,43 @@ func (p *Plan) draftRevision(hooks []Subject, adoption *record.Adoption) {
 }
 
 func (p *Plan) nextNumber() int {
+	last := 0
 	if latest := p.History.Latest(); latest != nil {
-		return latest.Number + 1
+		last = latest.Number
 	}
 	// Marks may outlive their record, and must never name a revision that did not write them.
-	last := 0
 	for id, seen := range p.Objects {
 		if p.ours(seen.Live) && !isNamespace(id) {
 			last = max(last, seen.Live.Mark().Revision)
 		}
 	}
 	return last + 1
+}
+
+// resume takes up an unfinished revision, and adds to it the edits that only this run discards.
+func (p *Plan) resume(latest *record.Revision, discarded []record.DiscardedEdit) {
+	p.Revision, p.Resumes = latest, true
+	discarded = slices.DeleteFunc(discarded, func(e record.DiscardedEdit) bool {
+		return p.wasToBeDiscarded(e.Object, Loss{Path: e.Path, Value: e.Value})
+	})
+	if len(discarded) > 0 {
+		amended, content := *latest, *latest.Content
+		content.Discarded = slices.Concat(content.Discarded, discarded)
+		amended.Content = &content
+		p.Revision, p.Amends = &amended, true
+	}
+}
+
+func (p *Plan) discardedEdits() []record.DiscardedEdit {
+	var discarded []record.DiscardedEdit
+	for _, s := range p.Steps {
+		for _, l := range s.Losses {
+			if l.IsEdit() {
+				discarded = append(discarded, record.DiscardedEdit{Object: s.ID, Path: l.Path, Value: l.Value, Lines: l.Lines, Deleted: l.Kind == DeletedEdit})
+			}
+		}
+	}
+	return discarded
 }
 
 func canResume(latest, draft *record.Revision) bool {
@@ -63,7 +90,7 @@ func (p *Plan) changesApplication() bool {
 	switch {
 	case latest == nil, latest.Status != record.Complete:
 		return true
-	case slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Writes() }):
+	case slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Writes() || p.lostItsRevision(s.Live) }):
 		return true
 	case p.Request.Command == Uninstall:
 		return p.History.Active() != nil || p.Request.Purge
@@ -72,7 +99,7 @@ func (p *Plan) changesApplication() bool {
 }
 
 // entryFor is what the record says of a step's object, if it is tracked.
-func (p *Plan) entryFor(s *Step) (e record.Entry, tracked bool) {
+func (p *Plan) entryFor(s *Step, revision int) (e record.Entry, tracked bool) {
 	switch {
 	case s.Manifest == nil:
 		return s.LeftEntry()
@@ -85,6 +112,14 @@ func (p *Plan) entryFor(s *Step) (e record.Entry, tracked bool) {
 		return e, true
 	}
 	e = record.Entry{Manifest: s.Manifest, Editors: s.Editors(), Replicas: inheritedCount(s)}
+	if found := p.Desired.Found[s.ID]; found != nil {
+		e = record.Entry{Manifest: found.Manifest, Editors: found.Editors, Unsure: found.Unsure}
+	}
+	if s.Writes() {
+		e.Written = revision
+	} else if p.ours(s.Live) {
+		e.Written = s.Live.Mark().Revision
+	}
 	if isDefinition(s.ID) || s.ID.Traits().OnlyGrows {
 		e.Version = p.Goal.Version
 	}
@@ -100,18 +135,38 @@ func (s *Step) LeftEntry() (e record.Entry, tracked bool) {
 
 // inheritedCount is the count that an earlier manifest set and this one leaves alone, or nil.
 func inheritedCount(s *Step) *int64 {
-	count, wasSet := s.base.Get("spec", "replicas").(int64)
+	count, wasSet := s.origin.base.Get("spec", "replicas").(int64)
 	if !wasSet || s.Manifest.PodSpecPath() == nil || s.Manifest.Get("spec", "replicas") != nil {
 		return nil
 	}
 	return &count
 }
 
-// ObjectsOf is what a stored revision installs.
-func ObjectsOf(r *record.Revision) []object.Object {
-	var objects []object.Object
+// FromRecord is what a stored revision installs.
+func FromRecord(r *record.Revision) Desired {
+	desired := Desired{FromRecord: r.Action != record.Found, CopiedDefaults: r.CopiedDefaults}
 	for _, e := range r.Installs().Entries {
-		objects = append(objects, e.Manifest)
+		if e.AsFound == nil {
+			desired.Objects = append(desired.Objects, e.Manifest)
+			continue
+		}
+		if desired.Found == nil {
+			desired.Found = map[object.ID]*record.Entry{}
+		}
+		desired.Objects, desired.Found[e.Manifest.ID()] = append(desired.Objects, e.AsFound), &e
 	}
-	return objects
+	return desired
+}
+
+// LastGoodState is the revision that undoes a failure of this run: the installed one, or what an adoption found. It may be nil.
+func (p *Plan) LastGoodState() *record.Summary {
+	if installed := p.History.Installed(); installed != nil {
+		return &installed.Summary
+	}
+	for _, r := range append(slices.Clone(p.History.Current()), p.Revision) {
+		if r != nil && r.Found != nil && r.Status != record.Complete {
+			return &record.Summary{Number: r.Found.Number, Version: r.Found.Version}
+		}
+	}
+	return nil
 }

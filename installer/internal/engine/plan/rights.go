@@ -114,6 +114,9 @@ func (p *Plan) writeRights(r *rights, s *Step) {
 	if s.Journal != nil {
 		p.recordRights(r, "delete")
 	}
+	if s.ID.Traits().OrdersPods {
+		r.mayUse(kube.Claims.In(s.ID.Namespace), "list")
+	}
 }
 
 func (p *Plan) replacementRights(r *rights, s *Step) {

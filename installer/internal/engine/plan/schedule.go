@@ -137,7 +137,7 @@ func (w *scheduler) addShared(at stage.Stage, action Action, steps []int) {
 		op.Rights = append(op.Rights, w.RightsFor(action, &w.Steps[i])...)
 	}
 	if action == EraseRecord && len(w.Revision.Once) > 0 {
-		op.Losses = []Loss{{Kind: LostGeneratedValues, Count: len(w.Revision.Once)}}
+		op.Losses = []Loss{{Kind: LostGeneratedValues, Asked: true, Count: len(w.Revision.Once)}}
 	}
 	w.operations[at] = append(w.operations[at], op)
 }

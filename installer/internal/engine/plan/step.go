@@ -81,8 +81,10 @@ type Decision struct {
 	// NewOwner is the installation that takes over a CRD which a purge would else delete.
 	NewOwner string
 
-	// base is the manifest that the live object was merged from, or nil.
-	base object.Object
+	// origin is what the live object was merged from.
+	origin origin
+	// restoresEdits marks a manifest that holds the operator's edits, as an adoption found them.
+	restoresEdits bool
 }
 
 // Ref addresses the object.
@@ -102,7 +104,7 @@ func (s *Step) Interrupted() bool {
 
 // Manager is the field manager of the step's write. Ours alone must never come to own an edit.
 func (s *Step) Manager() string {
-	if len(s.Result.Kept) > 0 {
+	if len(s.Result.Kept) > 0 || s.restoresEdits {
 		return object.MergedManager
 	}
 	return object.Manager

@@ -12,7 +12,7 @@ import (
 // This file holds the findings that concern the request as a whole.
 
 func (p *Plan) inputFindings() []Finding {
-	var found []Finding
+	found := slices.Concat(p.Desired.Findings, p.rememberedOnly())
 	for _, patch := range p.Desired.UnmatchedPatches {
 		found = append(found, Warning(code.UnmatchedPatch, patch.ID(),
 			"a remembered patch names it, but version %s has no such object; --reset-values forgets all patches", p.Goal.Version))

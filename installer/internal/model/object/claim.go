@@ -24,3 +24,19 @@ func (o Object) ClaimTemplates() []string {
 	}
 	return names
 }
+
+// ScaledClaims names the claims that a StatefulSet's pods have, with that many replicas.
+func (o Object) ScaledClaims(replicas int64) []string {
+	var names []string
+	for _, template := range o.ClaimTemplates() {
+		for i := range replicas {
+			names = append(names, fmt.Sprintf("%s-%s-%d", template, o.Name(), o.Int("spec", "ordinals", "start")+i))
+		}
+	}
+	return names
+}
+
+// DeletesScaledClaims reports whether a StatefulSet deletes the claims of the pods that it scales away.
+func (o Object) DeletesScaledClaims() bool {
+	return o.Str("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete"
+}

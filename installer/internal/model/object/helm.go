@@ -2,7 +2,7 @@ package object
 
 import "strings"
 
-// Helm's annotations, which davit converts and does not obey.
+// Helm's annotations.
 const (
 	HelmHookAnnotation   = "helm.sh/hook"
 	HelmPolicyAnnotation = "helm.sh/resource-policy"
@@ -17,3 +17,6 @@ func (o Object) HelmHooks() []string {
 func (o Object) HelmKeeps() bool {
 	return strings.EqualFold(strings.TrimSpace(o.Annotation(HelmPolicyAnnotation)), "keep")
 }
+
+// MarkedKeep reports whether the object has a keep mark, ours or Helm's.
+func (o Object) MarkedKeep() bool { return o.Annotation(KeepAnnotation) == "true" || o.HelmKeeps() }

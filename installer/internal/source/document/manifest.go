@@ -128,3 +128,6 @@ func renameKey(v any, from, to string) any {
 	}
 	return renamed
 }
+
+// ManifestsOf is the Kubernetes objects in a document that was parsed elsewhere.
+func ManifestsOf(doc Document) ([]Manifest, error) { return appendManifests(nil, doc) }

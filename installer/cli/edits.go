@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/ui/terminal"
+)
+
+func (a *app) edits() *cobra.Command {
+	var opts installer.StatusOptions
+	var revision int
+	var output terminal.Format
+	cmd := &cobra.Command{
+		Use:   "edits",
+		Short: "List your edits, or those that a revision has discarded",
+		Long: templates.LongDesc(`
+			Lists the edits that are live now. With --revision it lists those that this revision
+			overwrote, or deleted with their objects, so that you can make them again.`),
+		Example: a.examples(`
+			# What have I edited?
+			APP edits
+
+			# What did revision 4 do away with?
+			APP edits --revision 4`),
+		Args: noArgs,
+	}
+	cmd.RunE = a.run(func(v *invocation) error {
+		in, err := v.connect()
+		if err != nil {
+			return err
+		}
+		if cmd.Flags().Changed("revision") {
+			discarded, err := in.Discarded(v.ctx, revision, opts)
+			if err != nil {
+				return err
+			}
+			return printAll(v, output, discarded, "That revision has discarded no edits.")
+		}
+		status, err := in.Status(v.ctx, opts)
+		if err != nil {
+			return err
+		}
+		edited := slices.DeleteFunc(status.Objects, func(o installer.ObjectStatus) bool { return len(o.Kept) == 0 })
+		return printAll(v, output, edited, "There are no edits.")
+	})
+	cmd.Flags().IntVar(&revision, "revision", 0, "List the edits that this revision has discarded")
+	cmd.Flags().BoolVar(&opts.ShowSecrets, "show-secrets", false, "Show the values of Secrets")
+	output.Add(cmd.Flags(), terminal.Text, terminal.JSON)
+	return cmd
+}
+
+// printAll prints a list as JSON, or else each element as it describes itself.
+func printAll[T any](v *invocation, output terminal.Format, all []T, ifEmpty string) error {
+	if output == terminal.JSON {
+		return v.PrintJSON(all)
+	}
+	if len(all) == 0 {
+		v.Log.Info(ifEmpty)
+	}
+	for _, element := range all {
+		v.Println(element)
+	}
+	return nil
+}
