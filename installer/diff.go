@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"path"
 
-	udiff "github.com/aymanbagabas/go-udiff"
-
+	"github.com/davit/davit/installer/internal/model/linediff"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/source/document"
@@ -27,7 +26,7 @@ func (o Object) Diff() string {
 	}
 	name := path.Join(o.Namespace, o.Kind, o.Name)
 	from, to := "live/"+name, fmt.Sprintf("planned/%s (%s)", name, o.Verb)
-	return cmp.Or(udiff.Unified(from, to, asText(before), asText(after)), fmt.Sprintf("--- %s\n+++ %s, with the same content\n", from, to))
+	return cmp.Or(linediff.Unified(from, to, asText(before), asText(after)), fmt.Sprintf("--- %s\n+++ %s, with the same content\n", from, to))
 }
 
 func withoutNoise(o object.Object) object.Object {

@@ -3,15 +3,11 @@ package installer
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
-
-	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -39,8 +35,9 @@ func describeEdits(edits []merge.Edit, secrets secrecy) []Edit {
 // String describes a kept edit on one line.
 func (e Edit) String() string {
 	live, bundled := shorten(oneLine(e.Live, "removed")), shorten(oneLine(e.Bundle, "not set"))
-	if from, to, ok := texts(e.Bundle, e.Live); ok {
-		live, bundled = shorten(strings.Join(changedLines(from, to), " ")), english.Count(len(slices.Collect(strings.Lines(from))), "line")
+	if areTexts(e.Bundle, e.Live) || areLong(e.Bundle, e.Live) {
+		diff := compareValues(e.Bundle, e.Live)
+		live, bundled = shorten(strings.Join(diff.lines(), " ")), countLines(e.Bundle)
 	}
 	if e.Editor != "" {
 		bundled += ", edited by " + e.Editor
@@ -50,38 +47,14 @@ func (e Edit) String() string {
 
 func (e Edit) conflictReport() string {
 	base, bundled, live := oneLine(e.Base, "not set"), oneLine(e.Bundle, "not set"), oneLine(e.Live, "removed")
-	// Three copies of a long file would hide the lines that matter.
-	if from, to, ok := texts(e.Base, e.Live); ok && len(from) > lineLimit {
-		base, live = english.Count(len(slices.Collect(strings.Lines(from))), "line"), strings.Join(changedLines(from, to), "\n            ")
-		if _, to, ok := texts(e.Base, e.Bundle); ok {
-			bundled = strings.Join(changedLines(from, to), "\n            ")
-		}
+	// Three copies of a long value would hide the lines that matter.
+	if isLong(e.Base) || isLong(e.Bundle) || isLong(e.Live) {
+		base, bundled, live = e.conflictAsDiffs()
 	}
 	if e.Editor != "" {
 		live += " (edited by " + e.Editor + ")"
 	}
 	return fmt.Sprintf("%s\n    before: %s\n    bundle: %s\n    live:   %s", cmp.Or(e.Path, "the object"), base, bundled, live)
-}
-
-// texts reports whether two values are versions of a text of several lines.
-func texts(a, b any) (from, to string, ok bool) {
-	from, _ = a.(string)
-	to, _ = b.(string)
-	return from, to, from != "" && to != "" && strings.Contains(from+to, "\n")
-}
-
-func changedLines(from, to string) []string {
-	was, is := strings.Split(from, "\n"), strings.Split(to, "\n")
-	var changes []string
-	for _, d := range lcs.DiffLines(was, is) {
-		for _, line := range was[d.Start:d.End] {
-			changes = append(changes, "-"+strconv.Quote(line))
-		}
-		for _, line := range is[d.ReplStart:d.ReplEnd] {
-			changes = append(changes, "+"+strconv.Quote(line))
-		}
-	}
-	return changes
 }
 
 func oneLine(v any, absent string) string {

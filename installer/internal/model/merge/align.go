@@ -3,8 +3,6 @@ package merge
 import (
 	"slices"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
-
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -30,138 +28,169 @@ func (at place) align(a, b []any, byPlace bool) []int {
 	for _, k := range keys {
 		al.byKey(func(v any) string { return k.of(at, v) })
 	}
-	al.byKey(func(v any) string { return string(object.JSON(v)) })
+	if optionalKeys[at.field] {
+		al.byKey(at.keyless)
+	}
+	al.inOrder(spell)
 	if keys == nil {
 		al.byKey(flagName)
 	} else {
 		anchors = slices.Clone(al.match)
 	}
-	if subjects := subjectsOf[at.field]; byPlace && subjects != nil {
-		al.bySubject(subjects)
-	} else if byPlace && (keys == nil || rekeyed[at.field]) {
+	switch {
+	case !byPlace:
+	case subjectsOf[at.field] != nil:
+		al.bySubject(subjectsOf[at.field])
+	case keys == nil, rekeyed[at.field]:
 		al.byPlace(anchors, keys != nil)
+	case at.followsRenames():
+		al.byOnlyKey(at.withoutName)
 	}
 	return al.match
 }
 
+// keyless is a key that all the elements that have none share.
+func (at place) keyless(v any) string {
+	if at.label(v) != "" {
+		return ""
+	}
+	return "none"
+}
+
+// unmatched lists the indexes below count that an alignment does not hold.
+func unmatched(match []int, count int) []int {
+	matched := make([]bool, count)
+	for _, i := range match {
+		if i >= 0 {
+			matched[i] = true
+		}
+	}
+	var left []int
+	for i := range count {
+		if !matched[i] {
+			left = append(left, i)
+		}
+	}
+	return left
+}
+
+func spell(v any) string { return string(object.JSON(v)) }
+
 func (al *alignment) pair(i, j int) { al.match[j], al.taken[i] = i, true }
+
+// group is some elements of each list, by index.
+type group struct{ a, b []int }
+
+// groups sorts the elements that are still free by a key. It leaves out those whose key is "".
+func (al *alignment) groups(keyOf func(any) string) map[string]group {
+	groups := map[string]group{}
+	for i, v := range al.a {
+		if !al.taken[i] {
+			key := keyOf(v)
+			groups[key] = group{a: append(groups[key].a, i)}
+		}
+	}
+	for j, v := range al.b {
+		if al.match[j] < 0 && len(groups) > 0 {
+			key := keyOf(v)
+			groups[key] = group{groups[key].a, append(groups[key].b, j)}
+		}
+	}
+	delete(groups, "")
+	return groups
+}
+
+// free is the part of a group that is not matched yet.
+func (al *alignment) free(g group) group {
+	return group{
+		slices.DeleteFunc(slices.Clone(g.a), func(i int) bool { return al.taken[i] }),
+		slices.DeleteFunc(slices.Clone(g.b), func(j int) bool { return al.match[j] >= 0 }),
+	}
+}
+
+func (al *alignment) pairInOrder(g group) {
+	for n := range min(len(g.a), len(g.b)) {
+		al.pair(g.a[n], g.b[n])
+	}
+}
+
+// inOrder matches elements with one key: the first with the first, and so on.
+func (al *alignment) inOrder(keyOf func(any) string) {
+	for _, g := range al.groups(keyOf) {
+		al.pairInOrder(g)
+	}
+}
 
 // byKey matches elements with one key. Where a key is used twice, equal elements go first.
 func (al *alignment) byKey(keyOf func(any) string) {
-	candidates := map[string][]int{}
-	for i, v := range al.a {
-		if !al.taken[i] {
-			candidates[keyOf(v)] = append(candidates[keyOf(v)], i)
+	al.byOnlyKey(keyOf)
+	al.inOrder(func(v any) string {
+		if keyOf(v) == "" {
+			return ""
 		}
-	}
-	delete(candidates, "")
-	for _, mustEqual := range []bool{true, false} {
-		for j, v := range al.b {
-			if al.match[j] >= 0 {
-				continue
-			}
-			for _, i := range candidates[keyOf(v)] {
-				if !al.taken[i] && (!mustEqual || object.Equal(al.a[i], v)) {
-					al.pair(i, j)
-					break
-				}
-			}
+		return spell(v)
+	})
+	al.inOrder(keyOf)
+}
+
+// byOnlyKey matches elements whose key no other free element has.
+func (al *alignment) byOnlyKey(keyOf func(any) string) {
+	for _, g := range al.groups(keyOf) {
+		if len(g.a) == 1 && len(g.b) == 1 {
+			al.pairInOrder(g)
 		}
 	}
 }
 
 func (al *alignment) byCommonSubsequence() {
-	spell := func(list []any) []string {
+	spellAll := func(list []any) []string {
 		out := make([]string, len(list))
 		for i, v := range list {
-			out[i] = string(object.JSON(v))
+			out[i] = spell(v)
 		}
 		return out
 	}
-	i, j := 0, 0
-	end := lcs.Diff{Start: len(al.a), End: len(al.a)}
-	for _, d := range append(lcs.DiffLines(spell(al.a), spell(al.b)), end) {
-		for ; i < d.Start; i, j = i+1, j+1 {
-			al.pair(i, j)
-		}
-		i, j = d.End, d.ReplEnd
+	for _, same := range unchangedLines(spellAll(al.a), spellAll(al.b)) {
+		al.pair(same.was, same.is)
 	}
 }
 
 // byPlace matches the elements left over between the same two anchors, the most alike first.
 func (al *alignment) byPlace(anchors []int, namesDecide bool) {
-	var candidates []candidate
-	anchored := make([]bool, len(al.a))
-	for _, i := range anchors {
-		if i >= 0 {
-			anchored[i] = true
+	// A gap is known by the index in a of the anchor before it.
+	gaps := map[int]group{}
+	gap, previous := -1, -1
+	for _, i := range unmatched(anchors, len(al.a)) {
+		if i-1 != previous {
+			gap = i - 1
+		}
+		gaps[gap], previous = group{a: append(gaps[gap].a, i)}, i
+	}
+	gap = -1
+	for j, anchor := range anchors {
+		if anchor >= 0 {
+			gap = anchor
+		} else {
+			gaps[gap] = group{gaps[gap].a, append(gaps[gap].b, j)}
 		}
 	}
-	previous := -1
-	for j, v := range al.b {
-		if anchors[j] >= 0 {
-			previous = anchors[j]
-		}
-		for i := previous + 1; al.match[j] < 0 && i < len(al.a) && !anchored[i]; i++ {
-			named := namesDecide && object.AsMap(al.a[i])["name"] != nil && object.AsMap(v)["name"] != nil
-			if !al.taken[i] && !named && flagName(al.a[i]) == flagName(v) {
-				candidates = append(candidates, candidate{i, j, likeness(al.a[i], v)})
-			}
-		}
+	for _, g := range gaps {
+		al.pairAlike(g, func(a, b any) bool {
+			bothNamed := object.AsMap(a)["name"] != nil && object.AsMap(b)["name"] != nil
+			return !(namesDecide && bothNamed) && flagName(a) == flagName(b)
+		})
 	}
-	al.pairBest(candidates)
 }
 
 // bySubject matches elements that are about the same thing, wherever they stand.
 func (al *alignment) bySubject(fields []string) {
-	var candidates []candidate
-	for j, b := range al.b {
-		for i, a := range al.a {
-			if al.match[j] < 0 && !al.taken[i] && sameSubject(fields, object.AsMap(a), object.AsMap(b)) {
-				candidates = append(candidates, candidate{i, j, likeness(a, b)})
-			}
-		}
+	for _, all := range al.groups(func(any) string { return "all" }) {
+		al.pairAlike(all, func(a, b any) bool { return sameSubject(fields, object.AsMap(a), object.AsMap(b)) })
 	}
-	al.pairBest(candidates)
 }
 
 // sameSubject also holds for two elements that name no subject, and so are about everything.
 func sameSubject(fields []string, a, b object.Object) bool {
 	named := slices.ContainsFunc(fields, func(name string) bool { return a[name] != nil || b[name] != nil })
-	return !named || slices.ContainsFunc(fields, func(name string) bool { return a[name] != nil && likeness(a[name], b[name]) > 0 })
-}
-
-type candidate struct{ i, j, likeness int }
-
-func (al *alignment) pairBest(candidates []candidate) {
-	slices.SortStableFunc(candidates, func(x, y candidate) int { return y.likeness - x.likeness })
-	for _, c := range candidates {
-		if !al.taken[c.i] && al.match[c.j] < 0 {
-			al.pair(c.i, c.j)
-		}
-	}
-}
-
-// likeness counts the scalars that two values share.
-func likeness(a, b any) int {
-	n := 0
-	switch x := a.(type) {
-	case map[string]any:
-		for key, v := range x {
-			n += likeness(v, object.AsMap(b)[key])
-		}
-	case []any:
-		for _, v := range x {
-			best := 0
-			for _, w := range object.AsList(b) {
-				best = max(best, likeness(v, w))
-			}
-			n += best
-		}
-	default:
-		if object.Equal(a, b) {
-			n = 1
-		}
-	}
-	return n
+	return !named || slices.ContainsFunc(fields, func(name string) bool { return leavesOf(a[name]).sharedWith(leavesOf(b[name])) > 0 })
 }

@@ -16,13 +16,10 @@ func mayTakeValue(word string) bool {
 	return isFlag(word) && word != "--" && !strings.Contains(word, "=")
 }
 
-// reading learns from all versions of a command line which words stand alone: a flag that is ever
+// wordsAlone learns from all versions of a command line which words stand alone: a flag that is ever
 // followed by no value is a switch, and a word that ever follows no flag, or a switch, is an argument.
-func (at place) reading(versions ...any) place {
-	if !at.commandLine() {
-		return at
-	}
-	at.alone = map[string]bool{}
+func wordsAlone(versions ...any) map[string]bool {
+	alone := map[string]bool{}
 	each := func(visit func(before, word, after string)) {
 		for _, v := range versions {
 			words := slices.Concat([]string{""}, object.Object{"": v}.Strings(""), []string{"-"})
@@ -31,11 +28,12 @@ func (at place) reading(versions ...any) place {
 			}
 		}
 	}
-	each(func(_, word, after string) { at.alone[word] = at.alone[word] || isFlag(word) && isFlag(after) })
+	each(func(_, word, after string) { alone[word] = alone[word] || isFlag(word) && isFlag(after) })
 	each(func(before, word, _ string) {
-		at.alone[word] = at.alone[word] || !isFlag(word) && (!mayTakeValue(before) || at.alone[before])
+		followsNoFlag := !mayTakeValue(before) || alone[before]
+		alone[word] = alone[word] || !isFlag(word) && followsNoFlag
 	})
-	return at
+	return alone
 }
 
 // items is a list's elements. On a command line, a flag and its value are one item.
@@ -45,7 +43,7 @@ func (at place) items(v any) []any {
 		return list
 	}
 	// A word that stands alone elsewhere in this very list is accounted for, and may also be a value.
-	accounted := at.reading(v).alone
+	accounted := wordsAlone(v)
 	var items []any
 	for i := 0; i < len(list); i++ {
 		word, _ := list[i].(string)

@@ -1,8 +1,6 @@
 package merge
 
 import (
-	"slices"
-
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -10,6 +8,9 @@ import (
 func differences(at place, bundle, edited any) []Edit {
 	if object.Equal(bundle, edited) {
 		return nil
+	}
+	if allLists(bundle, edited) {
+		at = at.reading(bundle, edited)
 	}
 	var found []Edit
 	divisible := bundle != nil && edited != nil || at.container()
@@ -28,10 +29,8 @@ func differences(at place, bundle, edited any) []Edit {
 		for j, item := range e {
 			found = append(found, differences(at.element(item), itemAt(b, inBundle[j]), item)...)
 		}
-		for i, item := range b {
-			if !slices.Contains(inBundle, i) {
-				found = append(found, Edit{Path: at.element(item).path, Bundle: item})
-			}
+		for _, i := range unmatched(inBundle, len(b)) {
+			found = append(found, Edit{Path: at.element(b[i]).path, Bundle: b[i]})
 		}
 	default:
 		found = []Edit{{Path: at.path, Bundle: bundle, Live: edited, Image: namesImage(at.path)}}

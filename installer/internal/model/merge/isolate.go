@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/davit/davit/installer/internal/model/object"
@@ -22,9 +21,12 @@ type isolator struct {
 	in      Input
 	editors map[string]string
 	doubt   bool
+	earlier editorIndex
 }
 
-func newIsolator(in Input) *isolator { return &isolator{in: in, editors: map[string]string{}} }
+func newIsolator(in Input) *isolator {
+	return &isolator{in: in, editors: map[string]string{}, earlier: indexEditors(in.Editors)}
+}
 
 // isolate returns the base with the operator's edits.
 func (x *isolator) isolate(at place, v view) any {
@@ -72,17 +74,18 @@ func (x *isolator) isolateMap(at place, v view) any {
 func (x *isolator) isolateList(at place, v view) any {
 	at = at.reading(v.base, v.live, v.served)
 	base, live, served := at.items(v.base), at.items(v.live), at.items(v.served)
-	keyed := at.keys() != nil
+	keyed := at.declaredKeys() != nil
 	if !keyed && x.in.Base != nil && v.live != nil && v.owners.onlyOurs() {
 		return v.base
 	}
 	inBase, inServed := at.align(base, live, true), at.align(served, live, true)
+	owners := v.owners.ofElements()
 	out := []any{}
 	for j, item := range live {
 		if inBase[j] < 0 && attachedFields[at.field] {
 			continue
 		}
-		element := view{itemAt(base, inBase[j]), item, itemAt(served, inServed[j]), v.owners.element(item)}
+		element := view{itemAt(base, inBase[j]), item, itemAt(served, inServed[j]), owners.of(item)}
 		var value any
 		switch {
 		case !at.commandLine():
@@ -96,11 +99,9 @@ func (x *isolator) isolateList(at place, v view) any {
 			out = at.appendItem(out, x.identified(at, value, item))
 		}
 	}
-	for i, item := range base {
-		if !slices.Contains(inBase, i) {
-			editor, certain := v.owners.editor()
-			x.note(at.element(item), editor, certain && !keyed)
-		}
+	for _, i := range unmatched(inBase, len(base)) {
+		editor, certain := v.owners.editor()
+		x.note(at.element(base[i]), editor, certain && !keyed)
 	}
 	return at.collapse(out, len(out), v.base != nil && v.live != nil)
 }
@@ -142,25 +143,13 @@ func (x *isolator) note(at place, editor string, certain bool) {
 }
 
 // remembered is who made this edit, as recorded before a merge or a restore hid that.
-func (x *isolator) remembered(at place) string { return editorNear(x.in.Editors, at.path) }
+func (x *isolator) remembered(at place) string { return x.earlier.near(at.path) }
 
 // attribute names the editor of each edit.
 func (x *isolator) attribute(edits []Edit) []Edit {
+	editors := indexEditors(x.editors)
 	for i := range edits {
-		edits[i].Editor = editorNear(x.editors, edits[i].Path)
+		edits[i].Editor = editors.near(edits[i].Path)
 	}
 	return edits
-}
-
-// editorNear is the editor of path, else of something below or above it.
-func editorNear(editors map[string]string, path string) string {
-	if editor, ok := editors[path]; ok {
-		return editor
-	}
-	for _, known := range slices.Sorted(maps.Keys(editors)) {
-		if within(known, path) || within(path, known) {
-			return editors[known]
-		}
-	}
-	return ""
 }

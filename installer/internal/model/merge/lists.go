@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"slices"
+
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -43,9 +45,26 @@ func (m *merger) mergeWhole(at place, s sides) any {
 		return s.theirs
 	case object.Equal(s.base, s.theirs):
 		return s.next
+	case s.forced() && allPresentMaps(s.base, s.next, s.theirs, s.prior):
+		return m.mergeValueInto(at, s)
 	}
 	return m.resolve(at, s)
 }
+
+// mergeValueInto lets a changed value set its own fields of an edited element, and no others.
+// The value and the edit are both the operator's, so even what grants may hold both.
+func (m *merger) mergeValueInto(list place, s sides) any {
+	withValue := func(v any) any {
+		values := merger{policy: Keep}
+		return values.merge(list.element(v), sides{base: s.prior, next: s.next, theirs: v, prior: s.prior})
+	}
+	if onlyItsFieldsEdited := object.Equal(withValue(s.theirs), withValue(s.base)); onlyItsFieldsEdited {
+		return s.next
+	}
+	return withValue(m.mergeWhole(list, sides{base: s.base, next: s.prior, theirs: s.theirs, prior: s.prior}))
+}
+
+func allPresentMaps(values ...any) bool { return allMaps(values...) && !slices.Contains(values, nil) }
 
 func matchSlots(at place, base, next, theirs, prior []any) []*slot {
 	slots := make([]*slot, len(base))
@@ -60,7 +79,7 @@ func matchSlots(at place, base, next, theirs, prior []any) []*slot {
 	var added []*slot
 	var additions []any
 	inPrior := at.align(prior, next, true)
-	for j, i := range at.align(base, next, true) {
+	for j, i := range at.alignChanged(base, next, theirs) {
 		var e *slot
 		if i >= 0 {
 			e = slots[i]
@@ -78,11 +97,12 @@ func matchSlots(at place, base, next, theirs, prior []any) []*slot {
 
 	var own []int
 	var ownItems []any
-	for j, i := range at.align(base, theirs, true) {
+	asBundleSpells := at.spelling(additions)
+	for j, i := range at.alignChanged(base, theirs, next) {
 		if i >= 0 {
 			slots[i].theirs, slots[i].inTheirs = theirs[j], j
 		} else {
-			own, ownItems = append(own, j), append(ownItems, at.asSpelledIn(additions, theirs[j]))
+			own, ownItems = append(own, j), append(ownItems, asBundleSpells(theirs[j]))
 		}
 	}
 	// Two additions are the same element only if their keys say so.
@@ -98,18 +118,17 @@ func matchSlots(at place, base, next, theirs, prior []any) []*slot {
 	return slots
 }
 
-// asSpelledIn is the element of a sequence that differs from v in defaults alone, else v.
-func (at place) asSpelledIn(items []any, v any) any {
-	if at.keys() != nil || object.AsMap(v) == nil {
-		return v
+// spelling returns a function that gives the item of a sequence which differs from v in defaults alone, else v.
+func (at place) spelling(items []any) func(v any) any {
+	if at.keys() != nil {
+		return func(v any) any { return v }
 	}
-	element := at.element(v)
-	for _, item := range items {
-		if object.Equal(element.withoutDefaults(item), element.withoutDefaults(v)) {
-			return item
-		}
+	essence := func(v any) string { return spell(at.element(v).withoutDefaults(v)) }
+	byEssence := map[string]any{}
+	for _, item := range slices.Backward(items) {
+		byEssence[essence(item)] = item
 	}
-	return v
+	return func(v any) any { return firstSet(byEssence[essence(v)], v) }
 }
 
 func itemAt(items []any, i int) any {

@@ -60,12 +60,17 @@ func reordered(slots []*slot) bool {
 
 // afterReferences moves a variable behind those that it refers to as $(NAME), where the side that its value came from had it so.
 func afterReferences(ordered []*slot, merged map[*slot]any) []*slot {
-	needs := func(e, other *slot) bool {
+	byName := map[string][]*slot{}
+	for _, e := range ordered {
+		name := object.AsMap(merged[e]).Str("name")
+		byName[name] = append(byName[name], e)
+	}
+	stoodBehind := func(e, other *slot) bool {
 		from, to := e.inNext, other.inNext
 		if !object.Equal(merged[e], e.next) {
 			from, to = e.inTheirs, other.inTheirs
 		}
-		return 0 <= to && to < from && strings.Contains(object.AsMap(merged[e]).Str("value"), "$("+object.AsMap(merged[other]).Str("name")+")")
+		return 0 <= to && to < from
 	}
 	var out []*slot
 	placed := map[*slot]bool{}
@@ -75,9 +80,11 @@ func afterReferences(ordered []*slot, merged map[*slot]any) []*slot {
 			return
 		}
 		placed[e] = true
-		for _, other := range ordered {
-			if needs(e, other) {
-				place(other)
+		for _, name := range references(object.AsMap(merged[e]).Str("value")) {
+			for _, other := range byName[name] {
+				if stoodBehind(e, other) {
+					place(other)
+				}
 			}
 		}
 		out = append(out, e)
@@ -86,4 +93,15 @@ func afterReferences(ordered []*slot, merged map[*slot]any) []*slot {
 		place(e)
 	}
 	return out
+}
+
+// references lists each NAME that a value has as $(NAME).
+func references(value string) []string {
+	var names []string
+	for _, rest := range strings.Split(value, "$(")[1:] {
+		if name, _, closed := strings.Cut(rest, ")"); closed {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -2,7 +2,6 @@ package merge
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -53,27 +52,6 @@ func (o owners) descend(find func(fields object.Object) object.Object) owners {
 
 func (o owners) child(key string) owners {
 	return o.descend(func(fields object.Object) object.Object { return fields.Map("f:" + key) })
-}
-
-func (o owners) element(v any) owners {
-	return o.descend(func(fields object.Object) object.Object {
-		for entry := range fields {
-			if spelled, ok := strings.CutPrefix(entry, "k:"); ok && hasKey(object.AsMap(v), spelled) {
-				return fields.Map(entry)
-			}
-		}
-		return fields.Map("v:" + string(object.JSON(v)))
-	})
-}
-
-func hasKey(element object.Object, spelled string) bool {
-	key, err := object.Decode([]byte(spelled))
-	for name, value := range key {
-		if !object.Equal(element[name], value) {
-			return false
-		}
-	}
-	return err == nil
 }
 
 // onlyOurs reports whether the value is as our own write left it.

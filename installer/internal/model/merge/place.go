@@ -23,11 +23,13 @@ type place struct {
 	site, text bool
 	// alone holds the words of a command line that are no flag's value, and the flags that take none.
 	alone map[string]bool
+	// names are the fields that tell apart the elements of a list with no declared key.
+	names []key
 }
 
 func (at place) child(key string) place {
 	next := at
-	next.shape = at.shape.Field(key)
+	next.shape, next.names = at.shape.Field(key), nil
 	next.field = field{at.shape.Name, key}
 	if at.shape.Form == shape.Map {
 		next.field.owner = at.field.name
@@ -48,14 +50,28 @@ func (at place) child(key string) place {
 // element is the place of a list element. Elements of a sequence share the list's path.
 func (at place) element(v any) place {
 	next := at
-	next.shape = at.shape.Elem()
-	for _, key := range at.keys() {
-		if label := key.of(at, v); label != "" {
-			next.path += "[" + label + "]"
-			break
-		}
+	next.shape, next.names = at.shape.Elem(), nil
+	if label := at.label(v); label != "" {
+		next.path += "[" + label + "]"
 	}
 	return next
+}
+
+// label is what a path calls an element of the list at this place, or "".
+func (at place) label(v any) string {
+	for _, k := range at.labelKeys() {
+		if label := k.of(at, v); label != "" {
+			return label
+		}
+	}
+	return ""
+}
+
+func (at place) labelKeys() []key {
+	if keys := labels[at.field]; keys != nil {
+		return keys
+	}
+	return at.keys()
 }
 
 // container reports whether the value here only holds others, so that removing it says
@@ -125,6 +141,13 @@ func (at place) injected() bool {
 type key []string
 
 func (at place) keys() []key {
+	if at.names != nil {
+		return at.names
+	}
+	return at.declaredKeys()
+}
+
+func (at place) declaredKeys() []key {
 	switch {
 	case listKeys[at.field] != nil:
 		return listKeys[at.field]

@@ -55,6 +55,7 @@ var listKeys = map[field][]key{
 	{"CustomResourceDefinitionSpec", "versions"}: {{"name"}},
 	{"IngressSpec", "rules"}:                     {{"host"}},
 	{"IngressSpec", "tls"}:                       {{"secretName"}, {"hosts"}},
+	{"HTTPIngressRuleValue", "paths"}:            {{"pathType", "path"}, {"path"}},
 }
 
 // rekeyed are lists in which the key itself is what people change. An element that no key
@@ -83,4 +84,36 @@ var subjectsOf = map[field][]string{
 	{"RoleBinding", "subjects"}:        {"name"},
 	{"ClusterRoleBinding", "subjects"}: {"name"},
 	{"PodSpec", "tolerations"}:         {"key"},
+	{"", "tolerations"}:                {"key"},
+}
+
+// optionalKeys are lists in which having no key is a key too: an Ingress rule with no host is the rule for any host.
+var optionalKeys = fieldsOf("IngressSpec.rules")
+
+// labels name the elements of lists whose best key is more than people would call them by.
+var labels = map[field][]key{
+	{"HTTPIngressRuleValue", "paths"}: {{"path"}},
+}
+
+// nameFields may name the elements of a list with no declared key, the likeliest first.
+// A row of several is for lists that mix sorts of elements.
+var nameFields = [][]key{
+	{{"name"}}, {{"alert"}, {"record"}}, {{"id"}}, {{"uid"}}, {{"job_name"}}, {{"jobName"}}, {{"secretKey"}},
+	{{"mountPath"}}, {{"path"}}, {{"host"}}, {{"hostname"}}, {{"port"}}, {{"url"}}, {{"key"}},
+}
+
+// grantingLists are the lists that grant or select, by their usual names in any kind. Their elements stay whole.
+var grantingLists = fieldsOf(
+	".tolerations", ".nodeSelectorTerms", ".matchExpressions", ".matchFields", ".subjects",
+	".ingress", ".egress", ".ingressDeny", ".egressDeny", ".from", ".to",
+)
+
+// grantingFields mark an element as one that grants or selects, whatever its list is called.
+var grantingFields = []string{
+	// Rules of RBAC and of webhooks.
+	"verbs", "apiGroups", "nonResourceURLs", "operations",
+	// Rules of network policies.
+	"from", "to", "ipBlock", "podSelector", "namespaceSelector",
+	// Tolerations and selector terms.
+	"operator", "effect", "matchExpressions", "matchLabels", "labelSelector",
 }

@@ -4,66 +4,83 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
+	"github.com/davit/davit/installer/internal/model/linediff"
 )
 
-// mergeText merges a file by line. Where changes touch, the policy picks a side for those
-// lines alone; with no policy, the text is left to conflict as a whole.
+// isText reports whether both sides hold a file of several lines, which merges by line.
+func (at place) isText(s sides) bool {
+	base, _ := s.base.(string)
+	next, nextIsText := s.next.(string)
+	theirs, theirsIsText := s.theirs.(string)
+	return at.text && nextIsText && theirsIsText && strings.Contains(base+next+theirs, "\n")
+}
+
+// valueSetsLines reports whether a changed value alters a text that the version has with or without it.
+// It then wins those lines, and not the whole text.
+func (at place) valueSetsLines(s sides) bool {
+	_, priorIsText := s.prior.(string)
+	return at.isText(s) && priorIsText && s.forced()
+}
+
+// mergeText merges a file by line. It fails if lines conflict and the policy does not pick a side.
 func (m *merger) mergeText(at place, s sides) (string, bool) {
-	base, okBase := s.base.(string)
-	next, okNext := s.next.(string)
-	theirs, okTheirs := s.theirs.(string)
-	if !at.text || !okBase || !okNext || !okTheirs || !strings.Contains(base+next+theirs, "\n") {
+	if !at.isText(s) {
 		return "", false
 	}
-	policy := m.policy
-	if prior, ok := s.prior.(string); ok && prior != next {
-		// A changed value wins its own lines, and does not excuse a conflict with the new version.
-		if theirs, ok = mergeLines(base, prior, theirs, policy); !ok {
+	base, hasBase := s.base.(string)
+	next, theirs := s.next.(string), s.theirs.(string)
+	if !at.valueSetsLines(s) {
+		if !hasBase {
 			return "", false
 		}
-		base, policy = prior, Overwrite
+		return textMerge{policy: m.policy}.merge(base, next, theirs)
 	}
-	return mergeLines(base, next, theirs, policy)
+
+	// The version's changes come first, because a value excuses no conflict on lines that it does not set.
+	prior := s.prior.(string)
+	upgraded, ok := textMerge{policy: m.policy, byValue: changedLines(prior, next)}.merge(base, prior, theirs)
+	if !ok {
+		return "", false
+	}
+	return textMerge{allByValue: true}.merge(prior, next, upgraded)
 }
 
-// hunk replaces base lines start to end.
-type hunk struct {
-	start, end int
-	lines      []string
-	theirs     bool
+// changedLines holds the indexes of the lines of a text that its other version does not have.
+func changedLines(text, other string) map[int]bool {
+	changed := map[int]bool{}
+	for _, c := range linediff.Changes(splitLines(text), splitLines(other)) {
+		for i := c.Start; i < c.End; i++ {
+			changed[i] = true
+		}
+	}
+	return changed
 }
 
-func mergeLines(base, next, theirs string, policy Policy) (string, bool) {
-	lines := splitLines(base)
-	hunks := append(hunksOf(lines, next, false), hunksOf(lines, theirs, true)...)
-	slices.SortStableFunc(hunks, func(a, b hunk) int { return a.start - b.start })
-	var out []string
-	done := 0
-	for len(hunks) > 0 {
-		start, end, n := hunks[0].start, hunks[0].end, 1
-		for ; n < len(hunks) && hunks[n].start <= end; n++ {
-			end = max(end, hunks[n].end)
-		}
-		was := lines[start:end]
-		ours, yours := applyHunks(lines, start, end, hunks[:n], false), applyHunks(lines, start, end, hunks[:n], true)
-		switch {
-		case slices.Equal(yours, was), slices.Equal(ours, yours):
-		case slices.Equal(ours, was), policy == Keep, policy == KeepExceptImages:
-			ours = yours
-		case policy != Overwrite:
-			return "", false
-		}
-		out = append(append(out, lines[done:start]...), ours...)
-		done, hunks = end, hunks[n:]
+// textMerge says who wins where two changes to a text meet.
+type textMerge struct {
+	policy Policy
+	// byValue holds the lines of the bundle's text that a changed value sets.
+	byValue map[int]bool
+	// allByValue is set if changed values are the cause of all the bundle's changes.
+	allByValue bool
+}
+
+func (t textMerge) merge(base, next, theirs string) (string, bool) {
+	ends := func(text string) bool { return strings.HasSuffix(text, "\n") }
+	// To git, a last line with no newline differs from the same line with one.
+	if lines, clean := (textMerge{}).mergeLines(linediff.Lines(base), linediff.Lines(next), linediff.Lines(theirs)); clean {
+		return strings.Join(lines, ""), true
 	}
-	text := strings.Join(append(out, lines[done:]...), "\n")
-	// The last line's newline merges by itself, so that appending does not touch the line before.
-	ends := func(s string) bool { return strings.HasSuffix(s, "\n") }
-	if ends(base) && ends(next) && ends(theirs) || !ends(base) && (ends(next) || ends(theirs)) {
-		text += "\n"
+	// Here that newline merges by itself, so that appending does not touch the line before.
+	lines, ok := t.mergeLines(splitLines(base), splitLines(next), splitLines(theirs))
+	endsInNewline := ends(next)
+	if ends(next) == ends(base) {
+		endsInNewline = ends(theirs)
 	}
-	return text, true
+	if endsInNewline {
+		lines = append(lines, "")
+	}
+	return strings.Join(lines, "\n"), ok
 }
 
 func splitLines(text string) []string {
@@ -73,23 +90,39 @@ func splitLines(text string) []string {
 	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 }
 
-func hunksOf(base []string, changed string, theirs bool) []hunk {
-	lines := splitLines(changed)
-	var hunks []hunk
-	for _, d := range lcs.DiffLines(base, lines) {
-		hunks = append(hunks, hunk{d.Start, d.End, lines[d.ReplStart:d.ReplEnd], theirs})
-	}
-	return hunks
-}
-
-// applyHunks is base lines start to end as one side has them.
-func applyHunks(base []string, start, end int, hunks []hunk, theirs bool) []string {
-	var out []string
-	for _, h := range hunks {
-		if h.theirs == theirs {
-			out = append(append(out, base[start:h.start]...), h.lines...)
-			start = h.end
+func (t textMerge) mergeLines(base, next, theirs []string) ([]string, bool) {
+	var chosen []hunk
+	for _, r := range regions(slices.Concat(hunksOf(base, next, bundle), hunksOf(base, theirs, operator)), touches) {
+		switch {
+		case !r.conflicts(base):
+			chosen = append(chosen, r.agreed(base))
+		case t.setByValue(r):
+			chosen = append(chosen, r.settleForValue(base)...)
+		case t.policy == Overwrite:
+			chosen = append(chosen, r.settleFor(bundle, base)...)
+		case t.policy == Keep, t.policy == KeepExceptImages:
+			chosen = append(chosen, r.settleFor(operator, base)...)
+		default:
+			return nil, false
 		}
 	}
-	return append(out, base[start:end]...)
+	return applyHunks(base, 0, len(base), chosen), true
+}
+
+// setByValue reports whether changed values set every line that the bundle changes in a region.
+func (t textMerge) setByValue(r region) bool {
+	if t.allByValue {
+		return true
+	}
+	for _, h := range r.of(bundle) {
+		if len(h.lines) == 0 {
+			return false
+		}
+		for i := range h.lines {
+			if !t.byValue[h.newStart+i] {
+				return false
+			}
+		}
+	}
+	return true
 }

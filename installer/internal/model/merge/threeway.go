@@ -116,7 +116,7 @@ func (m *merger) resolve(at place, s sides) any {
 	}
 	image := namesImage(at.path) || !slices.Equal(imagesIn(s.next), imagesIn(s.theirs))
 	switch {
-	case m.overlay, s.forced():
+	case m.overlay, s.forced() && !at.valueSetsLines(s):
 		return s.next
 	case at.site, m.policy == Keep, m.policy == KeepExceptImages && !image:
 		return s.theirs
