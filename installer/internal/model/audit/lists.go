@@ -23,6 +23,10 @@ func (at place) listLosses(s states) []Loss {
 		if known == nil {
 			known = element
 		}
+		if at.nameOf(original) != at.nameOf(element) {
+			// Under another name it may be a new element, so what it lacks was not removed.
+			original = onlyFieldsOf(element, original)
+		}
 		state := states{base: original, edited: element, next: next.nearest(known), oldValues: oldValues.nearest(known)}
 		found = append(found, at.element(element).fewestLosses(state, after.named(element), results.elements)...)
 	}
@@ -33,6 +37,20 @@ func (at place) listLosses(s states) []Loss {
 		}
 	}
 	return found
+}
+
+// onlyFieldsOf is v without the fields, at any depth, that the model lacks.
+func onlyFieldsOf(model, v any) any {
+	if !isMap(model) || !isMap(v) {
+		return v
+	}
+	kept := map[string]any{}
+	for key, value := range object.AsMap(v) {
+		if counterpart := object.AsMap(model)[key]; counterpart != nil {
+			kept[key] = onlyFieldsOf(counterpart, value)
+		}
+	}
+	return kept
 }
 
 // fewestLosses looks for an edited element in the result: among its namesakes or, if it has none
