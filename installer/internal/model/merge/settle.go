@@ -93,7 +93,7 @@ func keepAllocations(merged, live object.Object) object.Object {
 	ports := slices.Clone(merged.List("spec", "ports"))
 	for j, i := range at.align(live.List("spec", "ports"), ports, true) {
 		nodePort := object.AsMap(itemAt(live.List("spec", "ports"), i))["nodePort"]
-		pinnedElsewhere := slices.ContainsFunc(merged.Maps("spec", "ports"), func(p object.Object) bool {
+		pinnedElsewhere := nodePort != nil && slices.ContainsFunc(merged.Maps("spec", "ports"), func(p object.Object) bool {
 			return p["nodePort"] == nodePort && p["port"] != object.AsMap(ports[j])["port"]
 		})
 		if port := object.AsMap(ports[j]); port != nil && port["nodePort"] == nil && nodePort != nil && !pinnedElsewhere {
