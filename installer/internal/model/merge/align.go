@@ -20,6 +20,12 @@ func (at place) align(a, b []any, byPlace bool) []int {
 	if len(a) == 0 || len(b) == 0 {
 		return al.match
 	}
+	if object.Equal(a, b) {
+		for i := range a {
+			al.pair(i, i)
+		}
+		return al.match
+	}
 	keys := at.keys()
 	if keys == nil {
 		al.byCommonSubsequence()

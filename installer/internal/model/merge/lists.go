@@ -89,9 +89,11 @@ func matchSlots(at place, base, next, theirs, prior []any) []*slot {
 		}
 		e.next, e.inNext, e.prior = next[j], j, itemAt(prior, inPrior[j])
 	}
-	for j, i := range at.align(base, prior, true) {
-		if i >= 0 && slots[i].next == nil {
-			slots[i].prior = prior[j]
+	if valuesChanged := !object.Equal(prior, next); valuesChanged {
+		for j, i := range at.align(base, prior, true) {
+			if i >= 0 && slots[i].next == nil {
+				slots[i].prior = prior[j]
+			}
 		}
 	}
 

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -41,6 +42,9 @@ func strategic(from, to object.Object) (patch object.Object) {
 		}
 		return patch
 	}
+	if s := shape.Of(to, nil); hasLongKeyedList(s, from.Get()) || hasLongKeyedList(s, to.Get()) {
+		return nil
+	}
 	// The library panics on some malformed manifests, which the server describes better.
 	defer func() {
 		if recover() != nil {
@@ -62,6 +66,22 @@ func strategic(from, to object.Object) (patch object.Object) {
 		return nil
 	}
 	return patch
+}
+
+// longestStrategicList bounds the time of a strategic patch, which grows with the square of a keyed list's length.
+const longestStrategicList = 500
+
+func hasLongKeyedList(s *shape.Shape, v any) bool {
+	list := object.AsList(v)
+	if mergesByElement := s.Keys != nil || s.Set; mergesByElement && len(list) > longestStrategicList {
+		return true
+	}
+	for key, child := range object.AsMap(v) {
+		if hasLongKeyedList(s.Field(key), child) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(list, func(element any) bool { return hasLongKeyedList(s.Elem(), element) })
 }
 
 func mergePatch(from, to object.Object) object.Object {
