@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
+	"github.com/davit/davit/installer/internal/model/audit"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/merge/cases"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -62,10 +63,25 @@ func paths(edits []merge.Edit) []string {
 	return found
 }
 
+func losses(in merge.Input, r merge.Result) []audit.Loss {
+	return audit.Losses(audit.Input{Base: r.Base, Edited: r.Edited, New: r.New, OldValues: r.OldValues, After: r.Merged, Shape: in.Shape})
+}
+
+// audited merges, and fails if an edit is lost although nothing conflicts and no value has changed.
+func audited(t failer, in merge.Input) merge.Result {
+	t.Helper()
+	r := merge.Merge(in)
+	mayDiscard := len(r.Conflicts) > 0 || in.OldValues != nil || in.Policy == merge.Overwrite
+	if lost := losses(in, r); len(lost) > 0 && !mayDiscard {
+		t.Fatalf("lost %+v\nbase   %s\nedited %s\nnew    %s\nmerged %s", lost, object.JSON(r.Base), object.JSON(r.Edited), object.JSON(r.New), object.JSON(r.Merged))
+	}
+	return r
+}
+
 func TestCases(t *testing.T) {
 	for _, c := range cases.All() {
 		t.Run(c.Name, func(t *testing.T) {
-			r := merge.Merge(input(t, c))
+			r := audited(t, input(t, c))
 			if got := paths(r.Conflicts); !slices.Equal(got, c.Conflicts) {
 				t.Fatalf("conflicts %q, want %q", got, c.Conflicts)
 			}

@@ -80,6 +80,10 @@ var kinds = map[string]kind{
 		text:  `{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {%s %s file: "%s1\n2\n%s3\n4\n%s"}}`,
 		knobs: []knob{oneOf("", "a: b,", "a: c,"), oneOf("", "d: e,", "d: f,"), oneOf("", `g\n`, `h\n`), oneOf("", `i\n`, `j\nk\n`), oneOf("", `l\n`, `m\n`)},
 	},
+	"custom resource with no keys": {
+		text:  `{apiVersion: example.com/v1, kind: Widget, metadata: {name: web}, spec: {rules: [{alert: A, expr: %s, for: %s}, {record: r, expr: %s}, %s]}}`,
+		knobs: []knob{oneOf("a", "b", "c"), oneOf("1m", "2m", "3m"), oneOf("a", "b", "c"), oneOf("", "{alert: B, expr: x}", "{alert: B, expr: z}")},
+	},
 	"custom resource": {
 		text:  `{apiVersion: example.com/v1, kind: Widget, metadata: {name: web}, spec: {%s free: {k: v, %s}, parts: [{id: z}, %s %s %s]}}`,
 		knobs: []knob{oneOf("", "enabled: false,", "enabled: true,"), oneOf("", "list: []", "list: [1, 2]"), part("a"), part("b"), part("c")},
@@ -115,7 +119,7 @@ func expect(t failer, r merge.Result, got, want object.Object) {
 func TestWithNoEditTheResultIsTheNewRender(t *testing.T) {
 	forAll(t, func(t *rapid.T, k kind, base, next, _ []int) {
 		in := k.input(t, base, next, base)
-		r := merge.Merge(in)
+		r := audited(t, in)
 		expect(t, r, r.Merged, in.Shape.Normalize(in.New))
 	})
 }
@@ -123,7 +127,7 @@ func TestWithNoEditTheResultIsTheNewRender(t *testing.T) {
 func TestWithNoBundleChangeTheResultIsLive(t *testing.T) {
 	forAll(t, func(t *rapid.T, k kind, base, _, live []int) {
 		in := k.input(t, base, base, live)
-		r := merge.Merge(in)
+		r := audited(t, in)
 		expect(t, r, r.Merged, in.Live)
 	})
 }
@@ -158,8 +162,16 @@ func TestDisjointChangesBothSurvive(t *testing.T) {
 			}
 		}
 		in := k.input(t, base, next, live)
-		r := merge.Merge(in)
+		r := audited(t, in)
 		expect(t, r, object.AsMap(unordered(r.Merged)), object.AsMap(unordered(in.Shape.Normalize(k.build(t, both)))))
+	})
+}
+
+func TestTheAuditFindsNoLossUnlessOneWasAskedFor(t *testing.T) {
+	forAll(t, func(t *rapid.T, k kind, base, next, live []int) {
+		in := k.input(t, base, next, live)
+		in.Policy = rapid.SampledFrom([]merge.Policy{merge.Stop, merge.Keep}).Draw(t, "policy")
+		audited(t, in)
 	})
 }
 
@@ -167,8 +179,8 @@ func TestMergingAgainChangesNothing(t *testing.T) {
 	forAll(t, func(t *rapid.T, k kind, base, next, live []int) {
 		in := k.input(t, base, next, live)
 		in.Policy = rapid.SampledFrom([]merge.Policy{merge.Keep, merge.Overwrite}).Draw(t, "policy")
-		first := merge.Merge(in).Merged
-		again := merge.Merge(merge.Input{Base: in.New, New: in.New, Live: first, Shape: in.Shape})
+		first := audited(t, in).Merged
+		again := audited(t, merge.Input{Base: in.New, New: in.New, Live: first, Shape: in.Shape})
 		expect(t, again, again.Merged, first)
 	})
 }
@@ -177,7 +189,7 @@ func TestThePatchGivesExactlyTheMergedObject(t *testing.T) {
 	forAll(t, func(t *rapid.T, k kind, base, next, live []int) {
 		in := k.input(t, base, next, live)
 		in.Policy = merge.Overwrite
-		r := merge.Merge(in)
+		r := audited(t, in)
 		patch := merge.NewPatch(r.Live, r.Merged, "")
 		expect(t, r, patched(t, r.Live, patch.Type, patch.Body), r.Merged)
 	})
