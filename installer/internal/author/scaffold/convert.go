@@ -16,7 +16,7 @@ var helmEvents = map[string]object.HookEvent{
 	"pre-upgrade": object.PreUpgrade, "post-upgrade": object.PostUpgrade, "pre-delete": object.PreUninstall,
 }
 
-var documentStart = regexp.MustCompile(`(?m)^---(\s|$)`)
+var documentStart = regexp.MustCompile(`(?m)^---(\s|#|$)`)
 
 // convert returns a file's text with Helm's hooks made ours. Documents without one stay as they were written.
 func (a *addition) convert(text string, manifests []document.Manifest) (string, error) {

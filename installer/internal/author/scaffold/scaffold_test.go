@@ -52,6 +52,22 @@ func TestAddConvertsHelmHooks(t *testing.T) {
 	}
 }
 
+func TestAddReadsWhatKubectlReads(t *testing.T) {
+	const kept = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"k": "x\n"}}`
+	const test = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "t", "annotations": {"helm.sh/hook": "test"}}}`
+	const unended = "---# stays\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  k: |\n    x"
+	for input, want := range map[string]string{
+		kept + "\n" + test:    "---\napiVersion: v1\ndata:\n  k: |\n    x\nkind: ConfigMap\nmetadata:\n  name: a\n",
+		test + "\n" + unended: unended,
+	} {
+		dir := newBundle(t)
+		_, err := Add(dir, "1.0.0", []string{"-"}, pipe(input))
+		if got, _ := os.ReadFile(filepath.Join(dir, "manifests/1.0.0/manifests.yaml")); err != nil || string(got) != want {
+			t.Errorf("got %q, %v, want %q", got, err, want)
+		}
+	}
+}
+
 func TestOnlyAnUntouchedSampleMakesWay(t *testing.T) {
 	for edited, want := range map[bool][]string{false: {"1.0.0"}, true: {"0.1.0", "1.0.0"}} {
 		dir := newBundle(t)

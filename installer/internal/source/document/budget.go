@@ -16,11 +16,15 @@ type Budget struct{ documents, values, aliased atomic.Int64 }
 func (b *Budget) spend(file string, values int64) error {
 	switch at := (Position{File: file}); {
 	case b.documents.Add(1) > MaxObjects:
-		return at.Errorf("the version exceeds the limit of %d objects", MaxObjects)
+		return tooManyObjects(file)
 	case b.values.Add(values) > maxValues:
 		return at.Errorf("the version exceeds the limit of %d values", maxValues)
 	}
 	return nil
+}
+
+func tooManyObjects(file string) error {
+	return Position{File: file}.Errorf("the version exceeds the limit of %d objects", MaxObjects)
 }
 
 // fileBudget is one file's part of a Budget.

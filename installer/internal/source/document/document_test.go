@@ -19,16 +19,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		t.Fatalf("the clean file gives %v, %v", want, err)
 	}
 	for name, text := range map[string]string{
-		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
-		"byte order mark": "\uFEFF" + clean,
-		"UTF-16":          utf16,
-		"joined with cat": "# first\n---\n\uFEFF" + clean,
-		"empty documents": "---\n# a comment\n---\n" + clean + "---\n...\n",
-		"List":            "apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(clean, "\n", "\n  "),
-		"a server's list": "apiVersion: v1\nkind: ConfigMapList\nitems:\n- " + strings.ReplaceAll(clean[strings.Index(clean, "metadata"):], "\n", "\n  "),
-		"binary":          "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {text: !!binary R3LDtsOfZQpkw6lqw6AK}}",
-		"anchors":         "apiVersion: v1\nkind: ConfigMap\nmetadata: {<<: &m {name: a}, <<: *m}\ndata: {text: \"Größe\\ndéjà\\n\"}",
-		"JSON":            "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\", \"metadata\": {\"name\": \"a\"}, \"data\": {\"text\": \"Gr\\u00f6ße\\ndéjà\\n\"}}",
+		"no final newline": strings.TrimSuffix(clean, "\n"),
+		"tight comments":   "---# first\n" + clean + "---# last",
+		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"byte order mark":  "\uFEFF" + clean,
+		"UTF-16":           utf16,
+		"joined with cat":  "# first\n---\n\uFEFF" + clean,
+		"empty documents":  "---\n# a comment\n---\n" + clean + "---\n...\n",
+		"List":             "apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(clean, "\n", "\n  "),
+		"a server's list":  "apiVersion: v1\nkind: ConfigMapList\nitems:\n- " + strings.ReplaceAll(clean[strings.Index(clean, "metadata"):], "\n", "\n  "),
+		"binary":           "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {text: !!binary R3LDtsOfZQpkw6lqw6AK}}",
+		"anchors":          "apiVersion: v1\nkind: ConfigMap\nmetadata: {<<: &m {name: a}, <<: *m}\ndata: {text: \"Größe\\ndéjà\\n\"}",
+		"JSON":             "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\", \"metadata\": {\"name\": \"a\"}, \"data\": {\"text\": \"Gr\\u00f6ße\\ndéjà\\n\"}}",
 	} {
 		if got, err := ManifestsIn("f", []byte(text)); err != nil || len(got) != 1 || !object.Equal(got[0].Object, want[0].Object) {
 			t.Errorf("%s: got %v, %v", name, got, err)
@@ -55,12 +57,15 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"{apiVersion: v1, kind: List, items: {kind: Secret}}":          "f:1: the items of a List must be a list",
 		"{apiVersion: v1, kind: List, items: [{metadata: {name: a}}]}": "f:1: the object has no kind",
 		strings.Repeat("--- {a: b}\n", MaxObjects+1):                   "limit of 20000 objects",
-		"just text":                   "f:1: not a Kubernetes object",
-		"apiVersion: v1\nkind: Pod\n": "no metadata.name",
-		"name: {{ .Values.name }}\n":  "name the file *.yaml.tmpl",
-		strings.Repeat("[", 100_000):  "limit of 200",
-		"a: &a [*a]":                  "limit",
-		bomb:                          "aliases expand past the limit",
+		"{}\n\n{\"a\": }":                                              "f:3: the object that starts here is not valid JSON",
+		"{}\n{\"a\": 1,\n\"a\": 2}":                                    `f:3: duplicate key "a"`,
+		strings.Repeat("{}", 2*MaxObjects):                             "limit of 20000 objects",
+		"just text":                                                    "f:1: not a Kubernetes object",
+		"apiVersion: v1\nkind: Pod\n":                                  "no metadata.name",
+		"name: {{ .Values.name }}\n":                                   "name the file *.yaml.tmpl",
+		strings.Repeat("[", 100_000):                                   "limit of 200",
+		"a: &a [*a]":                                                   "limit",
+		bomb:                                                           "aliases expand past the limit",
 	} {
 		if _, err := ManifestsIn("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
@@ -72,6 +77,15 @@ func TestAnySeparatorEndsADocument(t *testing.T) {
 	document := "--- # next\n" + clean + "    " + strings.Repeat(",", maxItems/10) + "\n"
 	if got, err := Manifests("f", strings.Repeat(document, 11)); err != nil || len(got) != 11 || got[10].Line != 102 {
 		t.Errorf("got %d manifests, %v", len(got), err)
+	}
+}
+
+func TestAStreamOfJSONObjects(t *testing.T) {
+	const one = `{"apiVersion": "v1", "kind": "ConfigMap",` + "\n" + `"metadata": {"name": "a"}}`
+	for between, line := range map[string]int{"": 2, "\n\n": 4, "\n\uFEFF": 3, "\n---\n": 4} {
+		if got, err := Manifests("f", one+between+one); err != nil || len(got) != 2 || got[1].Line != line {
+			t.Errorf("%q: got %v, %v", between, got, err)
+		}
 	}
 }
 

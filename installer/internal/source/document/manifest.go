@@ -21,7 +21,7 @@ func Manifests(file, text string) ([]Manifest, error) { return new(Budget).Manif
 
 // Manifests is the function of that name, for one of several files that share the limits.
 func (b *Budget) Manifests(file, text string) ([]Manifest, error) {
-	docs, err := b.parse(file, text)
+	docs, err := b.parse(file, asKubectlReads(text))
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package document
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -12,7 +11,6 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
-	kjson "sigs.k8s.io/json"
 
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
@@ -31,21 +29,36 @@ const chunkSize = 32 << 10
 
 // parse reads every document in a text. Large texts are parsed in parallel.
 func (b *Budget) parse(file, text string) ([]Document, error) {
-	if strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text)) {
-		if err := (chunk{text: text}).checkDensity(file); err != nil {
-			return nil, err
-		}
-		return b.parseJSON(file, text)
-	}
 	// Joining files with cat leaves their byte order marks at the starts of documents.
-	chunks := split(strings.ReplaceAll(text, "\n\uFEFF", "\n"))
+	text = strings.ReplaceAll(text, "\n\uFEFF", "\n")
+	read := chunk.parseJSON
+	chunks, err := splitJSON(file, text)
+	if err != nil {
+		return nil, err
+	}
+	if chunks == nil {
+		read, chunks = chunk.parse, split(text)
+	}
 	parsed := make([][]Document, len(chunks))
 	budget := b.forText(text)
-	err := parallel.Each(len(chunks), runtime.GOMAXPROCS(0), func(i int) (err error) {
-		parsed[i], err = chunks[i].parse(file, budget)
+	err = parallel.Each(len(chunks), runtime.GOMAXPROCS(0), func(i int) (err error) {
+		parsed[i], err = read(chunks[i], file, budget)
 		return err
 	})
 	return slices.Concat(parsed...), err
+}
+
+// asKubectlReads rewrites a file for the YAML parser as kubectl and Helm see it. They read by line, so the
+// last line has an end like any other, and a comment may follow "---" with no space.
+func asKubectlReads(text string) string {
+	if strings.HasPrefix(text, "---#") {
+		text = "--- " + text[len("---"):]
+	}
+	text = strings.ReplaceAll(text, "\n---#", "\n--- #")
+	if !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text
 }
 
 // Mapping reads a file that holds one mapping, or nothing.
@@ -54,7 +67,12 @@ func Mapping(file string, data []byte) (object.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	docs, err := new(Budget).parse(file, text)
+	return InlineMapping(file, asKubectlReads(text))
+}
+
+// InlineMapping is Mapping for a text that is no file, and so gains no final newline.
+func InlineMapping(name, text string) (object.Object, error) {
+	docs, err := new(Budget).parse(name, text)
 	switch {
 	case err != nil:
 		return nil, err
@@ -66,40 +84,6 @@ func Mapping(file string, data []byte) (object.Object, error) {
 		return nil, docs[0].Errorf("expected a mapping of keys to values")
 	}
 	return object.AsMap(docs[0].Value), nil
-}
-
-// parseJSON exists because JSON may escape a character as a surrogate pair, and YAML may not.
-func (b *Budget) parseJSON(file, text string) ([]Document, error) {
-	at := Position{file, 1}
-	var value any
-	duplicates, err := kjson.UnmarshalStrict([]byte(text), &value, kjson.DisallowDuplicateFields)
-	if err = errors.Join(append(duplicates, err)...); err != nil {
-		if _, located := (chunk{text: text}).parse(file, new(Budget).forText("")); located != nil && strings.Contains(located.Error(), "duplicate key") {
-			return nil, located
-		}
-		return nil, at.Errorf("%v", err)
-	}
-	if object.NestsPast(value, MaxDepth) {
-		return nil, tooDeep(at)
-	}
-	value = object.MapLeaves(value, func(v any) any {
-		if f, ok := v.(float64); ok {
-			return object.Number(f)
-		}
-		return v
-	})
-	return []Document{{Position: at, Value: value}}, b.spend(file, count(value))
-}
-
-func count(v any) int64 {
-	n := int64(1)
-	for _, child := range object.AsMap(v) {
-		n += count(child)
-	}
-	for _, child := range object.AsList(v) {
-		n += count(child)
-	}
-	return n
 }
 
 // chunk is a run of whole documents.

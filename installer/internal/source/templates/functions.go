@@ -125,7 +125,7 @@ func toYAML(v any) (string, error) {
 }
 
 func fromYAML(text string) (any, error) {
-	m, err := document.Mapping("fromYaml", []byte(text))
+	m, err := document.InlineMapping("fromYaml", text)
 	return m.Get(), err
 }
 
