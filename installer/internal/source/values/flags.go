@@ -46,6 +46,7 @@ func (f *Flags) Read(read func(name string) ([]byte, error)) (object.Object, err
 		}
 		return string(data), err
 	}
+	lists := listSizes{byKey: map[string]int{}}
 	for _, flag := range []struct {
 		name  string
 		given []string
@@ -56,6 +57,9 @@ func (f *Flags) Read(read func(name string) ([]byte, error)) (object.Object, err
 		{"--set-file", f.SetFile, func(s string, dest map[string]any) error { return strvals.ParseIntoFile(s, dest, content) }},
 	} {
 		for _, assignment := range flag.given {
+			if err := lists.add(flag.name, assignment); err != nil {
+				return nil, err
+			}
 			if err := flag.parse(assignment, given); err != nil {
 				return nil, flagError(flag.name, assignment, err)
 			}
