@@ -33,6 +33,8 @@ func (x *isolator) isolate(at place, v view) any {
 	switch {
 	case object.Equal(v.base, v.live), at.injected(), x.explained(at, v):
 		return v.base
+	case v.base == nil && at.addedByPlatform(x.in.Live):
+		return nil
 	case v.base == nil && allocatedFields[at.field]:
 		if _, certain := v.owners.editor(); !certain && x.remembered(at) == "" {
 			return nil
@@ -74,6 +76,7 @@ func (x *isolator) isolateMap(at place, v view) any {
 func (x *isolator) isolateList(at place, v view) any {
 	at = at.reading(v.base, v.live, v.served)
 	base, live, served := at.items(v.base), at.items(v.live), at.items(v.served)
+	live = at.withoutPlatformElements(base, live)
 	keyed := at.declaredKeys() != nil
 	if !keyed && x.in.Base != nil && v.live != nil && v.owners.onlyOurs() {
 		return v.base
@@ -121,6 +124,8 @@ func (x *isolator) judge(at place, v view) any {
 	editor, certain := v.owners.editor()
 	count := at.field.name == "replicas"
 	switch {
+	case count && v.live == int64(0) && v.owners.unowned():
+		certain = false // scaling to zero leaves the count without an owner
 	case v.live == nil:
 		certain = false // a removal leaves no trace, and old servers drop fields they do not know
 	case v.base == nil && (v.owners.unowned() || slices.Contains(controllers, editor) && !count):

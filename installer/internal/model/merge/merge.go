@@ -103,7 +103,8 @@ func Merge(in Input) Result {
 	}
 
 	overlay := merger{policy: Overwrite, overlay: true}
-	merged := overlay.merge(root, sides{base: theirs, next: intent, theirs: s.theirs, prior: intent})
+	replaced := found.withReplacedDefaults(root, view{base: theirs, live: s.theirs, owners: ownersOf(in.Live)}, intent)
+	merged := overlay.merge(root, sides{base: replaced, next: intent, theirs: s.theirs, prior: intent})
 	r := Result{Live: object.AsMap(s.theirs), Intent: object.AsMap(intent), Merged: object.AsMap(merged)}
 	r.Base, r.New, r.OldValues, r.Edited = object.AsMap(known), object.AsMap(s.next), object.AsMap(s.prior), object.AsMap(theirs)
 	r.settle(r.New)

@@ -130,11 +130,7 @@ func (at place) significant(m object.Object, key string) any {
 	return nil
 }
 
-func (at place) injected() bool {
-	return injectedFields[at.field] || slices.ContainsFunc(injectedPrefixes, func(f field) bool {
-		return f.owner == at.field.owner && strings.HasPrefix(at.field.name, f.name)
-	})
-}
+func (at place) injected() bool { return injectedFields[at.field] || at.hasPrefixIn(injectedPrefixes) }
 
 // key is one way to identify a list element: the paths of the fields that make it up.
 // An empty key identifies a scalar by itself.

@@ -42,7 +42,8 @@ var allocatedFields = fieldsOf(
 )
 
 // defaults are the values that the server fills in. A function derives one from the field's siblings.
-// A default that is missing here costs a dry run, and nothing else.
+// A plain scalar that is missing here costs a dry run, and nothing else. A list, a mapping or a derived value
+// must be here or in alwaysFilledIn, or it would outlive the manifest that it was filled in for.
 var defaults = map[field]any{
 	{"DeploymentSpec", "replicas"}:                                     int64(1),
 	{"DeploymentSpec", "revisionHistoryLimit"}:                         int64(10),
@@ -107,6 +108,10 @@ var defaults = map[field]any{
 	{"ServicePort", "targetPort"}:                                      func(port object.Object) any { return port["port"] },
 	{"ServiceSpec", "sessionAffinityConfig"}:                           map[string]any{"clientIP": map[string]any{"timeoutSeconds": int64(10800)}},
 	{"NetworkPolicySpec", "policyTypes"}:                               defaultPolicyTypes,
+	{"HorizontalPodAutoscalerSpec", "minReplicas"}:                     int64(1),
+	{"HorizontalPodAutoscalerSpec", "metrics"}:                         defaultMetrics,
+	{"ImageVolumeSource", "pullPolicy"}:                                func(volume object.Object) any { return pullPolicyOf(volume.Str("reference")) },
+	{"ReplicationControllerSpec", "selector"}:                          func(spec object.Object) any { return spec.Get("template", "metadata", "labels") },
 	{"NetworkPolicyPort", "protocol"}:                                  "TCP",
 	{"labels", "app.kubernetes.io/managed-by"}:                         "Helm", // Helm adds it to all that it installs
 	{"Secret", "type"}:                                                 "Opaque",
@@ -122,6 +127,18 @@ var defaults = map[field]any{
 	{"CustomResourceDefinitionNames", "singular"}:                      func(names object.Object) any { return strings.ToLower(names.Str("kind")) },
 }
 
+// alwaysFilledIn are lists whose default depends on where they stand. Whatever one holds without an edit is that default.
+var alwaysFilledIn = fieldsOf("HPAScalingRules.policies")
+
+// defaultedTogether are mappings whose defaults depend on which of their fields are absent. A changed one
+// is sent as written, for the server to fill in again.
+var defaultedTogether = fieldsOf("StatefulSetSpec.updateStrategy")
+
+var defaultMetrics = []any{map[string]any{
+	"type":     "Resource",
+	"resource": map[string]any{"name": "cpu", "target": map[string]any{"type": "Utilization", "averageUtilization": int64(80)}},
+}}
+
 func defaultPolicyTypes(spec object.Object) any {
 	if len(spec.List("egress")) > 0 {
 		return []any{"Ingress", "Egress"}
@@ -129,8 +146,10 @@ func defaultPolicyTypes(spec object.Object) any {
 	return []any{"Ingress"}
 }
 
-func defaultPullPolicy(container object.Object) any {
-	image := path.Base(container.Str("image"))
+func defaultPullPolicy(container object.Object) any { return pullPolicyOf(container.Str("image")) }
+
+func pullPolicyOf(reference string) any {
+	image := path.Base(reference)
 	if strings.HasSuffix(image, ":latest") || !strings.Contains(image, ":") {
 		return "Always"
 	}
@@ -141,4 +160,4 @@ func defaultPullPolicy(container object.Object) any {
 var creators = []string{"helm", "kubectl-create", "kubectl-client-side-apply", "before-first-apply", "ancient-changes", object.MergedManager}
 
 // controllers are field managers whose additions are no edits.
-var controllers = []string{"kube-controller-manager", "clusterrole-aggregation-controller", "kube-scheduler", "kube-apiserver"}
+var controllers = append([]string{"kube-controller-manager", "clusterrole-aggregation-controller", "kube-scheduler", "kube-apiserver"}, platformControllers...)

@@ -6,14 +6,15 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // settlers repair what a field-by-field merge cannot see, because it spans an object.
 var settlers = map[object.Type]func(r *Result, next object.Object){
-	object.Service:            settleService,
-	object.MutatingWebhooks:   inheritCABundles,
-	object.ValidatingWebhooks: inheritCABundles,
+	object.Service:                  settleService,
+	object.Job:                      settleJob,
+	{Kind: "ReplicationController"}: dropTemplateLabels,
+	object.MutatingWebhooks:         inheritCABundles,
+	object.ValidatingWebhooks:       inheritCABundles,
 }
 
 func (r *Result) settle(next object.Object) {
@@ -34,7 +35,7 @@ var serviceFields = []struct {
 	{[]string{"spec", "allocateLoadBalancerNodePorts"}, []string{"LoadBalancer"}},
 	{[]string{"spec", "healthCheckNodePort"}, []string{"LoadBalancer"}},
 	{[]string{"metadata", "annotations", sourceRangesAnnotation}, []string{"LoadBalancer"}},
-	{[]string{"spec", "externalTrafficPolicy"}, []string{"NodePort", "LoadBalancer"}},
+	{[]string{"spec", "externalTrafficPolicy"}, []string{"NodePort", "LoadBalancer", withExternalIPs}},
 	{[]string{"spec", "externalName"}, []string{"ExternalName"}},
 	{[]string{"spec", "clusterIP"}, withAddress},
 	{[]string{"spec", "clusterIPs"}, withAddress},
@@ -42,6 +43,9 @@ var serviceFields = []struct {
 	{[]string{"spec", "ipFamilyPolicy"}, withAddress},
 	{[]string{"spec", "internalTrafficPolicy"}, withAddress},
 }
+
+// withExternalIPs stands among the types for a ClusterIP Service that has externalIPs.
+const withExternalIPs = "ClusterIP with externalIPs"
 
 var withAddress = []string{"ClusterIP", "NodePort", "LoadBalancer"}
 
@@ -59,7 +63,7 @@ func settleService(r *Result, next object.Object) {
 	if t := serviceType(r.Merged); (t == "NodePort" || t == "LoadBalancer") && t != serviceType(next) && r.Merged.Str("spec", "clusterIP") == "None" {
 		r.Merged, r.Intent = r.Merged.With(nil, "spec", "clusterIP"), r.Intent.With(nil, "spec", "clusterIP")
 	}
-	r.Merged = keepAllocations(r.Merged, r.Live)
+	r.Merged = keepAllocations(r.Merged, r.Intent, r.Live)
 	if t := serviceType(r.Merged); t != serviceType(r.Live) || t != serviceType(next) {
 		r.Merged, r.Intent = fitType(r.Merged), fitType(r.Intent)
 	}
@@ -83,34 +87,67 @@ func (r *Result) keepExposure() {
 }
 
 // keepAllocations leaves a Service its addresses and node ports when the bundle stops pinning them.
-func keepAllocations(merged, live object.Object) object.Object {
+func keepAllocations(merged, intent, live object.Object) object.Object {
 	if merged.Str("spec", "clusterIP") == "" && live.Str("spec", "clusterIP") != "None" {
 		for _, name := range []string{"clusterIP", "clusterIPs"} {
 			merged = merged.With(live.Get("spec", name), "spec", name)
 		}
 	}
-	at := place{shape: shape.Of(live, nil)}.child("spec").child("ports")
-	ports := slices.Clone(merged.List("spec", "ports"))
-	for j, i := range at.align(live.List("spec", "ports"), ports, true) {
-		nodePort := object.AsMap(itemAt(live.List("spec", "ports"), i))["nodePort"]
-		pinnedElsewhere := nodePort != nil && slices.ContainsFunc(merged.Maps("spec", "ports"), func(p object.Object) bool {
-			return p["nodePort"] == nodePort && p["port"] != object.AsMap(ports[j])["port"]
-		})
-		if port := object.AsMap(ports[j]); port != nil && port["nodePort"] == nil && nodePort != nil && !pinnedElsewhere {
-			ports[j] = port.With(nodePort, "nodePort").Get()
-			merged = merged.With(ports, "spec", "ports")
+	// An allocated node port is handed out afresh, since the port that now has it may have left its twin.
+	return merged.Rewrite([]string{"spec", "ports", object.Each}, func(v any) any {
+		if port := object.AsMap(v); port != nil && !pinsNodePort(intent, port) {
+			return port.With(nil, "nodePort").Get()
 		}
-	}
-	return merged
+		return v
+	}).WithNodePortsOf(live)
 }
 
+func pinsNodePort(service, port object.Object) bool {
+	return slices.ContainsFunc(service.Maps("spec", "ports"), func(p object.Object) bool {
+		return object.Equal(p["name"], port["name"]) && p["nodePort"] != nil
+	})
+}
+
+// fitType drops the fields that the Service's type may not have.
 func fitType(service object.Object) object.Object {
+	hasExternalIPs := serviceType(service) == "ClusterIP" && len(service.List("spec", "externalIPs")) > 0
 	for _, f := range serviceFields {
-		if !slices.Contains(f.types, serviceType(service)) {
+		allowed := slices.Contains(f.types, serviceType(service)) || hasExternalIPs && slices.Contains(f.types, withExternalIPs)
+		if !allowed {
 			service = service.Rewrite(f.path, func(any) any { return nil })
 		}
 	}
 	return service
+}
+
+// settleJob also revises the default of completions, which only a Job without parallelism gets.
+func settleJob(r *Result, next object.Object) {
+	dropTemplateLabels(r, next)
+	completions := func(job object.Object) any {
+		if job.Get("spec", "parallelism") == nil {
+			return firstSet(job.Get("spec", "completions"), int64(1))
+		}
+		return job.Get("spec", "completions")
+	}
+	if r.Intent.Get("spec", "completions") == nil && !object.Equal(completions(r.Base), completions(next)) {
+		r.Merged = r.Merged.With(completions(next), "spec", "completions")
+	}
+}
+
+// dropTemplateLabels removes the pod labels that the server copied to an object that had none, once they are stale.
+func dropTemplateLabels(r *Result, _ object.Object) {
+	podLabels := func(o object.Object) object.Object { return o.Map("spec", "template", "metadata", "labels") }
+	own := r.Intent.Map("metadata", "labels")
+	wereCopied := r.Edited.Map("metadata", "labels") == nil
+	stale := own != nil || !object.Equal(podLabels(r.Edited), podLabels(r.Intent))
+	if !wereCopied || !stale {
+		return
+	}
+	for key, value := range podLabels(r.Live) {
+		if own[key] == nil && r.Live.Get("metadata", "labels", key) == value {
+			r.Merged = r.Merged.With(nil, "metadata", "labels", key)
+		}
+	}
 }
 
 // inheritCABundles spares a renamed webhook the wait for its injector, which may never run again.

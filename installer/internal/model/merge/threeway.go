@@ -97,6 +97,9 @@ func overlaid(at place, parent sides, v any) any {
 			return nil
 		}
 	}
+	if defaultedTogether[at.field] && !object.Equal(s.base, s.next) {
+		return s.next
+	}
 	derive, derived := defaults[at.field].(func(object.Object) any)
 	switch {
 	case derived && s.next == nil && at.isDefault(s.theirs, object.AsMap(parent.theirs)):

@@ -39,6 +39,14 @@ func wasSet(field ...string) func(from, _ Object) bool {
 	return func(from, _ Object) bool { return from.Get(field...) != nil }
 }
 
+// eitherIsWorkQueue reports whether one of two Jobs sets parallelism alone, so that its completions do not default to 1.
+func eitherIsWorkQueue(from, to Object) bool {
+	isWorkQueue := func(job Object) bool {
+		return job.Get("spec", "parallelism") != nil && job.Get("spec", "completions") == nil
+	}
+	return isWorkQueue(from) || isWorkQueue(to)
+}
+
 func headlessChanges(from, to Object) bool {
 	bothHaveAddresses := from.Str("spec", "type") != "ExternalName" && to.Str("spec", "type") != "ExternalName"
 	wasHeadless, isHeadless := from.Str("spec", "clusterIP") == "None", to.Str("spec", "clusterIP") == "None"

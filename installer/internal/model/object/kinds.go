@@ -89,10 +89,10 @@ var kinds = map[Type]Traits{
 	}),
 	Job: workload(Traits{
 		PodSpec: templateSpec, Readiness: ByCompletion, RunsToCompletion: true,
-		Immutable: recreateFor(
+		Immutable: append(recreateFor(
 			"spec.template", "spec.selector", "spec.completions=1", "spec.completionMode=NonIndexed",
 			"spec.podFailurePolicy", "spec.successPolicy", "spec.backoffLimitPerIndex", "spec.managedBy",
-		),
+		), Immutable{Way: Recreate, Fields: fields("spec.completions"), When: eitherIsWorkQueue}),
 	}),
 	CronJob:                         workload(Traits{PodSpec: []string{"spec", "jobTemplate", "spec", "template", "spec"}}),
 	Pod:                             workload(Traits{PodSpec: []string{"spec"}, Readiness: ByStatus}),

@@ -56,13 +56,5 @@ func Successor(intent, old object.Object) object.Object {
 	if intent.Str("spec", "clusterIP") == "" && old.Str("spec", "clusterIP") != "None" {
 		intent = intent.With(old.Get("spec", "clusterIP"), "spec", "clusterIP")
 	}
-	return intent.Rewrite([]string{"spec", "ports", object.Each}, func(v any) any {
-		port := object.AsMap(v)
-		for _, was := range old.Maps("spec", "ports") {
-			if port["nodePort"] == nil && was["name"] == port["name"] {
-				return port.With(was["nodePort"], "nodePort").Get()
-			}
-		}
-		return v
-	})
+	return intent.WithNodePortsOf(old)
 }

@@ -33,7 +33,7 @@ type Shape struct {
 	Keys []string
 	// Set marks a list of scalars whose order does not matter.
 	Set bool
-	// Default is the value that a CRD's schema fills in.
+	// Default is the value that a CRD's schema fills in, with the defaults of its own fields.
 	Default any
 
 	fields map[string]*Shape
@@ -85,7 +85,7 @@ func Schema(crd object.Object, version string) object.Object {
 }
 
 func fromSchema(schema object.Object) *Shape {
-	s := &Shape{Default: schema["default"]}
+	s := &Shape{}
 	switch {
 	case schema["items"] != nil:
 		s.Form, s.elem = List, fromSchema(schema.Map("items"))
@@ -99,5 +99,23 @@ func fromSchema(schema object.Object) *Shape {
 			s.fields[name] = fromSchema(object.AsMap(property))
 		}
 	}
+	s.Default = s.fillIn(object.Copy(schema["default"]))
 	return s
+}
+
+// fillIn adds the defaults of the fields within v to v itself, as the server does.
+func (s *Shape) fillIn(v any) any {
+	for _, element := range object.AsList(v) {
+		s.Elem().fillIn(element)
+	}
+	mapping := object.AsMap(v)
+	for key, value := range mapping {
+		s.Field(key).fillIn(value)
+	}
+	for name, field := range s.fields {
+		if mapping != nil && mapping[name] == nil && field.Default != nil {
+			mapping[name] = field.Default
+		}
+	}
+	return v
 }
