@@ -23,12 +23,18 @@ func (at place) listLosses(s states) []Loss {
 		if known == nil {
 			known = element
 		}
-		if at.nameOf(original) != at.nameOf(element) {
+		isNew := original == nil || at.nameOf(original) != at.nameOf(element)
+		if isNew {
 			// Under another name it may be a new element, so what it lacks was not removed.
 			original = onlyFieldsOf(element, original)
 		}
 		state := states{base: original, edited: element, next: next.nearest(known), oldValues: oldValues.nearest(known)}
-		found = append(found, at.element(element).fewestLosses(state, after.named(element), results.elements)...)
+		namesakes := after.named(element)
+		lost := at.element(element).fewestLosses(state, namesakes, results.elements)
+		if isNew && len(namesakes) == 0 {
+			lost = at.element(element).asOne(element, lost)
+		}
+		found = append(found, lost...)
 	}
 	for _, element := range originals.elements {
 		if hasReturned(element, edited, addedByBundle, after) {
@@ -37,6 +43,15 @@ func (at place) listLosses(s states) []Loss {
 		}
 	}
 	return found
+}
+
+// asOne makes one loss of those of an element's fields, which holds all that is needed to add the element again.
+func (at place) asOne(element any, parts []Loss) []Loss {
+	if len(parts) == 0 {
+		return nil
+	}
+	byValue := !slices.ContainsFunc(parts, func(part Loss) bool { return !part.ByValue })
+	return []Loss{{Path: at.path, Value: element, ByValue: byValue}}
 }
 
 // onlyFieldsOf is v without the fields, at any depth, that the model lacks.
