@@ -49,6 +49,18 @@ func TestLossesInLists(t *testing.T) {
 			`env: [{name: A, value: a}]`, `env: [{name: A, value: x}]`, `{}`,
 			[]string{`env[A].value "x"`},
 		},
+		{
+			"a removed mount returns beside another of its volume",
+			`mounts: [{name: v, mountPath: /a}, {name: v, mountPath: /b}]`, `mounts: [{name: v, mountPath: /a}]`,
+			`mounts: [{name: v, mountPath: /a}, {name: v, mountPath: /b}]`,
+			[]string{`mounts[/b] null`},
+		},
+		{
+			"an added mount is lost beside another of its volume",
+			`mounts: [{name: v, mountPath: /a}]`, `mounts: [{name: v, mountPath: /a}, {name: v, mountPath: /b}]`,
+			`mounts: [{name: v, mountPath: /a}]`,
+			[]string{`mounts[/b] {"mountPath":"/b","name":"v"}`},
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			after := parse(t, c.after)

@@ -118,12 +118,16 @@ func spellAll(v any) []string {
 }
 
 // nameFields are the fields by which people know an element, the likeliest first.
-var nameFields = []string{"name", "alert", "record", "path", "host", "id"}
+var nameFields = []string{"alert", "record", "path", "host", "id"}
+
+// firstNameFields come before even a list's declared keys. A mount goes by its path, because
+// its name is its volume's, which several mounts may share.
+var firstNameFields = []string{"mountPath", "name"}
 
 // nameOf is what an element of the list at this place is known by, or "".
 func (at place) nameOf(v any) string {
 	element := object.AsMap(v)
-	for _, field := range slices.Concat(nameFields[:1], at.shape.OrUnknown().Keys, nameFields[1:]) {
+	for _, field := range slices.Concat(firstNameFields, at.shape.OrUnknown().Keys, nameFields) {
 		if element[field] != nil {
 			return strings.TrimSpace(fmt.Sprint(element[field]))
 		}
