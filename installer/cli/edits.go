@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -44,8 +45,15 @@ func (a *app) edits() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, f := range status.Findings {
+			v.Log.Warn(f)
+		}
+		ifEmpty := "There are no edits."
+		if status.Latest == nil {
+			ifEmpty = fmt.Sprintf("%s is not installed in namespace %s.", status.Name, status.Namespace)
+		}
 		edited := slices.DeleteFunc(status.Objects, func(o installer.ObjectStatus) bool { return len(o.Kept) == 0 })
-		return printAll(v, output, edited, "There are no edits.")
+		return printAll(v, output, edited, ifEmpty)
 	})
 	cmd.Flags().IntVar(&revision, "revision", 0, "List the edits that this revision has discarded")
 	cmd.Flags().BoolVar(&opts.ShowSecrets, "show-secrets", false, "Show the values of Secrets")

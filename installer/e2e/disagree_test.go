@@ -21,10 +21,20 @@ func TestADeletedRevisionIsNoticed(t *testing.T) {
 		a.patch("ConfigMap/a", "data: {mine: kept}")
 		a.delete("Secret/davit.app.v2")
 		a.ok("status").says("was written by revision 2, which the record does not hold")
+		a.ok("edits").says("was written by revision 2, which the record does not hold")
 		a.refused("install --upgrade", "revision 2, which the record does not hold", "--from-version")
 		a.install(3, flags).says("ConfigMap 'second': was part of the old installation", "revision 3")
 		a.has("ConfigMap/a", "data: {mode: safe, debug: null, mine: kept}")
 	}
+}
+
+func TestEditsWithoutARecordDoesNotSayThereAreNone(t *testing.T) {
+	t.Parallel()
+	a := threeModes(t)
+	a.install(1)
+	a.patch("ConfigMap/a", "data: {mine: kept}")
+	a.delete("Secret/davit.app.v1")
+	a.ok("edits").says("is not installed").omits("no edits")
 }
 
 // backUp is an object as a backup tool saves it.
