@@ -127,7 +127,7 @@ func TestResetEdits(t *testing.T) {
 	a.install(1)
 	a.patch("ConfigMap/a", "data: {k: mine, extra: mine}")
 	a.patch("ConfigMap/b", "data: {k: null}")
-	a.install(1, "--reset-edits=configmap/a").says("ConfigMap 'a' updated\nConfigMap 'b' up-to-date\n  kept data.k: removed")
+	a.install(1, "--reset-edits=configmap/a").says("overwrote data.k: mine\nConfigMap 'b' up-to-date\n  kept data.k: removed")
 	a.has("ConfigMap/a", "data: {k: v, extra: null}")
 	a.install(1, "--reset-edits").omits("kept")
 	a.has("ConfigMap/b", "data: {k: v}")

@@ -82,7 +82,9 @@ func TestNoScaleDownDeletesAClaimUnasked(t *testing.T) {
 	a.refused("rollback", "StatefulSet 'web'", "data-web-1, data-web-2", "[check loss]")
 	a.refused("rollback --on-conflict overwrite --reset-edits", "[check loss]")
 	a.ok("install --upgrade --set n=2 --dry-run").says("  overwrote spec.replicas: 3\n  deletes claim data-web-2\n")
-	a.ok("rollback --skip-check loss").says("deletes claim data-web-1")
+	a.install(2, "--set n=4 --wait")
+	a.refused("install --upgrade --reset-values", "data-web-3", "[check loss]")
+	a.ok("rollback 1 --skip-check loss").says("deletes claim data-web-1")
 }
 
 func TestAValueBeatsOnlyOlderEdits(t *testing.T) {

@@ -112,7 +112,8 @@ func (d *decider) scaledAwayClaims(s *Step, live object.Object) []Loss {
 		return nil
 	}
 	claims := d.contents(s.ID, kube.Claims.In(s.ID.Namespace))
-	valueSetsCount := countOf(s.Result.OldValues) != countOf(s.Result.New) && countOf(after) == countOf(s.Result.New)
+	// A value that is merely forgotten asks for nothing.
+	valueSetsCount := !d.Request.ResetValues && countOf(s.Result.OldValues) != countOf(s.Result.New) && countOf(after) == countOf(s.Result.New)
 	countIsDiscarded := slices.ContainsFunc(s.Losses, func(l Loss) bool { return l.Path == "spec.replicas" && l.Asked })
 	var losses []Loss
 	for _, name := range doomed {

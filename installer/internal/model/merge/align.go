@@ -183,7 +183,7 @@ func (al *alignment) byPlace(anchors []int, namesDecide bool) {
 	for _, g := range gaps {
 		al.pairAlike(g, func(a, b any) bool {
 			bothNamed := object.AsMap(a)["name"] != nil && object.AsMap(b)["name"] != nil
-			return !(namesDecide && bothNamed) && flagName(a) == flagName(b)
+			return (!namesDecide || !bothNamed) && flagName(a) == flagName(b)
 		})
 	}
 }
