@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -65,21 +66,46 @@ func (b *Bundle) Versions() []Version {
 }
 
 // DefaultValues is the text of a version's values.yaml, or "" if it has none. The version "" is the default one.
-func (b *Bundle) DefaultValues(version string) (string, error) {
+// For a chart it is the chart's own file. If the version has one too, the chart's follows it as a comment.
+func (b *Bundle) DefaultValues(version string) (text string, err error) {
 	v, err := b.inner.Find(version)
 	if err != nil {
 		return "", err
 	}
 	files, err := v.Files()
-	if err != nil || files.Values == "" {
-		return "", err
+	if err == nil && files.Values != "" {
+		text, err = b.inner.ReadText(files.Values)
 	}
-	return b.inner.ReadText(files.Values)
+	if err != nil || v.Chart == "" {
+		return text, err
+	}
+	c, err := v.LoadChart()
+	switch {
+	case err != nil:
+		return "", err
+	case text == "":
+		return c.ValuesText(), nil
+	}
+	text = strings.TrimSuffix(text, "\n") + "\n\n# The values above are laid over those of the chart:\n#\n"
+	for line := range strings.Lines(c.ValuesText()) {
+		text += "# " + line
+	}
+	return text, nil
+}
+
+// Defaults is the default values of a version, with those of its chart and subcharts.
+func (b *Bundle) Defaults(version string) (map[string]any, error) {
+	v, err := b.inner.Find(version)
+	if err != nil {
+		return nil, err
+	}
+	return render.DefaultsOf(v)
 }
 
 // Settings adjust what a version renders. An installation remembers them.
 type Settings struct {
 	// Values are laid over the version's defaults. They must be expressible in JSON. A nil removes a key.
+	// A chart sees an int as it would one from --set, and a float64 as it would a number from a file.
 	Values map[string]any
 	// Patches are strategic merge patches, each of which names its object as a manifest does.
 	Patches []map[string]any
@@ -95,6 +121,7 @@ func (s Settings) internal() (settings.Settings, error) {
 	if err != nil {
 		return out, fmt.Errorf("the values and patches must be expressible in JSON: %w", err)
 	}
+	out.Integers = values.Integers(s.Values)
 	out.Values, out.Patches = object.AsMap(stored).Map("values"), object.AsMap(stored).Maps("patches")
 	out.Registry, err = imageref.ParseMirror(s.Registry)
 	return out, err
@@ -104,6 +131,8 @@ func (s Settings) internal() (settings.Settings, error) {
 type RenderOptions struct {
 	// Version and Namespace default to the bundle's.
 	Version, Namespace string
+	// Name is the installation's, and defaults to the bundle's too.
+	Name string
 	Settings
 }
 
@@ -123,11 +152,11 @@ func (b *Bundle) Render(opts RenderOptions) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := render.Request{Namespace: cmp.Or(opts.Namespace, b.Namespace())}
+	req := render.Request{Name: cmp.Or(opts.Name, b.Name()), Namespace: cmp.Or(opts.Namespace, b.Namespace())}
 	if req.Settings, err = opts.internal(); err != nil {
 		return nil, err
 	}
-	if err := bundle.CheckNamespace(req.Namespace); err != nil {
+	if err := cmp.Or(bundle.CheckName(req.Name), bundle.CheckNamespace(req.Namespace)); err != nil {
 		return nil, err
 	}
 	source, err := render.Compile(version)
@@ -143,7 +172,7 @@ func (b *Bundle) Render(opts RenderOptions) (*Release, error) {
 	}
 	release := &Release{Version: version.Name, Images: spell(rendered.Images), Notes: rendered.Notes}
 	for _, o := range rendered.Objects() {
-		release.Objects = append(release.Objects, o)
+		release.Objects = append(release.Objects, o.WithAnnotation(object.ChartHookAnnotation, ""))
 	}
 	return release, nil
 }

@@ -20,8 +20,8 @@ import (
 // ConnectOptions say where an installation is, and who hears of its work.
 // The callbacks may be nil, and may be called from several goroutines at once.
 type ConnectOptions struct {
-	// Namespace defaults to the bundle's.
-	Namespace string
+	// Name and Namespace default to the bundle's. Installations of different names can share a namespace.
+	Name, Namespace string
 	// Events is told all that happens.
 	Events func(Event)
 	// Progress is told, in words, what a run waits for and what it does beside the objects.
@@ -41,8 +41,8 @@ func (b *Bundle) Connect(config *rest.Config, opts ConnectOptions) (*Installatio
 	if config == nil {
 		return nil, errors.New("there is no REST config")
 	}
-	namespace := cmp.Or(opts.Namespace, b.Namespace())
-	if err := bundle.CheckNamespace(namespace); err != nil {
+	name, namespace := cmp.Or(opts.Name, b.Name()), cmp.Or(opts.Namespace, b.Namespace())
+	if err := cmp.Or(bundle.CheckName(name), bundle.CheckNamespace(namespace)); err != nil {
 		return nil, err
 	}
 	tell := opts.listener()
@@ -50,7 +50,7 @@ func (b *Bundle) Connect(config *rest.Config, opts ConnectOptions) (*Installatio
 	if err != nil {
 		return nil, err
 	}
-	target := engine.Target{Bundle: b.inner, Client: client, Installation: record.Installation{Namespace: namespace, Name: b.Name()}}
+	target := engine.Target{Bundle: b.inner, Client: client, Installation: record.Installation{Namespace: namespace, Name: name}}
 	return &Installation{target: target, tell: tell}, nil
 }
 
@@ -82,6 +82,15 @@ func (in *Installation) PlanUninstall(ctx context.Context, opts Options) (*Plan,
 		return nil, err
 	}
 	req.Purge = opts.Purge
+	return in.settledPlan(ctx, req, opts)
+}
+
+// PlanTest works out a run of the installed version's test hooks. Apply fails if one of them does. No revision is made.
+func (in *Installation) PlanTest(ctx context.Context, opts Options) (*Plan, error) {
+	req, err := opts.request(plan.Test)
+	if err != nil {
+		return nil, err
+	}
 	return in.settledPlan(ctx, req, opts)
 }
 

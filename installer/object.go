@@ -41,7 +41,7 @@ type Object struct {
 	Verb Verb `json:"verb"`
 	// Namesake is set if an object in another namespace has the same kind and name.
 	Namesake bool `json:"namesake,omitempty"`
-	// Hook is the event for which this Job runs, or "".
+	// Hook is the event for which this object is created, or "".
 	Hook string `json:"hook,omitempty"`
 	// Immutable is the field because of which the object is replaced.
 	Immutable string `json:"immutable,omitempty"`

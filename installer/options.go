@@ -54,7 +54,12 @@ type Options struct {
 	TakeOwnership bool
 	FromVersion   string
 
+	// Regenerate names, as KIND/NAME, the objects whose generated values Installation.Plan makes anew.
+	Regenerate []string
+
 	NoHooks bool
+	// RunDeleteHooks lets an uninstall run a chart's delete hooks, which may destroy data. Purge implies it.
+	RunDeleteHooks bool
 	// SkipChecks names checks that are not run; see Checks.
 	SkipChecks []string
 
@@ -84,6 +89,7 @@ func (o Options) request(command plan.Command) (plan.Request, error) {
 		Command: command, ValuesFromFile: o.ValuesFromFile, Wait: o.Wait || o.RollbackOnFailure,
 		Version: o.Version, ResetValues: o.ResetValues, ResetRegistry: o.ResetRegistry, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
 		ResetAll: o.ResetEdits, Reset: slices.Clone(o.ResetEditsOf), TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
+		Regenerate: slices.Clone(o.Regenerate), RunDeleteHooks: o.RunDeleteHooks,
 		NoHooks: o.NoHooks, SkipChecks: slices.Clone(o.SkipChecks), Policies: map[string]merge.Policy{},
 	}
 	for _, name := range o.SkipChecks {
@@ -93,6 +99,9 @@ func (o Options) request(command plan.Command) (plan.Request, error) {
 	}
 	if o.FromVersion != "" && !o.TakeOwnership {
 		return req, errors.New("--from-version needs --take-ownership")
+	}
+	if o.RunDeleteHooks && o.NoHooks {
+		return req, errors.New("--run-delete-hooks and --no-hooks exclude each other")
 	}
 	if o.Timeout < 0 {
 		return req, errors.New("--timeout must not be negative")

@@ -25,6 +25,8 @@ const (
 	Uninstall = Action(record.Uninstall)
 	// Found is the action of the revision that holds the state which an adoption found.
 	Found = Action(record.Found)
+	// Test runs the test hooks.
+	Test Action = "test"
 )
 
 // Plan is what a run will do. Changing its fields does not change what is applied.
@@ -137,6 +139,9 @@ func (in *Installation) describe(inner *plan.Plan, opts Options) *Plan {
 	}
 	p.Action, p.Version, p.Revision, p.Registry = Action(r.Action), r.Version, r.Number, string(r.Settings.Registry)
 	p.FromRecord = inner.Desired.FromRecord
+	if inner.Request.Command == plan.Test {
+		p.Action = Test
+	}
 	if !p.Changes {
 		p.Revision = inner.History.Latest().Number
 	}

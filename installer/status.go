@@ -109,7 +109,7 @@ func (in *Installation) Status(ctx context.Context, opts StatusOptions) (*Status
 		}
 	}
 	for _, f := range p.Findings {
-		if f.Code == code.RecordDisagrees {
+		if f.Code == code.RecordDisagrees || f.Code == code.CertificateDue {
 			status.Findings = append(status.Findings, describeFinding(f))
 		}
 	}

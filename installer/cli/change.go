@@ -108,6 +108,12 @@ func (v *invocation) summarize(p *installer.Plan, dryRun bool) {
 	case dryRun:
 		v.Log.Infof("Dry run, nothing was written: %s.", tally(p.Objects))
 		return
+	case p.Action == installer.Test && !p.Changes:
+		v.Log.Infof("%s %s has no tests.", p.Name, p.Version)
+		return
+	case p.Action == installer.Test:
+		v.Log.Infof("The tests of %s %s have passed in namespace %s.", p.Name, p.Version, p.Namespace)
+		return
 	case !p.Changes && p.Action == installer.Uninstall:
 		v.Log.Infof("%s is not installed in namespace %s.", p.Name, p.Namespace)
 		return

@@ -52,7 +52,9 @@ type app struct {
 	Options
 	bundle     *installer.Bundle
 	connection *genericclioptions.ConfigFlags
-	verbose    bool
+	// name is the installation's, or "" for the bundle's.
+	name    string
+	verbose bool
 }
 
 func newApp(b *installer.Bundle, opts Options) *app {
@@ -67,7 +69,7 @@ func newApp(b *installer.Bundle, opts Options) *app {
 
 func (a *app) groups() templates.CommandGroups {
 	return templates.CommandGroups{
-		{Message: "Change the installation:", Commands: []*cobra.Command{a.install(), a.rollback(), a.uninstall()}},
+		{Message: "Change the installation:", Commands: []*cobra.Command{a.install(), a.rollback(), a.uninstall(), a.test()}},
 		{Message: "Look at the installation:", Commands: []*cobra.Command{a.diff(), a.status(), a.edits(), a.history()}},
 		{Message: "Without a cluster:", Commands: []*cobra.Command{a.template(), a.values(), a.versions(), a.version(), a.images()}},
 	}
@@ -76,6 +78,7 @@ func (a *app) groups() templates.CommandGroups {
 func (a *app) addSharedFlags(flags *pflag.FlagSet) {
 	a.connection.AddFlags(flags)
 	flags.Lookup("namespace").Usage = "The namespace of the installation (default " + a.bundle.Namespace() + ")"
+	flags.StringVar(&a.name, "name", "", "The name of the installation (default "+a.bundle.Name()+")")
 	flags.BoolVar(&a.verbose, "verbose", false, "Log every request to the API server")
 }
 
@@ -98,7 +101,7 @@ func New(b *installer.Bundle, opts Options) *cobra.Command {
 }
 
 // Commands returns the named commands, or all for no names, to be added to a command of the host.
-// It panics on a name that is not one of install, rollback, uninstall, diff, status, edits, history,
+// It panics on a name that is not one of install, rollback, uninstall, test, diff, status, edits, history,
 // template, values, versions, version and images.
 func Commands(b *installer.Bundle, opts Options, names ...string) []*cobra.Command {
 	a := newApp(b, opts)

@@ -66,7 +66,7 @@ type runFlags struct {
 const allEdits = "all"
 
 func (f *runFlags) addCommon(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.NoHooks, "no-hooks", false, "Run no hook Jobs")
+	flags.BoolVar(&f.NoHooks, "no-hooks", false, "Run no hooks")
 	flags.StringSliceVar(&f.SkipChecks, "skip-check", nil, "A check to leave out: "+strings.Join(installer.Checks(), ", "))
 	flags.BoolVar(&f.ShowSecrets, "show-secrets", false, "Show the values of Secrets")
 	f.output.Add(flags, terminal.Text, terminal.JSON)
@@ -77,6 +77,7 @@ func (f *runFlags) addTarget(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Version, "version", "", "The version to install, if not the default one")
 	flags.BoolVar(&f.ResetValues, "reset-values", false, "Forget the values and patches of earlier runs")
 	flags.BoolVar(&f.ResetRegistry, "reset-registry", false, "Forget the registry and the pull secret of earlier runs")
+	flags.StringArrayVar(&f.Regenerate, "regenerate", nil, "Make the generated values of an object, KIND/NAME, anew, and roll the pods that read them")
 	flags.BoolVar(&f.AllowDowngrade, "allow-downgrade", false, "Allow a version older than the installed one")
 	flags.BoolVar(&f.TakeOwnership, "take-ownership", false, "Adopt objects that kubectl, Helm or another tool has installed")
 	flags.StringVar(&f.FromVersion, "from-version", "", "With --take-ownership, the version that those objects are")

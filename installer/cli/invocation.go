@@ -48,7 +48,7 @@ func (v *invocation) connect() (*installer.Installation, error) {
 		config = rest.CopyConfig(config)
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return requestLog{next, v.Log} })
 	}
-	return v.bundle.Connect(config, installer.ConnectOptions{Namespace: v.namespace(), Events: v.tell})
+	return v.bundle.Connect(config, installer.ConnectOptions{Name: v.name, Namespace: v.namespace(), Events: v.tell})
 }
 
 // tell puts an event where its code says that it belongs.

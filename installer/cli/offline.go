@@ -30,7 +30,7 @@ func (a *app) template() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			release, err := v.bundle.Render(installer.RenderOptions{Version: version, Namespace: v.namespace(), Settings: given})
+			release, err := v.bundle.Render(installer.RenderOptions{Version: version, Name: v.name, Namespace: v.namespace(), Settings: given})
 			if err != nil {
 				return err
 			}
@@ -62,18 +62,18 @@ func (a *app) values() *cobra.Command {
 			APP values > values.yaml`),
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
+			if output == terminal.JSON {
+				defaults, err := v.bundle.Defaults(version)
+				if err != nil {
+					return err
+				}
+				return v.PrintJSON(defaults)
+			}
 			text, err := v.bundle.DefaultValues(version)
 			if err != nil {
 				return err
 			}
-			if output != terminal.JSON {
-				return v.Print(cmp.Or(text, "# This version takes no values.\n"))
-			}
-			defaults, err := document.Mapping("values.yaml", []byte(text))
-			if err != nil {
-				return err
-			}
-			return v.PrintJSON(defaults)
+			return v.Print(cmp.Or(text, "# This version takes no values.\n"))
 		}),
 	}
 	cmd.Flags().StringVar(&version, "version", "", "The version whose values to print, if not the default one")

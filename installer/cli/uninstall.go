@@ -40,6 +40,7 @@ func (a *app) uninstall() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&flags.Purge, "purge", false, "Also delete claims, volumes, CRDs, custom resources, namespaces and the record")
+	cmd.Flags().BoolVar(&flags.RunDeleteHooks, "run-delete-hooks", false, "Run a chart's delete hooks, which may destroy data; --purge implies it")
 	flags.addCommon(cmd.Flags())
 	flags.addApply(cmd.Flags())
 	flags.addYes(cmd.Flags())

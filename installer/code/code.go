@@ -77,6 +77,10 @@ const (
 	EditLost Finding = "edit-lost"
 	// ClaimsLost: a lower count would make a StatefulSet delete claims.
 	ClaimsLost Finding = "claims-lost"
+	// DeleteHooks: a chart has delete hooks, and the uninstall was not told whether to run them.
+	DeleteHooks Finding = "delete-hooks"
+	// CertificateDue: a generated certificate is near its end, or was made for other names.
+	CertificateDue Finding = "certificate-due"
 	// EditsDeleted: an object is deleted with the operator's edits.
 	EditsDeleted Finding = "edits-deleted"
 	// OldValuesRefused: the version cannot render the previous values, so new values beat no edit.

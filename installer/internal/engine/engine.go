@@ -6,6 +6,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,6 +39,9 @@ func (t Target) Plan(ctx context.Context, req plan.Request) (*plan.Plan, error) 
 	if err != nil {
 		return nil, err
 	}
+	if err := t.checkBundle(in.History); err != nil {
+		return nil, err
+	}
 	model, err := modelRevision(in.Request, in.Snapshot)
 	switch {
 	case err != nil:
@@ -49,7 +53,9 @@ func (t Target) Plan(ctx context.Context, req plan.Request) (*plan.Plan, error) 
 			return nil, err
 		}
 	}
-	in.Goal = plan.NewGoal(in.Request, in.History, model)
+	if source, err = t.aim(ctx, &in, source, model); err != nil {
+		return nil, err
+	}
 	if err := t.observe(ctx, &in, source, model); err != nil {
 		return nil, err
 	}
@@ -80,9 +86,31 @@ func (t Target) begin(ctx context.Context, in *plan.Input) (source *render.Sourc
 	}
 	err = parallel.All(compile, func() (err error) {
 		in.Snapshot, err = observe.Installation(ctx, t.Client, t.Installation)
+		in.Bundle, in.Now = t.Bundle.Name, t.Client.Now().UTC()
 		return err
 	})
 	return source, err
+}
+
+// checkBundle refuses an installation whose name another application has taken, all of which an upgrade would prune.
+func (t Target) checkBundle(h *record.History) error {
+	latest := h.Latest()
+	if latest == nil || cmp.Or(latest.Bundle, t.Installation.Name) == t.Bundle.Name {
+		return nil
+	}
+	return fmt.Errorf("%s in namespace %s is an installation of %s, and this is %s; choose another --name",
+		t.Installation.Name, t.Installation.Namespace, cmp.Or(latest.Bundle, t.Installation.Name), t.Bundle.Name)
+}
+
+// aim sets the run's goal, and returns the source as the run is to use it.
+func (t Target) aim(ctx context.Context, in *plan.Input, source *render.Source, model *record.Revision) (*render.Source, error) {
+	if source == nil || source.Chart == nil {
+		in.Request.Settings.Integers = nil // only a chart tells them from floats
+		in.Goal = plan.NewGoal(in.Request, in.History, model)
+		return source, nil
+	}
+	in.Goal = plan.NewGoal(in.Request, in.History, model)
+	return source.WithLookup(t.lookup(ctx, in.API)), t.aimAtChart(ctx, in, source, model)
 }
 
 // modelRevision is the revision that a rollback restores, that status shows or that an uninstall ends, or nil.
@@ -97,6 +125,11 @@ func modelRevision(req plan.Request, snapshot plan.Snapshot) (*record.Revision, 
 		return to, nil
 	case plan.Uninstall:
 		return h.Latest(), nil
+	case plan.Test:
+		if h.Installed() == nil {
+			return nil, fmt.Errorf("%s is not installed in namespace %s", snapshot.Installation.Name, snapshot.Installation.Namespace)
+		}
+		return h.Installed(), nil
 	case plan.Status:
 		if shown := h.Active(); shown == nil || shown.Action != record.Uninstall {
 			return shown, nil

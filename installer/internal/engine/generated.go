@@ -1,8 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/base64"
+	"maps"
+	"slices"
+	"sync"
 	"unicode/utf8"
+
+	"github.com/davit/davit/installer/internal/source/chart"
 
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -18,31 +24,19 @@ func spareLiveValues(in plan.Input, source *render.Source) (plan.Desired, error)
 	if len(fresh) == 0 {
 		return in.Desired, nil
 	}
-	liveFor := liveValues(differingKeys(in.Desired.Objects, in.Objects))
-	if len(liveFor) == 0 {
+	differing := differingKeys(in.Desired.Objects, in.Objects)
+	once, unrecovered := recoverValues(in, fresh, differing)
+	if len(differing) == 0 && len(unrecovered) == len(fresh) {
 		return in.Desired, nil
-	}
-
-	// once has every value, and recovered lacks the fresh ones for which nothing live was found.
-	once, recovered := in.Desired.Once.Clone(), in.Desired.Once.Clone()
-	for _, key := range fresh {
-		once[key] = object.MapLeaves(once[key], func(v any) any {
-			if text, isText := v.(string); isText && text != "" && liveFor[text] != "" {
-				return liveFor[text]
-			}
-			return v
-		})
-		recovered[key] = once[key]
-		if object.Equal(once[key], in.Desired.Once[key]) {
-			delete(recovered, key)
-		}
 	}
 	desired, err := renderDesired(in, source, once)
 	if err != nil {
 		return desired, err
 	}
 
-	// Generating the rest once more shows which texts hold them.
+	// Generating the rest once more shows which texts hold them. A hash is not held: it has to follow its password.
+	recovered := desired.Once.Clone()
+	maps.DeleteFunc(recovered, func(key string, _ any) bool { return slices.Contains(unrecovered, key) && !chart.IsDerived(key) })
 	other, err := renderDesired(in, source, recovered)
 	if err != nil {
 		return desired, err
@@ -55,6 +49,33 @@ func spareLiveValues(in plan.Input, source *render.Source) (plan.Desired, error)
 		}
 	}
 	return desired, nil
+}
+
+// recoverValues puts the live values in the place of fresh ones, and lists the keys for which it has found none.
+func recoverValues(in plan.Input, fresh []string, differing []differingKey) (once object.Object, unrecovered []string) {
+	liveFor := liveValues(differing)
+	texts := sync.OnceValue(func() []differingText { return differingTexts(in.Desired.Objects, in.Objects) })
+	once = in.Desired.Once
+	for _, key := range fresh {
+		path := chart.PathOfValue(key)
+		generated := once.Get(path...)
+		live := object.MapLeaves(generated, func(v any) any {
+			switch text, _ := v.(string); {
+			case text == "":
+				return v
+			case chart.Made(key):
+				return cmp.Or(liveCounterpart(texts(), text), text)
+			default:
+				return cmp.Or(liveFor[text], text)
+			}
+		})
+		if object.Equal(live, generated) {
+			unrecovered = append(unrecovered, key)
+		} else {
+			once = once.With(live, path...)
+		}
+	}
+	return once, unrecovered
 }
 
 func freshKeys(now, stored object.Object) []string {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 
@@ -24,15 +25,11 @@ func compile(b *bundle.Bundle, name string) (*render.Source, error) {
 }
 
 func renderRequest(in plan.Input, s settings.Settings, once object.Object) render.Request {
-	cluster := &render.Cluster{Version: in.API.Version, Namespaced: map[object.Type]bool{}}
+	cluster := &render.Cluster{Version: in.API.Version, APIVersions: in.API.APIVersions(), Namespaced: map[object.Type]bool{}}
 	for t, resources := range in.API.Kinds {
 		cluster.Namespaced[t] = resources[0].Namespaced
-		for _, r := range resources {
-			apiVersion := r.GVK.GroupVersion().String()
-			cluster.APIVersions = append(cluster.APIVersions, apiVersion, apiVersion+"/"+t.Kind)
-		}
 	}
-	return render.Request{Namespace: in.Installation.Namespace, Settings: s, Once: once, Cluster: cluster}
+	return render.Request{Name: in.Installation.Name, Namespace: in.Installation.Namespace, Settings: s, Moment: in.Goal.Moment, Once: once, Cluster: cluster}
 }
 
 // desire is what the installation is to hold: the source's objects or, without one, those of the model revision.
@@ -49,29 +46,59 @@ func desire(in plan.Input, source *render.Source, model *record.Revision) (plan.
 }
 
 func renderDesired(in plan.Input, source *render.Source, once object.Object) (plan.Desired, error) {
-	release, err := source.Render(renderRequest(in, in.Goal.Settings, once))
+	var readsCluster atomic.Bool
+	watched := seeing(source, func(o object.Object) object.Object {
+		readsCluster.Store(true)
+		return o
+	})
+	release, err := watched.Render(renderRequest(in, in.Goal.Settings, once))
 	if err != nil {
 		return plan.Desired{}, err
 	}
-	return plan.Desired{
-		Objects: release.Objects(), Once: release.Once, Notes: release.Notes, Images: release.Images, UnmatchedPatches: release.Unmatched,
-	}, nil
+	desired := plan.Desired{
+		Objects: release.Objects(), Once: release.Once, Notes: release.Notes, Images: release.Images,
+		UnmatchedPatches: release.Unmatched, ReadsCluster: readsCluster.Load(),
+	}
+	for _, w := range release.Warnings {
+		desired.Findings = append(desired.Findings, renewalWarning(w.Object, w.Text))
+	}
+	return desired, nil
 }
 
 // refine adds to the desired objects what follows from the live ones, and from the previous settings.
 func refine(in plan.Input, source *render.Source) (plan.Desired, error) {
-	if source == nil {
-		return in.Desired, nil
-	}
-	desired, err := spareLiveValues(in, source)
+	desired, err := settleGenerated(in, source)
 	if err != nil {
 		return desired, err
 	}
-	// The values that a rollback brings back are older than any edit, and so beat none.
-	if in.Request.Command != plan.Install {
+	desired.Findings = append(desired.Findings, ageingCertificates(desired, in.Now)...)
+	if source == nil {
 		return desired, nil
 	}
-	desired.Findings, desired.CopiedDefaults = reviewValues(in, source, desired)
+	// The values that a rollback brings back are older than any edit, and so beat none.
+	if in.Request.Command == plan.Install {
+		desired = compareValues(in, source, desired)
+	}
+	return keepStanding(in, source, desired), nil
+}
+
+// settleGenerated gives the generated values their final form.
+func settleGenerated(in plan.Input, source *render.Source) (desired plan.Desired, err error) {
+	if source == nil {
+		return in.Desired, nil
+	}
+	if desired, err = spareLiveValues(in, source); err != nil {
+		return desired, err
+	}
+	if desired, err = holdHelmsValues(in, source, desired); err != nil {
+		return desired, err
+	}
+	return regenerate(in, source, desired)
+}
+
+func compareValues(in plan.Input, source *render.Source, desired plan.Desired) plan.Desired {
+	found, copied := reviewValues(in, source, desired)
+	desired.Findings, desired.CopiedDefaults = append(desired.Findings, found...), copied
 
 	// Rendering the previous settings shows which fields the operator's new ones change.
 	latest, installed := in.History.Latest(), in.History.Installed()
@@ -82,7 +109,7 @@ func refine(in plan.Input, source *render.Source) (plan.Desired, error) {
 	if installed != nil && !installed.Settings.Equal(latest.Settings) {
 		desired.InstalledValues = renderLeniently(in, source, installed.Settings, desired.Once)
 	}
-	return desired, nil
+	return desired
 }
 
 // renderLeniently renders other settings than the run's. It returns nil if the version cannot.
@@ -128,6 +155,7 @@ func earlierVersions(b *bundle.Bundle, in plan.Input, only string) ([]adopt.Vers
 	if only != "" {
 		names = []string{only}
 	}
+	in.Goal.Moment = nil // a chart is rendered as it was for a first install
 	var versions []adopt.Version
 	for _, name := range names {
 		source, err := compile(b, name)

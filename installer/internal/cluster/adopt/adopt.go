@@ -27,6 +27,8 @@ type Sources struct {
 	// unconfigured holds, for the objects of a release that was given values, what its chart makes without them.
 	// It holds nil where that is not known.
 	unconfigured map[object.ID]object.Object
+	// trustsHelm is set if what Helm applied counts as the vendor's.
+	trustsHelm bool
 }
 
 // NewSources indexes what Helm has stored.
@@ -54,6 +56,9 @@ func (s *Sources) Assume(v Version) {
 	}
 }
 
+// TrustHelm takes what Helm applied for the vendor's manifests, because the run keeps the values that made them.
+func (s *Sources) TrustHelm() { s.trustsHelm = true }
+
 // Objects lists the objects of the old installation, less hooks. A namespace that a manifest leaves out is "".
 func (s *Sources) Objects() []object.ID {
 	all := maps.Clone(s.vendors)
@@ -72,6 +77,9 @@ func (s *Sources) Objects() []object.ID {
 func (s *Sources) Base(live object.Object) (base object.Object, vendors bool) {
 	if manifest := s.vendors[live.ID()]; manifest != nil {
 		return manifest, true
+	}
+	if s.trustsHelm && s.applied[live.ID()] != nil {
+		return s.lastApplied(live), true
 	}
 	base, configured := s.unconfigured[live.ID()]
 	if !configured {

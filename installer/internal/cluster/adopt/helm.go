@@ -13,6 +13,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/davit/davit/installer/internal/model/settings"
+	"github.com/davit/davit/installer/internal/source/values"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -52,6 +56,25 @@ type Stored struct {
 	Values object.Object
 	// Defaults is what the chart renders without those values, if there are any and it can.
 	Defaults []object.Object
+	// Chart, Revision and Deployed are those of the deployed revision.
+	Chart    struct{ Name, Version string }
+	Revision int
+	Deployed time.Time
+}
+
+// Moment is what Helm told the chart when it rendered the deployed revision.
+func (s *Stored) Moment() *settings.Moment {
+	return &settings.Moment{IsInstall: s.Revision == 1, Revision: s.Revision, Now: s.Deployed.UTC()}
+}
+
+// Settings are the release's values. Helm does not record which numbers came from --set, and only
+// a large one shows it: a float is printed with an exponent.
+func (s *Stored) Settings() settings.Settings {
+	integers := values.IntegersWhere(s.Values, func(number int64) bool {
+		asFloat := fmt.Sprint(float64(number))
+		return strings.Contains(asFloat, "e") && !bytes.Contains(object.JSON(s.Manifests), []byte(asFloat))
+	})
+	return settings.Settings{Values: s.Values, Integers: integers}
 }
 
 // helmRecord is the part of Helm's record of one revision that adoption needs.
@@ -61,6 +84,9 @@ type helmRecord struct {
 	Hooks     []struct{ Manifest string }
 	Config    object.Object
 	Chart     json.RawMessage
+	Info      struct {
+		LastDeployed string `json:"last_deployed"`
+	}
 
 	holder object.Object
 }
@@ -133,6 +159,10 @@ func decode(holder object.Object) (record helmRecord, err error) {
 func (r Release) summarise(ctx context.Context, records []helmRecord) (Stored, error) {
 	deployed := records[len(records)-1]
 	stored := Stored{Storage: Storage{Release: r.Name, Namespace: deployed.holder.Namespace(), Kind: deployed.holder.Str("kind")}, Values: deployed.Config}
+	var described struct{ Metadata json.RawMessage }
+	_ = cmp.Or(json.Unmarshal(deployed.Chart, &described), json.Unmarshal(described.Metadata, &stored.Chart)) // a record may lack its chart
+	stored.Revision = revisionOf(deployed.holder)
+	stored.Deployed, _ = time.Parse(time.RFC3339Nano, deployed.Info.LastDeployed)
 	for _, record := range records {
 		manifests, err := chart.Manifests(record.holder.Name(), record.text())
 		if err != nil {

@@ -44,6 +44,19 @@ func Of(live object.Object) Health {
 	}
 }
 
+// OfHook is the health of a Job or a Pod that is to run to its end.
+func OfHook(live object.Object) Health {
+	switch phase := live.Str("status", "phase"); {
+	case live == nil || live.Traits().RunsToCompletion:
+		return Of(live)
+	case phase == "Succeeded":
+		return Health{State: Ready}
+	case live.HasFailed():
+		return Health{Failed, live.Str("status", "message")}
+	}
+	return Health{Progressing, "not finished"}
+}
+
 func byAvailability(live object.Object) Health {
 	if live.Holds("Available") {
 		return Health{State: Ready}

@@ -142,3 +142,15 @@ func (c *Client) StoresAt(ctx context.Context, r Resource, version string) (bool
 		return served["name"] == r.Plural && (hash == "" || hash == base64.StdEncoding.EncodeToString(sum[:8]))
 	}), err
 }
+
+// APIVersions lists what is served, both as "apps/v1" and as "apps/v1/Deployment".
+func (a *API) APIVersions() []string {
+	var served []string
+	for t, resources := range a.Kinds {
+		for _, r := range resources {
+			apiVersion := r.GVK.GroupVersion().String()
+			served = append(served, apiVersion, apiVersion+"/"+t.Kind)
+		}
+	}
+	return served
+}

@@ -50,6 +50,8 @@ type Summary struct {
 	Restores int `json:"restores,omitempty"`
 	// Done lists the Jobs that must not run again in this revision.
 	Done []string `json:"done,omitempty"`
+	// Bundle is the name of the bundle, if the installation has another.
+	Bundle string `json:"bundle,omitempty"`
 	// Found is set if the revision adopts a whole application, and holds the state that it found.
 	Found *FoundState `json:"found,omitempty"`
 }
@@ -73,6 +75,8 @@ type Content struct {
 	Adoption *Adoption `json:"adoption,omitempty"`
 	// Discarded are the edits that the revision overwrites, or deletes with their objects.
 	Discarded []DiscardedEdit `json:"discarded,omitempty"`
+	// Moment is what the version's chart was told, if it has one.
+	Moment *settings.Moment `json:"moment,omitempty"`
 	// CopiedDefaults are the values that repeated a default when they were given, by dotted key.
 	CopiedDefaults object.Object `json:"copiedDefaults,omitempty"`
 }
@@ -158,10 +162,14 @@ func (c *Content) Same(other *Content) bool {
 	if !c.Settings.Equal(other.Settings) || len(c.Entries) != len(other.Entries) || !maps.EqualFunc(c.Once, other.Once, object.Equal) {
 		return false
 	}
-	theirs := other.ByID()
+	theirs := map[object.ID][]Entry{} // a chart's hook may have several forms
+	for _, e := range other.Entries {
+		theirs[e.Manifest.ID()] = append(theirs[e.Manifest.ID()], e)
+	}
 	return !slices.ContainsFunc(c.Entries, func(e Entry) bool {
-		twin := theirs[e.Manifest.ID()]
-		return twin == nil || twin.Left != e.Left || !object.Equal(twin.Manifest, e.Manifest)
+		return !slices.ContainsFunc(theirs[e.Manifest.ID()], func(twin Entry) bool {
+			return twin.Left == e.Left && object.Equal(twin.Manifest, e.Manifest)
+		})
 	})
 }
 

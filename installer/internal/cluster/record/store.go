@@ -118,7 +118,7 @@ func (s *Store) WithContent(ctx context.Context, r *Revision) (*Revision, error)
 		return nil, err
 	}
 	if r.Action == Found && loaded.Adoption != nil {
-		loaded.Content = &Content{Settings: loaded.Settings, Once: loaded.Once, Entries: loaded.Adoption.Found}
+		loaded.Content = &Content{Settings: loaded.Settings, Once: loaded.Once, Moment: loaded.Moment, Entries: loaded.Adoption.Found}
 	}
 	return &loaded, nil
 }

@@ -160,6 +160,8 @@ func (r *run) doForObject(ctx context.Context, action plan.Action, t *task) (err
 		return r.createHome(ctx, t)
 	case plan.RunHook:
 		return r.runHook(ctx, t)
+	case plan.DropHook:
+		err = r.dropHook(ctx, t.planned)
 	case plan.Write:
 		err = r.write(ctx, t)
 	case plan.Remove:

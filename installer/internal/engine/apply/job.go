@@ -12,46 +12,6 @@ import (
 
 // This file holds what Jobs need beyond their row in the table of kinds.
 
-// runHook runs a hook's Job to its end, once in a revision.
-func (r *run) runHook(ctx context.Context, t *task) error {
-	// It is read again, since it may have run at an earlier event.
-	if err := r.converge(ctx, plan.RunHook, t, true, func(ctx context.Context, s *plan.Step) error {
-		if s.Verb == plan.Replaced {
-			t.outcome.Verb = plan.Replaced
-		}
-		return r.startHook(ctx, s)
-	}); err != nil {
-		return fmt.Errorf("%s: %w", t.step.ID, err)
-	}
-	s := &t.step
-	if s.Writes() {
-		r.hooksRan.Store(true)
-		if err := r.awaitReady(ctx, []*task{t}); err != nil {
-			return fmt.Errorf("the %s hook did not succeed: %w\nThe next run tries it again, unless given --no-hooks", s.Hook, err)
-		}
-		if err := r.noteDone(ctx, s); err != nil {
-			return err
-		}
-	}
-	return r.giveTimeToLive(ctx, s)
-}
-
-func (r *run) startHook(ctx context.Context, s *plan.Step) error {
-	switch {
-	case s.Verb == plan.Replaced:
-		if err := r.deleteWhenIdle(ctx, s); err != nil {
-			return err
-		}
-	case s.Verb == plan.UpToDate || r.plan.HookStarted(s):
-		return nil // by a run that was cut off, or by a request whose answer was lost
-	}
-	live, err := r.client.Create(ctx, s.Ref(), r.plan.Creation(s), kube.WriteOptions{})
-	if err == nil {
-		s.Live = live
-	}
-	return err
-}
-
 func (r *run) deleteWhenIdle(ctx context.Context, s *plan.Step) error {
 	if err := r.awaitIdle(ctx, s); err != nil {
 		return err

@@ -81,7 +81,7 @@ func (r *run) awaitReady(ctx context.Context, tasks []*task) error {
 		}
 		tasks = nil
 		for _, l := range laggards {
-			if s := &l.task.step; s.ID.Traits().RunsToCompletion && l.health.State != health.Progressing {
+			if s := &l.task.step; (s.ID.Traits().RunsToCompletion || s.Runs()) && l.health.State != health.Progressing {
 				laggards = []laggard{l}
 				r.forgetDone(s)
 				return "", fmt.Errorf("%s: %s", s.ID, strings.TrimSuffix(string(l.health.State)+": "+l.health.Message, ": "))
@@ -112,6 +112,9 @@ func (r *run) findLaggards(ctx context.Context, tasks []*task) ([]laggard, error
 			return nil, read.Err
 		}
 		s, h := &tasks[i].step, health.Of(read.Object)
+		if s.Runs() {
+			h = health.OfHook(read.Object)
+		}
 		deletedItself := h.State == health.Missing && s.ID.Traits().RunsToCompletion && s.Hook == ""
 		if h.State != health.Ready && !deletedItself {
 			laggards = append(laggards, laggard{tasks[i], read.Object, h})

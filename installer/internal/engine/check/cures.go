@@ -28,7 +28,7 @@ var lacking = regexp.MustCompile(`"([^"]+)" (?:was )?not found|with name (\S+) w
 func (c checker) lacksPlannedObject(s *plan.Step, refusal error) bool {
 	m := lacking.FindStringSubmatch(kube.Message(refusal))
 	return m != nil && slices.ContainsFunc(c.Steps, func(other plan.Step) bool {
-		comesFirst := other.Verb == plan.Created && other.Stage < s.Stage
+		comesFirst := other.Verb == plan.Created && other.Precedes(s)
 		return comesFirst && other.ID.Name == m[1]+m[2] && !other.ID.Traits().HoldsOthers
 	})
 }

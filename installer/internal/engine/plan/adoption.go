@@ -30,16 +30,8 @@ func (p *Plan) prepareAdoption(subjects []Subject) (*record.Adoption, []Question
 	if err != nil || len(taken) == 0 {
 		return nil, d.open, err
 	}
-	versions := askList(&d.inquiry, d.answers.EarlierVersions, EarlierVersions{Only: p.Goal.FromVersion})
-	if len(d.open) > 0 {
+	if p.sources = d.findSources(releases, taken); len(d.open) > 0 {
 		return nil, d.open, nil
-	}
-
-	p.sources = adopt.NewSources(releases)
-	if p.Goal.FromVersion != "" {
-		p.sources.Assume(versions[0])
-	} else {
-		p.sources.Recognise(versions, taken, p.liveObject)
 	}
 	p.Goal.From = cmp.Or(p.Goal.From, p.assumedVersion())
 	runsAlready := slices.ContainsFunc(taken, func(o object.Object) bool { return o.PodSpecPath() != nil })
@@ -51,6 +43,22 @@ func (p *Plan) prepareAdoption(subjects []Subject) (*record.Adoption, []Question
 	p.warnOfUnknownVersion(taken)
 	// A later run that finishes the adoption could no longer recognise a half-upgraded application.
 	return &record.Adoption{FromVersion: p.sources.Version.Name}, nil, nil
+}
+
+func (d *decider) findSources(releases []adopt.Stored, taken []object.Object) *adopt.Sources {
+	sources := adopt.NewSources(releases)
+	if d.Goal.Imported != nil && d.Goal.FromVersion == "" {
+		sources.TrustHelm()
+		return sources
+	}
+	switch versions := askList(&d.inquiry, d.answers.EarlierVersions, EarlierVersions{Only: d.Goal.FromVersion}); {
+	case len(d.open) > 0:
+	case d.Goal.FromVersion != "":
+		sources.Assume(versions[0])
+	default:
+		sources.Recognise(versions, taken, d.liveObject)
+	}
+	return sources
 }
 
 // assumedVersion is the version that the operator has named. One that was only recognised allows
@@ -113,6 +121,9 @@ func (d *decider) adoptedOrigin(s *Step) origin {
 	if d.sources == nil {
 		return origin{}
 	}
+	if d.isFromFolder(s.Live) {
+		return origin{base: unversionedBase(s)}
+	}
 	base, vendors := d.sources.Base(s.Live)
 	if base == nil {
 		return origin{}
@@ -153,7 +164,7 @@ func (p *Plan) warnOfUnknownVersion(taken []object.Object) {
 	var unsure, baseless []object.Object
 	for _, live := range taken {
 		switch base, vendors := p.sources.Base(live); {
-		case isHook(live) || len(live.HelmHooks()) > 0 || p.ours(live):
+		case isHook(live) || len(live.HelmHooks()) > 0 || p.ours(live) || p.isFromFolder(live):
 		case base == nil:
 			baseless = append(baseless, live)
 		case !vendors:
@@ -186,7 +197,7 @@ func (p *Plan) noteFoundState(draft *record.Revision) {
 		}
 	}
 	if len(draft.Adoption.Found) > 0 {
-		draft.Found = &record.FoundState{Number: draft.Number, Version: cmp.Or(draft.Adoption.FromVersion, record.UnknownVersion)}
+		draft.Found = &record.FoundState{Number: draft.Number, Version: cmp.Or(draft.Adoption.FromVersion, p.Goal.From, record.UnknownVersion)}
 		draft.Number++
 	}
 }

@@ -24,27 +24,31 @@ func Decide(in Input) (*Plan, []Question, error) {
 	if err := p.checkInput(subjects); err != nil {
 		return nil, nil, err
 	}
-	adoption, questions, err := p.prepareAdoption(subjects)
-	if err != nil || len(questions) > 0 {
+	if questions, err := p.decideSteps(subjects); err != nil || len(questions) > 0 {
 		return nil, questions, err
 	}
-
-	// Hooks are run, and not kept up to date. Which of them run depends on all the other decisions.
-	hooks := slices.DeleteFunc(slices.Clone(subjects), func(s Subject) bool { return !isHook(s.Manifest) })
-	subjects = slices.DeleteFunc(subjects, func(s Subject) bool { return isHook(s.Manifest) })
-	if p.Steps, questions = p.decideAll(subjects); len(questions) > 0 {
-		return nil, questions, nil
-	}
-	p.Steps = withoutAliases(p.Steps)
-	p.draftRevision(hooks, adoption)
-	if questions = p.addHooks(hooks); len(questions) > 0 {
-		return nil, questions, nil
-	}
-
 	p.arrangeSteps()
 	p.Waves = p.schedule()
 	p.Findings = slices.Concat(p.inputFindings(), p.Findings, p.stepFindings(), p.Request.ambiguousNames(p.Steps), p.requireUpgrade())
 	return p, nil, nil
+}
+
+func (p *Plan) decideSteps(subjects []Subject) ([]Question, error) {
+	ordinary, hooks := splitHooks(subjects)
+	if p.Request.Command == Test {
+		return p.decideTests(hooks), nil
+	}
+	adoption, questions, err := p.prepareAdoption(subjects)
+	if err != nil || len(questions) > 0 {
+		return questions, err
+	}
+	// Which hooks run depends on all the other decisions.
+	if p.Steps, questions = p.decideAll(ordinary); len(questions) > 0 {
+		return questions, nil
+	}
+	p.Steps = withoutAliases(p.Steps)
+	p.draftRevision(hooks, adoption)
+	return p.addHooks(hooks), nil
 }
 
 // checkInput refuses a request that no plan can be made for.
@@ -90,7 +94,9 @@ func (p *Plan) arrangeSteps() {
 	for i := range p.Steps {
 		p.Steps[i].Stage = usualStage(&p.Steps[i])
 	}
-	slices.SortStableFunc(p.Steps, func(a, b Step) int { return cmp.Or(cmp.Compare(a.Stage, b.Stage), a.ID.Compare(b.ID)) })
+	slices.SortStableFunc(p.Steps, func(a, b Step) int {
+		return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Turn(), b.Turn()), a.ID.Compare(b.ID))
+	})
 
 	p.index = make(map[object.ID]int, len(p.Steps))
 	for i, s := range p.Steps {

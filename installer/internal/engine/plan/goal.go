@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/davit/davit/installer/internal/cluster/adopt"
+
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
@@ -24,6 +26,11 @@ type Goal struct {
 	// Adopts is set if objects that are not ours are taken over, and FromVersion says which version they are.
 	Adopts      bool
 	FromVersion string
+	// Moment is nil unless the version has a chart. KeepsMoment is set if it is that of an earlier run.
+	Moment      *settings.Moment
+	KeepsMoment bool
+	// Imported is the Helm release of the same chart that the run goes on from, or nil.
+	Imported *adopt.Stored
 }
 
 // NewGoal works out a run's goal. model is the revision that a rollback restores, that status
@@ -37,7 +44,7 @@ func NewGoal(req Request, h *record.History, model *record.Revision) Goal {
 		goal.Action, goal.From = record.Upgrade, installed.Version
 	}
 	if model != nil {
-		goal.Version, goal.Settings = model.Version, model.Settings
+		goal.Version, goal.Settings, goal.Moment, goal.KeepsMoment = model.Version, model.Settings, model.Moment, true
 	}
 	switch req.Command {
 	case Install:
@@ -46,6 +53,9 @@ func NewGoal(req Request, h *record.History, model *record.Revision) Goal {
 		goal.Action, goal.Restores = record.Rollback, model.Number
 	case Uninstall:
 		goal.Action, goal.Adopts = record.Uninstall, false
+		return goal
+	case Test:
+		goal.Adopts = false
 		return goal
 	case Status:
 		goal.Action = record.Upgrade
@@ -76,6 +86,7 @@ func (r Request) overlay(s settings.Settings) settings.Settings {
 		s.Registry, s.PullSecret = "", ""
 	}
 	s.Values = values.Overlay(s.Values, r.Settings.Values)
+	s.Integers = values.OverlayIntegers(s.Values, r.Settings.Values, s.Integers, r.Settings.Integers)
 	s.Patches = append(slices.DeleteFunc(slices.Clone(s.Patches), r.gives), r.Settings.Patches...)
 	s.Registry, s.PullSecret = cmp.Or(r.Settings.Registry, s.Registry), cmp.Or(r.Settings.PullSecret, s.PullSecret)
 	return s

@@ -3,27 +3,79 @@ package plan
 import (
 	"slices"
 
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/stage"
 )
 
-// hookEvents lists the events of each action, and hookStages says when each happens.
-var (
-	hookEvents = map[record.Action][]object.HookEvent{
-		record.Install:   {object.PreInstall, object.PostInstall},
-		record.Upgrade:   {object.PreUpgrade, object.PostUpgrade},
-		record.Rollback:  {object.PreUpgrade, object.PostUpgrade},
-		record.Uninstall: {object.PreUninstall},
+// This file chooses the hooks that a run starts, and when.
+
+// occasion is an event, and the stages at which a bundle's own hooks and a chart's have it. A zero stage means never.
+type occasion struct {
+	event      object.HookEvent
+	own, chart stage.Stage
+}
+
+var occasions = map[record.Action][]occasion{
+	record.Install: {
+		{object.PreInstall, stage.PreHooks, stage.ChartPreHooks},
+		{object.PostInstall, stage.PostHooks, stage.ChartPostHooks},
+	},
+	record.Upgrade: {
+		{object.PreUpgrade, stage.PreHooks, stage.ChartPreHooks},
+		{object.PostUpgrade, stage.PostHooks, stage.ChartPostHooks},
+	},
+	record.Rollback: {
+		{event: object.PreUpgrade, own: stage.PreHooks},
+		{event: object.PostUpgrade, own: stage.PostHooks},
+		{event: object.PreRollback, chart: stage.ChartPreHooks},
+		{event: object.PostRollback, chart: stage.ChartPostHooks},
+	},
+	record.Uninstall: {
+		{event: object.PreDelete, chart: stage.ChartPreHooks},
+		{event: object.PreUninstall, own: stage.PreHooks},
+		{event: object.PrePurge, own: stage.PurgeHooks},
+		{event: object.PostDelete, chart: stage.PostDeleteHooks},
+	},
+}
+
+var testOccasion = occasion{object.Test, stage.ReadyHooks, stage.ChartPostHooks}
+
+// stageFor is when a hook runs on the occasion, or 0.
+func (o occasion) stageFor(hook object.Object) stage.Stage {
+	switch {
+	case !slices.Contains(hook.Hooks(), o.event):
+		return 0
+	case hook.IsChartHook():
+		return o.chart
+	case o.own == stage.PostHooks && hook.Annotation(object.HookWhenAnnotation) == object.WhenReady:
+		return stage.ReadyHooks
 	}
-	hookStages = map[object.HookEvent]stage.Stage{
-		object.PreInstall: stage.PreHooks, object.PostInstall: stage.PostHooks,
-		object.PreUpgrade: stage.PreHooks, object.PostUpgrade: stage.PostHooks,
-		object.PreUninstall: stage.PreHooks,
-	}
-)
+	return o.own
+}
 
 func isHook(manifest object.Object) bool { return len(manifest.Hooks()) > 0 }
+
+// splitHooks takes the hooks, which are run, out of what is kept up to date. A hook that only stands
+// in for an ordinary object of its name is dropped, and that object is written early instead.
+func splitHooks(subjects []Subject) (ordinary, hooks []Subject) {
+	position := map[object.ID]int{}
+	for _, s := range subjects {
+		if !isHook(s.Manifest) {
+			position[s.ID], ordinary = len(ordinary), append(ordinary, s)
+		}
+	}
+	for _, s := range subjects {
+		if i, hasTwin := position[s.ID]; isHook(s.Manifest) && hasTwin {
+			ordinary[i].early = true
+		} else if isHook(s.Manifest) {
+			hooks = append(hooks, s)
+		}
+	}
+	return ordinary, hooks
+}
 
 // addHooks adds a step for each time that a hook runs in this revision.
 func (p *Plan) addHooks(hooks []Subject) []Question {
@@ -33,18 +85,29 @@ func (p *Plan) addHooks(hooks []Subject) []Question {
 	if p.Request.Command == Uninstall {
 		hooks = p.recordedHooks()
 	}
-	var runs []Subject
-	for _, event := range hookEvents[p.Revision.Action] {
-		for _, hook := range hooks {
-			if slices.Contains(hook.Manifest.Hooks(), event) {
-				hook.Hook, hook.Journal = event, nil
-				runs = append(runs, hook)
-			}
-		}
+	onlyTakesOver := p.onlyTakesOver()
+	runs := slices.DeleteFunc(runsOf(hooks, occasions[p.Revision.Action]...), func(s Subject) bool {
+		return s.Hook == object.PrePurge && !p.Request.Purge || s.Manifest.IsChartHook() && onlyTakesOver || p.Desired.Standing[s.ID]
+	})
+	if p.Request.Command == Uninstall {
+		p.prepareUninstallHooks(runs)
 	}
 	steps, questions := p.decideAll(runs)
 	p.Steps = append(p.Steps, steps...)
 	return questions
+}
+
+func runsOf(hooks []Subject, when ...occasion) []Subject {
+	var runs []Subject
+	for _, o := range when {
+		for _, hook := range hooks {
+			if hook.hookStage = o.stageFor(hook.Manifest); hook.hookStage != 0 {
+				hook.Hook, hook.Journal = o.event, nil
+				runs = append(runs, hook)
+			}
+		}
+	}
+	return runs
 }
 
 func (p *Plan) runsHooks() bool {
@@ -59,49 +122,67 @@ func (p *Plan) runsHooks() bool {
 	return mayUpgrade && p.Changes && !p.onlyTidies
 }
 
-// recordedHooks finds the hooks of an uninstall, which has no bundle to go by. Each is deleted again afterwards.
+// onlyTakesOver reports whether the run adopts a Helm release as it stands, whose hooks Helm has run.
+func (p *Plan) onlyTakesOver() bool {
+	release := p.Goal.Imported
+	return release != nil && p.Goal.From == p.Goal.Version && p.Goal.Moment.Revision == release.Revision
+}
+
+// recordedHooks finds the hooks of an uninstall, which has no bundle to go by.
 func (p *Plan) recordedHooks() []Subject {
 	var hooks []Subject
-	for i := range p.Steps {
-		s := &p.Steps[i]
-		if s.Manifest != nil || !slices.Contains(s.Recorded.Manifest.Hooks(), object.PreUninstall) {
+	for _, s := range p.Steps {
+		if s.Manifest != nil || !isHook(s.Recorded.Manifest) || s.Recorded.Left && s.Recorded.Manifest.IsChartHook() {
 			continue
 		}
-		hook := s.Subject
-		hook.Manifest = s.Recorded.Manifest
-		hooks = append(hooks, hook)
-		if s.Verb == UpToDate {
-			s.Verb, s.Quiet = Deleted, false
+		for _, s.Manifest = range p.formsOf(s.Recorded) {
+			hooks = append(hooks, s.Subject)
 		}
 	}
 	return hooks
 }
 
-func (d *decider) decideHook(s *Step) {
-	switch {
-	case slices.Contains(d.Revision.Done, s.DoneKey()):
-		s.Verb = UpToDate
-	case s.Live != nil && (!d.HookStarted(s) || s.Live.Holds("Failed")):
-		s.Verb = Replaced
+// formsOf lists the manifests that an entry's revision has under its name: a chart's hook may have one for each event.
+func (p *Plan) formsOf(e *record.Entry) []object.Object {
+	var forms []object.Object
+	id := e.Manifest.ID()
+	for _, r := range p.History.Current() {
+		for _, other := range r.Entries {
+			if p.entries[r.Number][id] == e && other.Manifest.ID() == id {
+				forms = append(forms, other.Manifest)
+			}
+		}
+	}
+	return forms
+}
+
+// prepareUninstallHooks has each hook deleted again afterwards, and asks leave for those of a chart.
+func (p *Plan) prepareUninstallHooks(runs []Subject) {
+	var charts []string
+	for _, hook := range runs {
+		if name := hook.ID.String(); hook.Manifest.IsChartHook() && !slices.Contains(charts, name) {
+			charts = append(charts, name)
+		}
+		for i := range p.Steps {
+			if s := &p.Steps[i]; s.ID == hook.ID && s.Verb == UpToDate && hook.Hook != object.PostDelete && !s.ID.Traits().HoldsData {
+				s.Verb, s.Quiet = Deleted, false
+			}
+		}
+	}
+	if len(charts) > 0 && !p.Request.RunDeleteHooks && !p.Request.Purge {
+		const most = 10
+		p.Findings = append(p.Findings, Finding{
+			Code: code.DeleteHooks, Cause: "the chart has delete hooks, which may destroy data: " + english.Some(charts, most),
+			Remedy: "pass --run-delete-hooks to run them, or --no-hooks to leave them out",
+		})
 	}
 }
 
-// HookStarted reports whether a hook's live object is the one of this revision and event.
-func (p *Plan) HookStarted(s *Step) bool {
-	sameEvent := s.Live.Annotation(object.EventAnnotation) == string(s.Hook)
-	return s.Live.Mark() == p.Mark() && sameEvent && !s.Live.Terminating()
-}
-
-// HooksRan reports whether a run since the last completed revision has started a hook.
-func (p *Plan) HooksRan() bool {
-	finished := slices.ContainsFunc(p.History.Current(), func(r *record.Revision) bool { return r.Status != record.Complete && r.RanHooks() })
-	started := slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Hook != "" && s.Live.Mark() == p.Mark() })
-	return finished || started
-}
-
-// runsEarlier reports whether a hook also runs at an earlier event of this revision, whose object it then replaces.
-func (p *Plan) runsEarlier(s *Step) bool {
-	return s.Writes() && slices.ContainsFunc(p.Steps, func(other Step) bool {
-		return other.ID == s.ID && other.Hook != "" && other.Stage < s.Stage
-	})
+// decideTests plans the test hooks of the installed revision. The run records nothing.
+func (p *Plan) decideTests(hooks []Subject) []Question {
+	runs := runsOf(hooks, testOccasion)
+	p.Revision, p.Changes, p.onlyTidies = p.History.Installed(), len(runs) > 0, true
+	var questions []Question
+	p.Steps, questions = p.decideAll(append(runs, p.implicitHome()))
+	return questions
 }

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"time"
+
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/imageref"
@@ -28,6 +30,12 @@ type Desired struct {
 	UnmatchedPatches []object.Object
 	// HeldKeys are the data keys whose live values a newly generated one must not overwrite.
 	HeldKeys map[object.ID][]string
+	// Renewed are the objects whose generated values are made anew.
+	Renewed map[object.ID]bool
+	// ReadsCluster is set if a chart has looked up something that exists.
+	ReadsCluster bool
+	// Standing are the objects that a chart leaves out only because of that. They are listed as they were recorded.
+	Standing map[object.ID]bool
 	// OldValues is the objects as the last run's settings render them. It is nil if the settings
 	// are the same or, with OldValuesRefused, if this version cannot render the old ones.
 	OldValues        map[object.ID]object.Object
@@ -45,8 +53,11 @@ type Desired struct {
 // Snapshot is what was observed of the cluster.
 type Snapshot struct {
 	Installation record.Installation
-	API          *kube.API
-	History      *record.History
+	// Bundle is the name of the bundle, which an installation need not bear.
+	Bundle  string
+	Now     time.Time
+	API     *kube.API
+	History *record.History
 	// Objects holds the outcome of each of [Reads].
 	Objects map[object.ID]Observed
 	Answers Answers

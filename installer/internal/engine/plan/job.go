@@ -10,9 +10,13 @@ import (
 
 // This file holds what Jobs need beyond their row in the table of kinds.
 
-// DoneKey is how a revision notes that the step's Job has run.
+// DoneKey is how a revision notes that the step's Job, or its hook's Pod, has run.
 func (s *Step) DoneKey() string {
-	return strings.TrimPrefix(string(s.Hook)+" "+s.ID.Namespace+"/"+s.ID.Name, " ")
+	key := strings.TrimPrefix(string(s.Hook)+" "+s.ID.Namespace+"/"+s.ID.Name, " ")
+	if s.ID.Type() != object.Job {
+		key += " " + s.ID.Kind
+	}
+	return key
 }
 
 // hasRun reports whether a missing object is a Job that ran as it stands, and may have deleted itself.
@@ -46,7 +50,7 @@ func hookCreation(s *Step) object.Object {
 
 // OwedTimeToLive is the time to live that a hook's Job gets once its outcome is recorded, or nil.
 func (s *Step) OwedTimeToLive() any {
-	if s.Live.Get("spec", "ttlSecondsAfterFinished") != nil && !s.Writes() {
+	if !s.Runs() || s.Live.Get("spec", "ttlSecondsAfterFinished") != nil && !s.Writes() {
 		return nil
 	}
 	return s.Manifest.Get("spec", "ttlSecondsAfterFinished")

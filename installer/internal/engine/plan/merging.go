@@ -30,6 +30,9 @@ func (d *decider) merge(s *Step, from origin, live object.Object) {
 		Shape: shape.Of(s.Manifest, d.definitionOf(s.Subject)), Policy: d.Request.policyFor(s.ID), Reset: d.Request.resets(s.ID),
 		ScaleUntracked: d.serverMinor() < 22,
 	}
+	if d.Desired.Renewed[s.ID] && in.OldValues == nil {
+		in.OldValues = from.base // new values beat an edit, as if the operator had given them
+	}
 	s.origin = from
 	s.Result, s.Losses = d.auditedMerge(s, in)
 

@@ -42,6 +42,10 @@ func (d *decider) decideWrite(s *Step) {
 		s.Verb, s.Foreign = Adopted, true
 	case s.Hook != "":
 		d.decideHook(s)
+	case d.Desired.Standing[s.ID] && s.Live == nil:
+		s.Verb = UpToDate
+	case d.Desired.Standing[s.ID]:
+		s.Verb = LeftInPlace
 	case s.Unread != nil && s.Recorded != nil:
 		// It is read again when its turn comes. Until then the manifests are all there is to go by.
 		s.Verb = unlessUnchanged(s, Updated)

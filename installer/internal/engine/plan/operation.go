@@ -29,6 +29,8 @@ const (
 	// Write creates, patches or replaces an object, as its step says.
 	Write   Action = "write"
 	RunHook Action = "run-hook"
+	// DropHook deletes a hook after its event, as its policy asks.
+	DropHook Action = "drop-hook"
 	// Remove deletes an object, or hands it to another installation.
 	Remove Action = "remove"
 	// RewriteObjects stores a CRD's objects in its storage version, and DropVersions then also drops the retiring ones.

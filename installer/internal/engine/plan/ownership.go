@@ -43,7 +43,7 @@ func (d *decider) inUseElsewhere(live object.Object) bool {
 // needsAdoption reports whether an object exists that the record does not account for.
 func (b *basis) needsAdoption(s *Step) bool {
 	switch {
-	case s.Live == nil || s.Shared:
+	case s.Live == nil || s.Shared || s.isLeftByHelm():
 		return false
 	case b.ours(s.Live):
 		return s.Recorded == nil || b.lostItsRevision(s.Live)

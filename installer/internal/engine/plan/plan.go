@@ -31,7 +31,7 @@ type Plan struct {
 	// HelmReleases still list objects that the run takes over.
 	HelmReleases []adopt.Storage
 
-	// onlyTidies is set if the run closes journals, and records nothing.
+	// onlyTidies is set if the run only closes journals or runs tests, and records nothing.
 	onlyTidies bool
 	// index finds a step in Steps. It leaves out hooks, and a home namespace that the bundle does not hold.
 	index map[object.ID]int

@@ -48,7 +48,9 @@ func (d *decider) stays(s *Step) bool {
 	if s.Live.MarkedKeep() || s.Recorded.Manifest.MarkedKeep() {
 		return true
 	}
-	return s.ID.Traits().HoldsData || holdsOthersKeys(s)
+	// Helm never prunes a hook, so a chart may render one only once, for a password that is needed for good.
+	servesForGood := s.Recorded.Manifest.IsChartHook() && !s.ID.Traits().RunsAsHook && d.Request.Command != Uninstall
+	return s.ID.Traits().HoldsData || holdsOthersKeys(s) || servesForGood
 }
 
 func holdsOthersKeys(s *Step) bool {

@@ -19,6 +19,8 @@ const (
 	Uninstall
 	// Status plans the latest revision again from the record, which shows what is missing and what is edited.
 	Status
+	// Test runs the test hooks of the installed revision.
+	Test
 )
 
 // Request is what the operator asks for.
@@ -47,6 +49,10 @@ type Request struct {
 	TakeOwnership  bool
 	FromVersion    string
 	SkipChecks     []string
+	// Regenerate names the objects whose generated values are made anew.
+	Regenerate []string
+	// RunDeleteHooks lets an uninstall run the delete hooks of a chart.
+	RunDeleteHooks bool
 	// Purge makes an uninstall delete what it would leave in place.
 	Purge bool
 	// Wait makes the run wait until the application is ready.

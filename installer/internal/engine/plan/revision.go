@@ -13,6 +13,10 @@ func (p *Plan) draftRevision(hooks []Subject, adoption *record.Adoption) {
 		Summary: record.Summary{Number: p.nextNumber(), Version: p.Goal.Version, Action: p.Goal.Action, Status: record.Pending, Restores: p.Goal.Restores},
 		Content: &record.Content{Settings: p.Goal.Settings, Once: p.Desired.Once, Adoption: adoption, Discarded: p.discardedEdits(), CopiedDefaults: p.Desired.CopiedDefaults},
 	}
+	draft.Moment = p.moment()
+	if p.Bundle != p.Installation.Name {
+		draft.Bundle = p.Bundle
+	}
 	p.noteFoundState(draft)
 	for i := range p.Steps {
 		if e, tracked := p.entryFor(&p.Steps[i], draft.Number); tracked {
@@ -95,7 +99,10 @@ func (p *Plan) changesApplication() bool {
 	case p.Request.Command == Uninstall:
 		return p.History.Active() != nil || p.Request.Purge
 	}
-	return p.History.Active() == nil || latest.Version != p.Revision.Version || !latest.Installs().Same(p.Revision.Installs())
+	if p.History.Active() == nil || latest.Version != p.Revision.Version {
+		return true
+	}
+	return !p.onlyEchoesCluster() && !latest.Installs().Same(p.Revision.Installs())
 }
 
 // entryFor is what the record says of a step's object, if it is tracked.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // Right is a verb on a resource, as RBAC sees it.
@@ -75,6 +76,8 @@ func (p *Plan) RightsFor(action Action, s *Step) []Right {
 		p.writeRights(&r, s)
 	case RunHook:
 		p.hookRights(&r, s)
+	case DropHook:
+		r.need(s.Ref(), "delete")
 	case Remove:
 		p.removalRights(&r, s)
 	case RewriteObjects, DropVersions:
@@ -144,11 +147,21 @@ func (p *Plan) finishRights(r *rights, s *Step) {
 }
 
 func (p *Plan) hookRights(r *rights, s *Step) {
+	if !s.Runs() {
+		p.writeRights(r, s)
+		r.mayUse(s.Ref(), "create", "patch")
+		return
+	}
 	r.needIf(s.Writes(), s.Ref(), "create")
-	r.needIf(s.Verb == Replaced || p.runsEarlier(s), s.Ref(), "delete")
+	r.needIf(s.Verb == Replaced || s.Writes() && p.runsEarlier(s), s.Ref(), "delete")
 	r.needIf(s.OwedTimeToLive() != nil, s.Ref(), "patch")
-	p.recordRights(r, "patch")
+	if s.Hook != object.Test {
+		p.recordRights(r, "patch")
+	}
 	waitRights(r, s)
+	for _, doomed := range p.GoAfterFailureOf(s) {
+		r.mayUse(doomed.Ref(), "get", "delete")
+	}
 }
 
 func (p *Plan) removalRights(r *rights, s *Step) {

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/health"
@@ -14,7 +16,9 @@ func usualStage(s *Step) stage.Stage {
 	case s.Manifest == nil:
 		return s.ID.Traits().Removal
 	case s.Hook != "":
-		return hookStages[s.Hook]
+		return s.hookStage
+	case s.early:
+		return stage.Definitions
 	case s.Manifest.IsAccountToken():
 		return stage.Bindings // its controller deletes it if its account is missing
 	}
@@ -26,24 +30,37 @@ func (p *Plan) moveStages() {
 	p.moveHome()
 	for i := range p.Steps {
 		// A webhook that exists is in force already, and its new version may be the repair.
-		if s := &p.Steps[i]; s.ID.Traits().Webhooks && s.Manifest != nil && s.Live != nil {
+		if s := &p.Steps[i]; s.ID.Traits().Webhooks && s.Manifest != nil && s.Live != nil && s.Hook == "" {
 			s.Stage = stage.Configuration
 		}
 	}
 	p.holdBackServices()
 }
 
-// scheduler gathers a plan's operations by stage.
+// slot is a wave's place in the run.
+type slot struct {
+	stage stage.Stage
+	turn  int
+}
+
+func (a slot) compare(b slot) int {
+	return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.turn, b.turn))
+}
+
+// lastTurn follows every hook of a stage.
+const lastTurn = math.MaxInt
+
+// scheduler gathers a plan's operations into waves.
 type scheduler struct {
 	*Plan
-	operations map[stage.Stage][]Operation
+	operations map[slot][]Operation
 	// lastStage is, for each step that has operations, the stage of its last.
 	lastStage map[int]stage.Stage
 }
 
 // schedule turns the steps into waves of operations.
 func (p *Plan) schedule() []Wave {
-	w := &scheduler{Plan: p, operations: map[stage.Stage][]Operation{}, lastStage: map[int]stage.Stage{}}
+	w := &scheduler{Plan: p, operations: map[slot][]Operation{}, lastStage: map[int]stage.Stage{}}
 	switch {
 	case p.Request.Purge && p.Changes && p.homeIsTerminating():
 		// No Lease can be taken there, and no other run can write.
@@ -93,15 +110,25 @@ func (w *scheduler) scheduleStep(i int) {
 			w.add(s.Stage, Remove, i)
 		}
 	case s.Hook != "":
-		if s.Writes() || w.HookStarted(s) && s.OwedTimeToLive() != nil {
-			w.add(s.Stage, RunHook, i)
-		}
+		w.scheduleHook(i)
 	default:
 		if s.Writes() || s.Journal != nil && !s.LeavesDependents() {
 			w.add(s.Stage, Write, i)
 		}
 		w.scheduleWorkload(i)
 		w.scheduleMigration(i)
+	}
+}
+
+func (w *scheduler) scheduleHook(i int) {
+	s := &w.Steps[i]
+	mayHaveGone := !s.Runs() && w.runsEarlier(s)
+	if s.Writes() || mayHaveGone || w.HookStarted(s) && s.OwedTimeToLive() != nil {
+		w.add(s.Stage, RunHook, i)
+	}
+	if s.goesAfterSuccess() {
+		at := slot{s.Stage, lastTurn}
+		w.operations[at] = append(w.operations[at], Operation{Action: DropHook, Steps: []int{i}, Rights: w.RightsFor(DropHook, s)})
 	}
 }
 
@@ -122,11 +149,11 @@ func (w *scheduler) scheduleWait() {
 func (w *scheduler) add(at stage.Stage, action Action, i int) {
 	s := &w.Steps[i]
 	op := Operation{Action: action, Steps: []int{i}, Rights: w.RightsFor(action, s)}
-	if action == Write || action == Remove {
+	if action == Write || action == Remove || action == RunHook {
 		op.Losses = s.Losses
-		op.RepairsWebhook = s.ID.Traits().Webhooks && s.Live != nil
+		op.RepairsWebhook = s.ID.Traits().Webhooks && s.Live != nil && action != RunHook
 	}
-	w.operations[at] = append(w.operations[at], op)
+	w.operations[slot{at, s.Turn()}] = append(w.operations[slot{at, s.Turn()}], op)
 	w.lastStage[i] = max(w.lastStage[i], at)
 }
 
@@ -139,17 +166,17 @@ func (w *scheduler) addShared(at stage.Stage, action Action, steps []int) {
 	if action == EraseRecord && len(w.Revision.Once) > 0 {
 		op.Losses = []Loss{{Kind: LostGeneratedValues, Asked: true, Count: len(w.Revision.Once)}}
 	}
-	w.operations[at] = append(w.operations[at], op)
+	w.operations[slot{stage: at}] = append(w.operations[slot{stage: at}], op)
 }
 
 func (w *scheduler) waves() []Wave {
 	var waves []Wave
-	for _, at := range slices.Sorted(maps.Keys(w.operations)) {
+	for _, at := range slices.SortedFunc(maps.Keys(w.operations), slot.compare) {
 		operations := w.operations[at]
 		for n, op := range operations {
-			operations[n].Completes = len(op.Steps) == 1 && w.lastStage[op.Steps[0]] == at
+			operations[n].Completes = len(op.Steps) == 1 && w.lastStage[op.Steps[0]] == at.stage && op.Action != DropHook
 		}
-		waves = append(waves, Wave{Stage: at, Operations: operations})
+		waves = append(waves, Wave{Stage: at.stage, Operations: operations})
 	}
 	return waves
 }

@@ -51,6 +51,11 @@ type Subject struct {
 	Served bool
 	// Journal is the record of a replacement that has begun.
 	Journal *record.Replacement
+
+	// hookStage is when the hook runs.
+	hookStage stage.Stage
+	// early marks an object that a chart's hooks need, and that is therefore written before them.
+	early bool
 }
 
 // Decision is the part of a step that depends on the live object.
@@ -125,7 +130,7 @@ func (s *Step) Editors() map[string]string {
 func (p *Plan) Creation(s *Step) object.Object {
 	o := s.Result.Intent
 	switch {
-	case s.Hook != "":
+	case s.Runs():
 		o = hookCreation(s)
 	case s.Interrupted():
 		o = replace.Successor(o, s.Journal.Old)

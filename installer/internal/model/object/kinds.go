@@ -88,14 +88,14 @@ var kinds = map[Type]Traits{
 		},
 	}),
 	Job: workload(Traits{
-		PodSpec: templateSpec, Readiness: ByCompletion, RunsToCompletion: true,
+		PodSpec: templateSpec, Readiness: ByCompletion, RunsToCompletion: true, RunsAsHook: true,
 		Immutable: append(recreateFor(
 			"spec.template", "spec.selector", "spec.completions=1", "spec.completionMode=NonIndexed",
 			"spec.podFailurePolicy", "spec.successPolicy", "spec.backoffLimitPerIndex", "spec.managedBy",
 		), Immutable{Way: Recreate, Fields: fields("spec.completions"), When: eitherIsWorkQueue}),
 	}),
 	CronJob:                         workload(Traits{PodSpec: []string{"spec", "jobTemplate", "spec", "template", "spec"}}),
-	Pod:                             workload(Traits{PodSpec: []string{"spec"}, Readiness: ByStatus}),
+	Pod:                             workload(Traits{PodSpec: []string{"spec"}, Readiness: ByStatus, RunsAsHook: true}),
 	ReplicaSet:                      workload(Traits{PodSpec: templateSpec, Readiness: ByStatus}),
 	{Kind: "ReplicationController"}: workload(Traits{PodSpec: templateSpec, Readiness: ByStatus}),
 	{Kind: "PodTemplate"}:           workload(Traits{PodSpec: []string{"template", "spec"}, Readiness: ByStatus}),

@@ -1,18 +1,11 @@
 package object
 
 import (
-	"slices"
 	"strconv"
-	"strings"
 )
 
-// Annotations that a bundle sets.
-const (
-	// HookAnnotation lists the events at which a Job runs.
-	HookAnnotation = "davit/hook"
-	// KeepAnnotation, "true" or "false", decides whether pruning leaves the object in place.
-	KeepAnnotation = "davit/keep"
-)
+// KeepAnnotation, "true" or "false", decides whether pruning leaves the object in place. A bundle sets it.
+const KeepAnnotation = "davit/keep"
 
 // Annotations that davit writes. They are part of the stored format.
 const (
@@ -24,6 +17,8 @@ const (
 	RetiringAnnotation = "davit/retiring"
 	// EventAnnotation is the event for which a hook's Job was created.
 	EventAnnotation = "davit/event"
+	// RegeneratedAnnotation, in a pod template, changes when values that the pods read are made anew.
+	RegeneratedAnnotation = "davit/regenerated"
 )
 
 // OrphanLabel tags what a workload leaves behind while it is being replaced.
@@ -51,30 +46,4 @@ func (o Object) Mark() Mark {
 // WithMark returns a copy that carries the mark.
 func (o Object) WithMark(m Mark) Object {
 	return o.WithAnnotation(InstallAnnotation, m.Install).WithAnnotation(RevisionAnnotation, strconv.Itoa(m.Revision))
-}
-
-// HookEvent is a moment at which hooks run.
-type HookEvent string
-
-// The hook events.
-const (
-	PreInstall   HookEvent = "pre-install"
-	PostInstall  HookEvent = "post-install"
-	PreUpgrade   HookEvent = "pre-upgrade"
-	PostUpgrade  HookEvent = "post-upgrade"
-	PreUninstall HookEvent = "pre-uninstall"
-)
-
-// Known reports whether e is one of the hook events.
-func (e HookEvent) Known() bool {
-	return slices.Contains([]HookEvent{PreInstall, PostInstall, PreUpgrade, PostUpgrade, PreUninstall}, e)
-}
-
-// Hooks is the events that the object is annotated with.
-func (o Object) Hooks() []HookEvent {
-	var events []HookEvent
-	for _, word := range strings.Fields(strings.ReplaceAll(o.Annotation(HookAnnotation), ",", " ")) {
-		events = append(events, HookEvent(word))
-	}
-	return events
 }

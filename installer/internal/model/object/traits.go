@@ -40,6 +40,8 @@ type Traits struct {
 	OrdersPods bool
 	// RunsToCompletion is set if an object does its work once, and may then delete itself.
 	RunsToCompletion bool
+	// RunsAsHook is set if, as a hook, it is created anew each time and is waited for until it ends.
+	RunsAsHook bool
 	// RoutesToPods is set if an object sends traffic to the pods that its selector matches.
 	RoutesToPods bool
 

@@ -49,3 +49,15 @@ func NewID(t Type, namespace, name string) ID {
 func (o Object) Defines() Type {
 	return Type{Group: o.Str("spec", "group"), Kind: o.Str("spec", "names", "kind")}
 }
+
+// DefinedAPIVersions lists what a CRD serves, both as "example.com/v1" and as "example.com/v1/Widget".
+func (o Object) DefinedAPIVersions() []string {
+	var served []string
+	for _, version := range o.Maps("spec", "versions") {
+		if version["served"] == true {
+			apiVersion := o.Defines().Group + "/" + version.Str("name")
+			served = append(served, apiVersion, apiVersion+"/"+o.Defines().Kind)
+		}
+	}
+	return served
+}

@@ -14,6 +14,8 @@ type Settings struct {
 	Patches    []object.Object `json:"patches,omitempty"`
 	Registry   imageref.Mirror `json:"registry,omitempty"`
 	PullSecret string          `json:"pullSecret,omitempty"`
+	// Integers are the paths of the values that a chart is to see as integers, and not as floats.
+	Integers []string `json:"integers,omitempty"`
 }
 
 // Equal reports whether two Settings render alike.

@@ -2,7 +2,7 @@
 // operations by stage, the table of kinds gives each kind its stages, and output follows both.
 package stage
 
-// Stage is a place in the order of a run. The operations of one stage run in parallel.
+// Stage is a place in the order of a run. The operations of one stage run in parallel, except that hooks take turns.
 type Stage int
 
 // The stages, in order.
@@ -14,12 +14,15 @@ const (
 
 	Namespaces
 	Definitions
+	// ChartPreHooks come before all that Helm would write after them.
+	ChartPreHooks
 	// EarlyMigration rewrites stored objects while the last webhook that can convert them still runs.
 	EarlyMigration
 	Configuration
 	// Bindings follow their roles, which a user who may not bind everything needs to find.
 	Bindings
 	PreHooks
+	PurgeHooks
 
 	Workloads
 	// Unstick deletes the broken pods that a StatefulSet's controller would wait for.
@@ -38,6 +41,8 @@ const (
 	Migration
 	PostHooks
 	Wait
+	ChartPostHooks
+	ReadyHooks
 
 	// Custom resources go while their controller still runs, and webhooks before their backends.
 	RemoveCustomResources
@@ -45,6 +50,7 @@ const (
 	RemoveExtensions
 	RemoveWorkloads
 	RemoveConfiguration
+	PostDeleteHooks
 	RemoveNamespaces
 	// RemoveHomeNamespace comes before the record is erased, so that a purge that is cut off can be repeated.
 	RemoveHomeNamespace
@@ -70,6 +76,8 @@ var names = map[Stage]string{
 	RemoveConfiguration: "remove-configuration", RemoveNamespaces: "remove-namespaces",
 	RemoveHomeNamespace: "remove-home-namespace", CloseRevision: "close-revision",
 	ReleaseLease: "release-lease", AwaitNamespaces: "await-namespaces",
+	ChartPreHooks: "chart-pre-hooks", PurgeHooks: "purge-hooks", ChartPostHooks: "chart-post-hooks",
+	ReadyHooks: "ready-hooks", PostDeleteHooks: "post-delete-hooks",
 }
 
 // HandsOver reports whether the stage is part of the hand-over from replaced workloads.

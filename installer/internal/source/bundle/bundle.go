@@ -45,6 +45,8 @@ type Version struct {
 	KubeVersion  *semver.Constraints
 	UpgradeFrom  *semver.Constraints
 	UpgradeNotes string
+	// Chart is the path of the version's Helm chart, a folder or an archive, or "".
+	Chart string
 	// Images are declared in bundle.yaml, because no pod spec names them.
 	Images []string
 }

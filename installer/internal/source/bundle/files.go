@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit/davit/installer/internal/source/chart"
+
 	"github.com/davit/davit/installer/internal/source/document"
 )
 
@@ -17,13 +19,15 @@ type Files struct {
 	Values    string
 	Schema    string
 	Notes     string
+	// Chart holds the chart's archive, or the files of its folder.
+	Chart []string
 	// Misnamed are left out, though their names suggest a template.
 	Misnamed []string
 }
 
 // All lists every path that is used.
 func (f Files) All() []string {
-	all := slices.Concat(f.Literal, f.Templated, f.Helpers, []string{f.Values, f.Schema, f.Notes})
+	all := slices.Concat(f.Literal, f.Templated, f.Helpers, f.Chart, []string{f.Values, f.Schema, f.Notes})
 	return slices.DeleteFunc(all, func(name string) bool { return name == "" })
 }
 
@@ -55,9 +59,9 @@ func (v *Version) Files() (Files, error) {
 		switch {
 		case err != nil:
 			return err
-		case Hidden(entry.Name()) && entry.IsDir():
+		case (Hidden(entry.Name()) || name == v.Chart) && entry.IsDir():
 			return fs.SkipDir
-		case Hidden(entry.Name()) || entry.IsDir():
+		case Hidden(entry.Name()) || name == v.Chart || entry.IsDir():
 			return nil
 		}
 		info, err := fs.Stat(fsys, name)
@@ -78,9 +82,22 @@ func (v *Version) Files() (Files, error) {
 	if size > document.MaxBytes {
 		return files, v.TooLarge()
 	}
+	if v.Chart != "" {
+		if files.Chart, err = chart.Paths(fsys, v.Chart); err != nil {
+			return files, err
+		}
+	}
 	helpers, err := fs.Glob(fsys, TemplatesDir+"/*.tpl")
 	files.Helpers = slices.DeleteFunc(helpers, func(name string) bool { return Hidden(path.Base(name)) })
 	return files, err
+}
+
+// LoadChart reads the version's chart. It returns nil if there is none.
+func (v *Version) LoadChart() (*chart.Chart, error) {
+	if v.Chart == "" {
+		return nil, nil
+	}
+	return chart.Load(v.Bundle.fsys, v.Chart)
 }
 
 // TooLarge is the error for a version past the size limit.

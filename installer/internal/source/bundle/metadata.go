@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ type versionMetadata struct {
 	UpgradeFrom  string   `json:"upgradeFrom"`
 	UpgradeNotes string   `json:"upgradeNotes"`
 	Images       []string `json:"images"`
+	Chart        string   `json:"chart"`
 }
 
 // metadataPath is bundle.yaml, or bundle.yml if the bundle has that instead.
@@ -126,6 +128,14 @@ func (m *metadata) applyVersion(v *Version, meta versionMetadata) (err error) {
 		// A declared image is relocated wherever it stands, and a bare word stands in many places.
 		if !strings.ContainsAny(image, ":/") {
 			return m.at(image).Errorf("declared image %q needs a tag or a digest", image)
+		}
+	}
+	if meta.Chart != "" {
+		if v.Chart = path.Join(v.Dir, meta.Chart); path.IsAbs(meta.Chart) || !strings.HasPrefix(v.Chart, v.Dir+"/") {
+			return m.at(meta.Chart).Errorf("chart %q must name a folder or an archive inside %s", meta.Chart, v.Dir)
+		}
+		if _, err := fs.Stat(v.Bundle.fsys, v.Chart); err != nil {
+			return m.at(meta.Chart).Errorf("there is no chart at %s", v.Chart)
 		}
 	}
 	if v.KubeVersion, err = m.constraint(meta.KubeVersion); err != nil {

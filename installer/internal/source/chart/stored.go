@@ -1,4 +1,3 @@
-// Package chart reads and renders Helm charts, with Helm's own loader and engine.
 package chart
 
 import (
@@ -47,14 +46,4 @@ func StoredDefaults(ctx context.Context, stored json.RawMessage, release, namesp
 		all = append(all, found...)
 	}
 	return all, nil
-}
-
-const notesFile = "NOTES.txt"
-
-// lenientFunctions let a chart render values that it would refuse, as far as that goes.
-func lenientFunctions() map[string]any {
-	return map[string]any{
-		"required": func(_ string, value any) any { return value },
-		"fail":     func(string) string { return "" },
-	}
 }

@@ -69,7 +69,7 @@ func moveNamespace(o object.Object, from, to string) object.Object {
 }
 
 // place gives each namespaced object a namespace, and takes it from the others.
-func (s *Source) place(r *Release, req Request) error {
+func (r *Release) place(req Request) error {
 	namespaced := map[object.Type]bool{}
 	if req.Cluster != nil {
 		maps.Copy(namespaced, req.Cluster.Namespaced)
@@ -80,7 +80,7 @@ func (s *Source) place(r *Release, req Request) error {
 		}
 	}
 	for i, m := range r.Manifests {
-		o := moveNamespace(m.Object, s.Version.Bundle.Namespace, req.Namespace)
+		o := m.Object
 		if is, known := namespaced[o.Type()]; known && !is || !known && o.Traits().ClusterScoped {
 			o = o.With(nil, "metadata", "namespace")
 		} else if o.Namespace() == "" {

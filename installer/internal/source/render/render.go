@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/davit/davit/installer/internal/source/chart"
+
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
@@ -19,8 +21,12 @@ import (
 
 // Request is one rendering.
 type Request struct {
+	// Name is the installation's. The default is the bundle's.
+	Name      string
 	Namespace string
 	settings.Settings
+	// Moment is what a chart is told of the run. The default is that of a first install.
+	Moment *settings.Moment
 	// Once holds the values generated on earlier runs.
 	Once object.Object
 	// Cluster is nil when there is none to ask.
@@ -47,6 +53,8 @@ type Release struct {
 	// Once is the request's, with the values generated now, whose keys are in Fresh.
 	Once  object.Object
 	Fresh []string
+	// Warnings are about generated values.
+	Warnings []renderer.Warning
 	// Unmatched are the patches that name no object.
 	Unmatched []object.Object
 }
@@ -64,6 +72,10 @@ func (r *Release) Objects() []object.Object {
 type Source struct {
 	Version *bundle.Version
 	Files   bundle.Files
+	// Chart is nil if the version has none.
+	Chart *chart.Chart
+	// Lookup is what the chart reads the cluster with, or nil.
+	Lookup renderer.Lookup
 
 	renderers []renderer.Renderer
 	defaults  object.Object
@@ -88,12 +100,33 @@ func Compile(v *bundle.Version) (*Source, error) {
 			return err
 		},
 		s.parseValues,
+		s.loadChart,
 	)
 	if err != nil {
 		return nil, err
 	}
 	s.renderers = []renderer.Renderer{plain, templated}
+	if s.Chart == nil {
+		return s, nil
+	}
+	s.renderers = append(s.renderers, s.Chart)
+	if v.KubeVersion == nil {
+		constrained := *v
+		constrained.KubeVersion, s.Version = s.Chart.KubeVersion, &constrained
+	}
 	return s, nil
+}
+
+// WithLookup returns the same source with another way to read the cluster.
+func (s *Source) WithLookup(lookup renderer.Lookup) *Source {
+	twin := *s
+	twin.Lookup = lookup
+	return &twin
+}
+
+func (s *Source) loadChart() (err error) {
+	s.Chart, err = s.Version.LoadChart()
+	return err
 }
 
 func (s *Source) parseValues() error {
@@ -127,10 +160,12 @@ func (s *Source) Render(req Request) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Release{Manifests: out.Manifests, Notes: out.Notes, Once: out.Once, Fresh: out.Fresh}
-	if err := s.place(r, req); err != nil {
+	r := &Release{Manifests: out.Manifests, Notes: out.Notes, Once: out.Once, Fresh: out.Fresh, Warnings: out.Warnings}
+	if err := r.place(req); err != nil {
 		return nil, err
 	}
+	r.hold()
+	r.rollReaders()
 	if err := r.patch(req.Patches, s.Version.Bundle.Namespace, req.Namespace); err != nil {
 		return nil, err
 	}
@@ -141,31 +176,4 @@ func (s *Source) Render(req Request) (*Release, error) {
 		return nil, err
 	}
 	return r, s.validate(r.Manifests)
-}
-
-func (s *Source) validate(manifests []document.Manifest) error {
-	switch {
-	case len(manifests) == 0:
-		return document.Position{File: s.Version.Dir}.Errorf("the version is empty: it has no objects")
-	case len(manifests) > document.MaxObjects:
-		return document.Position{File: s.Version.Dir}.Errorf("the version exceeds the limit of %d objects", document.MaxObjects)
-	}
-	seen := map[object.ID]document.Position{}
-	for _, m := range manifests {
-		id := m.Object.ID()
-		if first, twice := seen[id]; twice {
-			return m.Errorf("duplicate object: %s is also defined at %s", id, first)
-		}
-		seen[id] = m.Position
-		for _, event := range m.Object.Hooks() {
-			if !event.Known() || id.Type() != object.Job {
-				return m.Errorf("%s: %s %q: a hook is a Job with any of pre-install, post-install, pre-upgrade, post-upgrade, pre-uninstall",
-					id, object.HookAnnotation, event)
-			}
-		}
-		if keep := m.Object.Get("metadata", "annotations", object.KeepAnnotation); keep != nil && keep != "true" && keep != "false" {
-			return m.Errorf(`%s: %s must be "true" or "false", in quotes`, id, object.KeepAnnotation)
-		}
-	}
-	return nil
 }

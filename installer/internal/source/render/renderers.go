@@ -1,8 +1,12 @@
 package render
 
 import (
+	"cmp"
 	"maps"
 	"strings"
+
+	"github.com/davit/davit/installer/internal/model/settings"
+	"github.com/davit/davit/installer/internal/source/chart"
 
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
@@ -14,8 +18,12 @@ func (s *Source) runRenderers(req Request) (renderer.Output, error) {
 	all := renderer.Output{Once: object.Object{}}
 	maps.Copy(all.Once, req.Once)
 	in := renderer.Input{
+		Name: cmp.Or(req.Name, s.Version.Bundle.Name), Moment: settings.FirstInstall(), Integers: req.Integers,
 		Namespace: req.Namespace, Values: req.Values, Defaults: s.defaults, Once: all.Once,
-		Cluster: req.Cluster, Registry: req.Registry, Lenient: req.Lenient, ClockAhead: req.ClockAhead,
+		Cluster: req.Cluster, Lookup: s.Lookup, Registry: req.Registry, Lenient: req.Lenient, ClockAhead: req.ClockAhead,
+	}
+	if req.Moment != nil {
+		in.Moment = *req.Moment
 	}
 	for _, r := range s.renderers {
 		out, err := r.Render(in)
@@ -25,7 +33,14 @@ func (s *Source) runRenderers(req Request) (renderer.Output, error) {
 		if all.Size += out.Size; all.Size > document.MaxBytes {
 			return renderer.Output{}, s.Version.TooLarge()
 		}
-		all.Manifests = append(all.Manifests, out.Manifests...)
+		for _, m := range out.Manifests {
+			// A chart is told its namespace, and means any other one that it names.
+			if _, isChart := r.(*chart.Chart); !isChart {
+				m.Object = moveNamespace(m.Object, s.Version.Bundle.Namespace, req.Namespace)
+			}
+			all.Manifests = append(all.Manifests, m)
+		}
+		all.Warnings = append(all.Warnings, out.Warnings...)
 		all.Notes = strings.TrimSpace(all.Notes + "\n\n" + out.Notes)
 		maps.Copy(all.Once, out.Once)
 		all.Fresh = append(all.Fresh, out.Fresh...)

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,27 +13,37 @@ import (
 
 // This file tells which values a version takes.
 
-// Defaults is the version's default values.
-func (s *Source) Defaults() object.Object { return s.defaults }
+// Defaults is the version's default values: its own, over those of its chart.
+func (s *Source) Defaults() object.Object {
+	if s.Chart == nil {
+		return s.defaults
+	}
+	return values.Overlay(s.Chart.Defaults(), s.defaults)
+}
 
 // OlderDefaults is the default values of each older version of the bundle that can be read.
 func (s *Source) OlderDefaults() []object.Object {
 	var all []object.Object
 	for _, v := range s.Version.Bundle.Versions {
 		if v.Number.LessThan(s.Version.Number) {
-			all = append(all, defaultsOf(v))
+			defaults, _ := DefaultsOf(v)
+			all = append(all, defaults)
 		}
 	}
 	return all
 }
 
-func defaultsOf(v *bundle.Version) object.Object {
+// DefaultsOf reads a version's default values, and none of its manifests.
+func DefaultsOf(v *bundle.Version) (object.Object, error) {
 	files, err := v.Files()
-	older := &Source{Version: v, Files: files}
-	if err != nil || older.parseValues() != nil {
-		return nil
+	if err != nil {
+		return nil, err
 	}
-	return older.Defaults()
+	s := &Source{Version: v, Files: files}
+	if err := cmp.Or(s.parseValues(), s.loadChart()); err != nil {
+		return nil, err
+	}
+	return values.Overlay(s.Defaults(), nil), nil
 }
 
 // UnnamedKeys lists the given keys that neither the version's defaults, nor its schema, nor its templates name.
@@ -45,6 +56,9 @@ func (s *Source) UnnamedKeys(given object.Object) []values.Key {
 	for _, name := range slices.Concat(s.Files.Templated, s.Files.Helpers, []string{s.Files.Notes, s.Files.Schema}) {
 		content, _ := s.Version.Bundle.ReadText(name) // one that is missing names nothing
 		text.WriteString(content)
+	}
+	if s.Chart != nil {
+		text.WriteString(s.Chart.Text())
 	}
 	return slices.DeleteFunc(undeclared, func(key values.Key) bool { return mentions(text.String(), key) })
 }

@@ -4,6 +4,8 @@ package renderer
 import (
 	"time"
 
+	"github.com/davit/davit/installer/internal/model/settings"
+
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
@@ -17,15 +19,20 @@ type Renderer interface {
 
 // Input is what a renderer is told. It must not change any of it.
 type Input struct {
-	Namespace string
+	// Name is the installation's.
+	Name, Namespace string
 	// Values are the operator's, as given: a null in them is still there to remove a default.
 	Values object.Object
+	// Integers are the paths of the values that were given as integers.
+	Integers []string
+	Moment   settings.Moment
 	// Defaults is the version's values.yaml.
 	Defaults object.Object
 	// Once holds the values generated so far.
 	Once object.Object
-	// Cluster is nil when there is none to ask.
+	// Cluster and Lookup are nil when there is no cluster to ask.
 	Cluster *Cluster
+	Lookup  Lookup
 	// Registry is the mirror, if any, for a renderer that must know an image's final name.
 	Registry imageref.Mirror
 	// Lenient renders values that required or fail would refuse, as far as that goes.
@@ -40,9 +47,11 @@ type Output struct {
 	// Size is the bytes of text that it came from, which count towards the version's limit.
 	Size  int
 	Notes string
-	// Once is laid over the input's. Fresh holds the keys of the values generated now.
-	Once  object.Object
-	Fresh []string
+	// Once is laid over the input's.
+	Once object.Object
+	// Fresh holds the keys that the once function has added.
+	Fresh    []string
+	Warnings []Warning
 	// Images are declared by the renderer, named as they were before any move to a mirror.
 	Images []string
 }
@@ -56,3 +65,18 @@ type Cluster struct {
 	// Namespaced is the scope of every served kind.
 	Namespaced map[object.Type]bool
 }
+
+// Lookup reads the cluster for a chart. It returns nil for what does not exist.
+type Lookup func(Query) (object.Object, error)
+
+// Query names an object or, without a name, a list of them.
+type Query struct{ APIVersion, Kind, Namespace, Name string }
+
+// Warning is about a generated value that only making it anew can put right.
+type Warning struct {
+	Object object.ID
+	Text   string
+}
+
+// OfflineVersion is the Kubernetes version that templates see without a cluster.
+const OfflineVersion = "v1.34.0"

@@ -40,12 +40,9 @@ type apiVersions []string
 // Has takes "apps/v1" or "apps/v1/Deployment".
 func (a apiVersions) Has(name string) bool { return slices.Contains(a, name) }
 
-// offlineVersion is the Kubernetes version that templates see without a cluster.
-const offlineVersion = "v1.34.0"
-
 func capabilitiesOf(c *renderer.Cluster) capabilities {
 	if c == nil {
-		c = &renderer.Cluster{Version: offlineVersion, APIVersions: shape.BuiltInAPIVersions()}
+		c = &renderer.Cluster{Version: renderer.OfflineVersion, APIVersions: shape.BuiltInAPIVersions()}
 	}
 	major, rest, _ := strings.Cut(strings.TrimPrefix(c.Version, "v"), ".")
 	minor, _, _ := strings.Cut(rest, ".")
@@ -76,7 +73,7 @@ func newExecution(s *Set, in renderer.Input, resolved object.Object) *execution 
 	maps.Copy(e.once, in.Once)
 	e.scope = scope{
 		"Values":  resolved.Clone().Get(), // sprig's set and merge write into it
-		"Release": releaseInfo{s.version.Bundle.Name, in.Namespace, s.version.Name},
+		"Release": releaseInfo{in.Name, in.Namespace, s.version.Name},
 	}
 	return e
 }

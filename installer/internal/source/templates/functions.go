@@ -10,6 +10,8 @@ import (
 	"text/template"
 	"time"
 
+	"github.com/davit/davit/installer/internal/source/renderer"
+
 	"github.com/Masterminds/sprig/v3"
 
 	"github.com/davit/davit/installer/internal/model/imageref"
@@ -25,7 +27,7 @@ func (e *execution) functions() template.FuncMap {
 		delete(funcs, name)
 	}
 	acceptStoredCA(funcs)
-	useUTC(funcs)
+	maps.Copy(funcs, renderer.Repeatable())
 	maps.Copy(funcs, template.FuncMap{
 		"now":      func() time.Time { return time.Now().UTC().Add(e.in.ClockAhead) },
 		"include":  e.include,
@@ -34,19 +36,6 @@ func (e *execution) functions() template.FuncMap {
 		"image":    e.image,
 		"required": e.required,
 		"fail":     func(message string) (any, error) { return e.required(message, "") },
-		// sprig gives these in a random order.
-		"keys": func(all ...map[string]any) (keys []string) {
-			for _, m := range all {
-				keys = append(keys, object.Keys(m)...)
-			}
-			return keys
-		},
-		"values": func(m map[string]any) (sorted []any) {
-			for _, key := range object.Keys(m) {
-				sorted = append(sorted, m[key])
-			}
-			return sorted
-		},
 		"toYaml":   toYAML,
 		"fromYaml": fromYAML,
 		// These are built in, and are named here so that the limits reach them.
@@ -127,30 +116,6 @@ func toYAML(v any) (string, error) {
 func fromYAML(text string) (any, error) {
 	m, err := document.InlineMapping("fromYaml", text)
 	return m.Get(), err
-}
-
-// useUTC replaces the functions that would take the machine's time zone.
-func useUTC(funcs template.FuncMap) {
-	inZone := funcs["dateInZone"].(func(string, any, string) string)
-	format := func(layout string, date any, zone string) string {
-		if zone == "Local" {
-			zone = "UTC"
-		}
-		return inZone(layout, date, zone)
-	}
-	parse := func(layout, text string) (time.Time, error) { return time.ParseInLocation(layout, text, time.UTC) }
-	maps.Copy(funcs, template.FuncMap{
-		"dateInZone":     format,
-		"date_in_zone":   format,
-		"htmlDateInZone": func(date any, zone string) string { return format(time.DateOnly, date, zone) },
-		"date":           func(layout string, date any) string { return format(layout, date, "UTC") },
-		"htmlDate":       func(date any) string { return format(time.DateOnly, date, "UTC") },
-		"mustToDate":     parse,
-		"toDate": func(layout, text string) time.Time {
-			date, _ := parse(layout, text) // zero, as in sprig
-			return date
-		},
-	})
 }
 
 // acceptStoredCA lets a CA that once has stored, and so made a mapping, sign certificates.

@@ -25,7 +25,7 @@ func (f *Flags) Add(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.SetFile, "set-file", nil, "Set a value to a file's text: KEY=FILE")
 }
 
-// Read combines the flags in Helm's order. read returns a file's bytes.
+// Read combines the flags in Helm's order, and with Helm's types of number. read returns a file's bytes.
 func (f *Flags) Read(read func(name string) ([]byte, error)) (object.Object, error) {
 	given := object.Object{}
 	for _, name := range f.Files {
@@ -39,6 +39,7 @@ func (f *Flags) Read(read func(name string) ([]byte, error)) (object.Object, err
 		}
 		given = Overlay(given, layer)
 	}
+	given = AsHelmHasThem(given, nil)
 	content := func(name []rune) (any, error) {
 		data, err := read(string(name))
 		if err == nil && !utf8.Valid(data) {

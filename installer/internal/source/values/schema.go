@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,6 +29,29 @@ func NewSchema(file, text string) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	return compileSchema(file, doc)
+}
+
+// NewChartSchema compiles a chart's schema, less its references to other documents, which Helm would fetch.
+func NewChartSchema(file, text string) (*Schema, error) {
+	doc, err := object.Decode([]byte(text))
+	if err != nil {
+		return nil, document.Position{File: file, Line: 1}.Errorf("invalid schema: %v", err)
+	}
+	dropOutsideReferences(doc)
+	return compileSchema(file, doc)
+}
+
+func dropOutsideReferences(v any) {
+	if target := object.AsMap(v).Str("$ref"); target != "" && !strings.HasPrefix(target, "#") {
+		delete(object.AsMap(v), "$ref")
+	}
+	for _, below := range slices.Concat(slices.Collect(maps.Values(object.AsMap(v))), object.AsList(v)) {
+		dropOutsideReferences(below)
+	}
+}
+
+func compileSchema(file string, doc object.Object) (_ *Schema, err error) {
 	const location = "bundle:///values.schema.json"
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 
+	"github.com/davit/davit/installer/internal/model/settings"
+
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -48,4 +50,10 @@ func Stored(v any) (any, error) {
 	}
 	decoded, err := object.Decode(data)
 	return decoded["v"], err
+}
+
+// AsSettings turns values as they were given into those that a run takes.
+func AsSettings(given object.Object) (settings.Settings, error) {
+	stored, err := Stored(given)
+	return settings.Settings{Values: object.AsMap(stored), Integers: Integers(given)}, err
 }

@@ -1,0 +1,175 @@
+package chart
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// This file takes over the template functions that give another result each time.
+
+// family is a kind of generated value. A stored value serves any function of its family.
+type family string
+
+const (
+	randomText family = "text"
+	// randomPick has so few results that a marker may leave no trace.
+	randomPick family = "pick"
+	privateKey family = "key"
+	authority  family = "ca"
+	selfSigned family = "self-signed"
+	signed     family = "signed"
+	// These three are made from their arguments, and stay as long as they fit them.
+	passwordHash family = "bcrypt"
+	passwordLine family = "htpasswd"
+	cipherText   family = "aes"
+)
+
+var families = map[string]family{
+	"randAlphaNum": randomText, "randAlpha": randomText, "randAscii": randomText, "randNumeric": randomText, "randBytes": randomText,
+	"uuidv4": randomText, "randInt": randomPick, "shuffle": randomPick,
+	"genPrivateKey": privateKey, "genCA": authority, "genCAWithKey": authority,
+	"genSelfSignedCert": selfSigned, "genSelfSignedCertWithKey": selfSigned, "genSignedCert": signed, "genSignedCertWithKey": signed,
+	"bcrypt": passwordHash, "htpasswd": passwordLine, "encryptAES": cipherText,
+}
+
+func (f family) isCertificate() bool { return f == authority || f == selfSigned || f == signed }
+func (f family) isDerived() bool     { return f == passwordHash || f == passwordLine || f == cipherText }
+
+// certificate stands in for sprig's type of the same fields, which cannot be named.
+type certificate struct{ Cert, Key string }
+
+// callID names a call within one execution of the templates. A file that another one includes, as
+// for a checksum, makes the same calls there as when it runs by itself.
+type callID struct {
+	file, function string
+	// arguments is "" if they may hold generated values.
+	arguments string
+	count     int
+}
+
+func (id callID) String() string {
+	return fmt.Sprintf("%s %s%s #%d", id.file, id.function, id.arguments, id.count)
+}
+
+// call is one call of a function that generates a value.
+type call struct {
+	callID
+	args []any
+}
+
+func (c call) family() family { return families[c.function] }
+
+// signer is the CA that is to sign a certificate.
+func (c call) signer() certificate { return c.args[4].(certificate) }
+
+var sprigFunctions = sync.OnceValue(sprig.TxtFuncMap)
+
+// generate calls the real function.
+func (c call) generate() (any, error) {
+	function := reflect.ValueOf(sprigFunctions()[c.function])
+	in := make([]reflect.Value, len(c.args))
+	for i, arg := range c.args {
+		in[i] = reflect.ValueOf(arg).Convert(function.Type().In(i))
+	}
+	out := function.Call(in)
+	err, _ := out[len(out)-1].Interface().(error)
+	return out[0].Convert(ownType(out[0].Type())).Interface(), err
+}
+
+// ownType replaces sprig's certificate with ours.
+func ownType(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Struct {
+		return reflect.TypeFor[certificate]()
+	}
+	return t
+}
+
+// The functions that begin and end each template file.
+const (
+	enterFunction = "davitEnter"
+	leaveFunction = "davitLeave"
+)
+
+// calls follows one execution of the templates.
+type calls struct {
+	answer  func(call) (any, error)
+	expired *atomic.Bool
+	// files are those under way, the innermost last.
+	files []fileRun
+}
+
+type fileRun struct {
+	name   string
+	counts map[callID]int
+}
+
+func (c *calls) functions() template.FuncMap {
+	funcs := template.FuncMap{enterFunction: c.enter, leaveFunction: c.leave, "buildCustomCert": buildCertificate}
+	for name := range families {
+		funcs[name] = c.standIn(name)
+	}
+	return funcs
+}
+
+func (c *calls) enter(file string) (string, error) {
+	if c.expired.Load() {
+		return "", errExpired
+	}
+	c.files = append(c.files, fileRun{name: file, counts: map[callID]int{}})
+	return "", nil
+}
+
+func (c *calls) leave() string {
+	c.files = c.files[:len(c.files)-1]
+	return ""
+}
+
+// standIn has the signature of the real function, so that templates convert its arguments alike.
+func (c *calls) standIn(name string) any {
+	original := reflect.TypeOf(sprigFunctions()[name])
+	var in []reflect.Type
+	for parameter := range original.Ins() {
+		in = append(in, ownType(parameter))
+	}
+	returns := ownType(original.Out(0))
+	signature := reflect.FuncOf(in, []reflect.Type{returns, reflect.TypeFor[error]()}, false)
+	return reflect.MakeFunc(signature, func(given []reflect.Value) []reflect.Value {
+		value, err := c.answer(c.next(name, given))
+		result := reflect.New(returns)
+		if err == nil {
+			err = json.Unmarshal(object.JSON(value), result.Interface()) // a stored value is plain JSON
+		}
+		return []reflect.Value{result.Elem(), reflect.ValueOf(&err).Elem()}
+	}).Interface()
+}
+
+func (c *calls) next(function string, given []reflect.Value) call {
+	file := c.files[len(c.files)-1]
+	made := call{callID: callID{file: file.name, function: function}}
+	for _, arg := range given {
+		made.args = append(made.args, arg.Interface())
+	}
+	if made.family() == randomText {
+		made.arguments = fmt.Sprint(made.args)
+	}
+	file.counts[made.callID]++
+	made.count = file.counts[made.callID]
+	return made
+}
+
+// buildCertificate is sprig's buildCustomCert, which also takes the markers of a trace.
+func buildCertificate(encodedCert, encodedKey string) (certificate, error) {
+	if cert, key := object.Unbase64(encodedCert), object.Unbase64(encodedKey); isMarker(cert) || isMarker(key) {
+		return certificate{Cert: cert, Key: key}, nil
+	}
+	built, err := call{callID: callID{function: "buildCustomCert"}, args: []any{encodedCert, encodedKey}}.generate()
+	return built.(certificate), err
+}

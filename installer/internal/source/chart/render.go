@@ -1,0 +1,173 @@
+package chart
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"text/template"
+	"time"
+
+	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/renderer"
+)
+
+const notesFile = "NOTES.txt"
+
+// Render makes the chart's objects. A chart that generates values runs more than once: first with
+// markers in their place, to see where each lands, and then with the values that belong there.
+func (c *Chart) Render(in renderer.Input) (renderer.Output, error) {
+	p, err := c.prepare(in)
+	if err != nil {
+		return renderer.Output{}, err
+	}
+	t, err := p.trace()
+	if err != nil {
+		return renderer.Output{}, err
+	}
+	result, kept := t.result, newKeeper(p, t)
+	if t.anyLands() {
+		if result, err = p.execute(kept.answer); err != nil {
+			return renderer.Output{}, err
+		}
+	}
+	manifests := arrange(p.definitions, result.manifests)
+	return renderer.Output{Manifests: manifests, Size: result.size, Notes: result.notes, Once: kept.made, Warnings: kept.warnings}, nil
+}
+
+// result is what one execution of the templates has written.
+type result struct {
+	manifests []document.Manifest
+	notes     string
+	size      int
+}
+
+// execute runs the templates once. answer stands in for the functions that generate values.
+func (p *prepared) execute(answer func(call) (any, error)) (result, error) {
+	type outcome struct {
+		texts map[string]string
+		err   error
+	}
+	var expired atomic.Bool
+	done := make(chan outcome, 1)
+	go func() {
+		helm := engine.Engine{CustomTemplateFuncs: p.functions(&calls{answer: answer, expired: &expired})}
+		texts, err := helm.RenderWithContext(context.Background(), p.tree, copyValues(p.scope))
+		done <- outcome{texts, err}
+	}()
+	select {
+	case o := <-done:
+		if o.err != nil {
+			return result{}, p.templateError(o.err)
+		}
+		return p.read(o.texts)
+	case <-time.After(maxRenderTime):
+		expired.Store(true)
+		return result{}, p.at.Errorf("the chart's templates ran past the limit of %s", maxRenderTime)
+	}
+}
+
+// maxRenderTime ends a template that loops for ever. It allows for the making of large keys, and for lookups.
+const maxRenderTime = time.Minute
+
+func (p *prepared) functions(c *calls) template.FuncMap {
+	funcs := renderer.Repeatable()
+	maps.Copy(funcs, c.functions())
+	funcs["now"] = func() time.Time { return p.in.Moment.Now.Add(p.in.ClockAhead) }
+	funcs["lookup"] = p.lookup
+	if p.in.Lenient {
+		maps.Copy(funcs, lenientFunctions())
+	}
+	return funcs
+}
+
+// lenientFunctions let a chart render values that it would refuse, as far as that goes.
+func lenientFunctions() template.FuncMap {
+	return template.FuncMap{
+		"required": func(_ string, value any) any { return cmp.Or(value, any("")) },
+		"fail":     func(string) string { return "" },
+	}
+}
+
+func (p *prepared) lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
+	if p.in.Lookup == nil {
+		return map[string]any{}, nil
+	}
+	found, err := p.in.Lookup(renderer.Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name})
+	return copyValues(found), err
+}
+
+func (p *prepared) read(texts map[string]string) (result, error) {
+	var r result
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		if r.size += len(texts[name]); r.size > document.MaxBytes {
+			return r, p.at.Errorf("the chart's output exceeds the limit of %d MiB", document.MaxBytes>>20)
+		}
+		if strings.HasSuffix(name, notesFile) {
+			continue
+		}
+		found, err := p.manifests(name, texts[name])
+		if err != nil {
+			return r, err
+		}
+		r.manifests = append(r.manifests, found...)
+	}
+	r.notes = strings.TrimSpace(texts[path.Join(p.tree.Name(), "templates", notesFile)])
+	return r, nil
+}
+
+// manifests is [Manifests], which it calls once for each text.
+func (c *Chart) manifests(file, text string) ([]document.Manifest, error) {
+	key := [2]string{file, text}
+	if known, found := c.parsed.Load(key); found {
+		return known.([]document.Manifest), nil
+	}
+	found, err := Manifests(file, text)
+	if err == nil {
+		c.parsed.Store(key, found)
+	}
+	return found, err
+}
+
+// refusal is how Helm words the message of required and of fail.
+var refusal = regexp.MustCompile(`(?s)^(?:execution|parse) error at \((.*?):(\d+)(?::\d+)?\): (.*)$`)
+
+func (p *prepared) templateError(err error) error {
+	text := strings.TrimSpace(err.Error())
+	if parts := refusal.FindStringSubmatch(text); parts != nil {
+		line, _ := strconv.Atoi(parts[2])
+		return document.Position{File: parts[1], Line: line}.Errorf("%s", strings.TrimSpace(parts[3]))
+	}
+	if strings.Contains(text, "no template") && !p.hasHelpers() {
+		text += "\nThe chart has no file such as _helpers.tpl. go:embed leaves those out, unless its pattern begins with all:"
+	}
+	return p.at.Errorf("%s", text)
+}
+
+func (p *prepared) hasHelpers() bool {
+	for _, file := range p.tree.Templates {
+		if strings.HasPrefix(path.Base(file.Name), "_") {
+			return true
+		}
+	}
+	return false
+}
+
+var errExpired = errors.New("the time is up")
+
+func objectsOf(manifests []document.Manifest) []object.Object {
+	objects := make([]object.Object, len(manifests))
+	for i, m := range manifests {
+		objects[i] = m.Object
+	}
+	return objects
+}
