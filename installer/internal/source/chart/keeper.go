@@ -93,7 +93,8 @@ func newKeeper(p *prepared, t *trace) *keeper {
 		for _, c := range t.calls {
 			i := slices.IndexFunc(unused, func(s *stored) bool { return s.Family == c.family() && meet(s.Places, c.places, same) })
 			if i >= 0 && k.values[c.callID] == nil {
-				k.values[c.callID], unused = unused[i], slices.Delete(unused, i, i+1)
+				k.values[c.callID] = unused[i]
+				unused = slices.Delete(unused, i, i+1)
 			}
 		}
 	}
