@@ -45,5 +45,9 @@ func read(at document.Position, text string) ([]document.Manifest, error) {
 	if len(o) == 0 {
 		return nil, nil
 	}
+	// An object is found again by its name, so a hook that leaves its name to the server gets a fixed one.
+	if prefix := o.Str("metadata", "generateName"); o.Name() == "" && prefix != "" && o.IsHelmHook() {
+		o = o.With(prefix+object.Digest(at.File)[:5], "metadata", "name").With(nil, "metadata", "generateName")
+	}
 	return document.ManifestsOf(document.Document{Value: o.Get(), Position: at})
 }

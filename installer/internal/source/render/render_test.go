@@ -47,6 +47,10 @@ func expect(t *testing.T, r *Release, err error, wants ...string) {
 	}
 }
 
+func hook(annotations string) string {
+	return "{apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {" + annotations + "}}}"
+}
+
 func configMap(data string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  " + data + "\n"
 }
@@ -144,7 +148,9 @@ func TestRefusals(t *testing.T) {
 		"\n" + `{{ tpl "{{ tpl . . }}" "{{ tpl . . }}" }}`:                                         "a.yaml.tmpl:2: templates nest deeper",
 		"\n" + `{{ tpl "{{ nonsense }}" . }}`:                                                      `a.yaml.tmpl:2: function "nonsense" not defined`,
 		"# nothing":                                                                                "empty",
-		`{apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {davit/hook: pre-install}}}`: "a hook is a Job",
+		hook("davit/hook: pre-delete"):                                                             "the events are",
+		hook("davit/hook: test, davit/hook-weight: heavy"):                                         "must be a whole number",
+		hook("davit/hook: post-install, davit/hook-when: later"):                                   `takes only "ready"`,
 	} {
 		if _, err := renderFiles(Request{}, "a.yaml.tmpl", text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.50q: got %v, want %q", text, err, want)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
+	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/renderer"
 )
 
@@ -26,8 +27,9 @@ func (c *canned) Render(in renderer.Input) (renderer.Output, error) {
 func TestRenderersAreJoinedInOrder(t *testing.T) {
 	first := &canned{out: renderer.Output{Notes: "one", Once: object.Object{"a": "1"}, Fresh: []string{"a"}, Images: []string{"x:1"}}}
 	second := &canned{out: renderer.Output{Notes: "two", Once: object.Object{"b": "2"}, Fresh: []string{"b"}, Images: []string{"y:1"}}}
-	source := &Source{renderers: []renderer.Renderer{first, &canned{}, second}, defaults: object.Object{"size": "small"}}
-	req := Request{Namespace: "away", Settings: settings.Settings{Values: object.Object{"size": nil}}, Once: object.Object{"old": "0"}, Lenient: true}
+	version := &bundle.Version{Bundle: &bundle.Bundle{Name: "app"}}
+	source := &Source{Version: version, renderers: []renderer.Renderer{first, &canned{}, second}, defaults: object.Object{"size": "small"}}
+	req := Request{Namespace: "away", Moment: &settings.Moment{Revision: 7}, Settings: settings.Settings{Values: object.Object{"size": nil}}, Once: object.Object{"old": "0"}, Lenient: true}
 
 	got, err := source.runRenderers(req)
 	want := renderer.Output{Notes: "one\n\ntwo", Once: object.Object{"old": "0", "a": "1", "b": "2"}, Fresh: []string{"a", "b"}, Images: []string{"x:1", "y:1"}}
@@ -35,7 +37,7 @@ func TestRenderersAreJoinedInOrder(t *testing.T) {
 		t.Error(diff, err)
 	}
 	wantInput := renderer.Input{
-		Namespace: "away", Values: object.Object{"size": nil}, Defaults: object.Object{"size": "small"},
+		Name: "app", Moment: settings.Moment{Revision: 7}, Namespace: "away", Values: object.Object{"size": nil}, Defaults: object.Object{"size": "small"},
 		Once: object.Object{"old": "0", "a": "1"}, Lenient: true,
 	}
 	if diff := gocmp.Diff(wantInput, second.in); diff != "" {

@@ -1,7 +1,9 @@
 package values
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"unicode/utf8"
 
@@ -14,7 +16,7 @@ import (
 
 // Flags are the values given on a command line.
 type Flags struct {
-	Files, Set, SetString, SetFile []string
+	Files, SetJSON, Set, SetString, SetFile, SetLiteral []string
 }
 
 // Add adds the flags.
@@ -23,6 +25,8 @@ func (f *Flags) Add(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.Set, "set", nil, "Set values: KEY=VALUE[,KEY=VALUE]")
 	flags.StringArrayVar(&f.SetString, "set-string", nil, "Set values that stay text even if they look like numbers")
 	flags.StringArrayVar(&f.SetFile, "set-file", nil, "Set a value to a file's text: KEY=FILE")
+	flags.StringArrayVar(&f.SetJSON, "set-json", nil, "Set values from JSON: KEY=JSON[,KEY=JSON], or one JSON object")
+	flags.StringArrayVar(&f.SetLiteral, "set-literal", nil, "Set one value to a text as it stands, commas and all: KEY=TEXT")
 }
 
 // Read combines the flags in Helm's order, and with Helm's types of number. read returns a file's bytes.
@@ -53,9 +57,11 @@ func (f *Flags) Read(read func(name string) ([]byte, error)) (object.Object, err
 		given []string
 		parse func(string, map[string]any) error
 	}{
+		{"--set-json", f.SetJSON, parseJSON},
 		{"--set", f.Set, strvals.ParseInto},
 		{"--set-string", f.SetString, strvals.ParseIntoString},
 		{"--set-file", f.SetFile, func(s string, dest map[string]any) error { return strvals.ParseIntoFile(s, dest, content) }},
+		{"--set-literal", f.SetLiteral, strvals.ParseLiteralInto},
 	} {
 		for _, assignment := range flag.given {
 			if err := lists.add(flag.name, assignment); err != nil {
@@ -69,9 +75,22 @@ func (f *Flags) Read(read func(name string) ([]byte, error)) (object.Object, err
 	return given, nil
 }
 
+func parseJSON(assignment string, into map[string]any) error {
+	if !strings.HasPrefix(strings.TrimSpace(assignment), "{") {
+		return strvals.ParseJSON(assignment, into)
+	}
+	var layer map[string]any
+	err := json.Unmarshal([]byte(assignment), &layer)
+	maps.Copy(into, Overlay(into, layer))
+	return err
+}
+
 // flagError names the key alone: the library quotes the text after a comma, which may be part of a password.
 func flagError(flag, assignment string, err error) error {
 	key, _, _ := strings.Cut(assignment, "=")
+	if strings.HasPrefix(strings.TrimSpace(key), "{") {
+		key = "{...}"
+	}
 	if strings.Contains(err.Error(), "has no value") {
 		return fmt.Errorf(`%s %s: expected KEY=VALUE; write a comma in a value as \,`, flag, key)
 	}
