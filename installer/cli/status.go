@@ -93,7 +93,7 @@ func (a *app) history() *cobra.Command {
 			case output == terminal.JSON:
 				return v.PrintJSON(revisions)
 			case len(revisions) == 0:
-				v.Log.Infof("%s is not installed in namespace %s.", v.bundle.Name(), v.namespace())
+				v.Log.Infof("%s is not installed in namespace %s.", cmp.Or(v.name, v.bundle.Name()), v.namespace())
 			default:
 				v.printHistory(revisions)
 			}
