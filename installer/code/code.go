@@ -81,6 +81,8 @@ const (
 	DeleteHooks Finding = "delete-hooks"
 	// CertificateDue: a generated certificate is near its end, or was made for other names.
 	CertificateDue Finding = "certificate-due"
+	// ValueNotRecovered: a live text holds a generated value that cannot be read back, and so stays as it is.
+	ValueNotRecovered Finding = "value-not-recovered"
 	// EditsDeleted: an object is deleted with the operator's edits.
 	EditsDeleted Finding = "edits-deleted"
 	// OldValuesRefused: the version cannot render the previous values, so new values beat no edit.

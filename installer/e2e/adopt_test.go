@@ -11,13 +11,13 @@ import (
 	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
-func (a *app) helm(major int, args ...string) outcome {
+func (a *app) helm(major int, args ...string) {
 	a.t.Helper()
 	helm, err := testcluster.Helm(major)
 	if err != nil {
 		lacks(a.t, err)
 	}
-	return a.program(helm, args...).exits(0)
+	a.program(helm, args...).exits(0)
 }
 
 // installWith installs manifests in the app's namespace with another tool.

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/davit/davit/installer/code"
@@ -152,13 +153,24 @@ func (t Target) loadRollback(ctx context.Context, to *record.Revision) (*record.
 
 // observe works out the objects, and reads them. What is rendered may then depend on what was read.
 func (t Target) observe(ctx context.Context, in *plan.Input, source *render.Source, model *record.Revision) (err error) {
-	if in.Desired, err = desire(*in, source, model); err != nil {
+	if source != nil && source.Chart != nil {
+		in.Desired, source, err = t.desireChart(ctx, *in, source)
+	} else {
+		in.Desired, err = desire(*in, source, model)
+	}
+	if err != nil {
 		return err
 	}
 	if in.Objects, err = observe.Objects(ctx, t.Client, plan.Reads(*in)); err != nil {
 		return err
 	}
-	in.Desired, err = refine(*in, source)
+	if in.Desired, err = refine(*in, source); err != nil || in.Goal.Imported == nil {
+		return err
+	}
+	// An object may have taken over the random name that Helm gave it.
+	unread := slices.DeleteFunc(plan.Reads(*in), func(r plan.Read) bool { _, read := in.Objects[r.ID]; return read })
+	more, err := observe.Objects(ctx, t.Client, unread)
+	maps.Copy(in.Objects, more)
 	return err
 }
 

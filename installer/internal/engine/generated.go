@@ -5,9 +5,11 @@ import (
 	"encoding/base64"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/source/chart"
 
 	"github.com/davit/davit/installer/internal/engine/plan"
@@ -78,10 +80,11 @@ func recoverValues(in plan.Input, fresh []string, differing []differingKey) (onc
 	return once, unrecovered
 }
 
+// freshKeys lists the new values that might overwrite a live one.
 func freshKeys(now, stored object.Object) []string {
 	var fresh []string
 	for _, key := range object.Keys(now) {
-		if _, wasStored := stored[key]; !wasStored {
+		if _, wasStored := stored[key]; !wasStored && !chart.JoinsOthers(key, now, stored) {
 			fresh = append(fresh, key)
 		}
 	}
@@ -127,4 +130,15 @@ func liveValues(keys []differingKey) map[string]string {
 		}
 	}
 	return liveFor
+}
+
+// heldWarnings names the texts that keep a live value at the cost of whatever else a chart has changed in them.
+func heldWarnings(held map[object.ID][]string) []plan.Finding {
+	var found []plan.Finding
+	for _, id := range slices.SortedFunc(maps.Keys(held), object.ID.Compare) {
+		f := plan.Warning(code.ValueNotRecovered, id, "keeps its live %s as an edit, because a generated value in it cannot be read back", strings.Join(held[id], ", "))
+		f.Remedy = "before you change a value that this text holds, give the live one as a value of the chart, or make it anew with --regenerate=" + id.Ref()
+		found = append(found, f)
+	}
+	return found
 }

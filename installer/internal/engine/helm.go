@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/davit/davit/installer/internal/cluster/adopt"
@@ -66,16 +69,47 @@ func holdHelmsValues(in plan.Input, source *render.Source, desired plan.Desired)
 	if err != nil {
 		return desired, err
 	}
+	renamed := randomlyNamed(ours.Objects(), release.Manifests)
 	helms := leavesOf(release.Manifests)
 	var held []render.Held
 	for at, value := range leavesOf(ours.Objects()) {
-		if theirs := helms[at]; volatile[at] && theirs != nil && theirs != value {
+		// A key that is held as an edit survives a change of its other lines, which a held value would not.
+		key, _ := strings.CutPrefix(at.Path, "/data/")
+		if slices.Contains(desired.HeldKeys[at.Object], key) {
+			continue
+		}
+		twin, isRenamed := renamed[at.Object]
+		theirs := helms[object.Place{Object: cmp.Or(twin, at.Object), Path: at.Path}]
+		if (volatile[at] || isRenamed) && theirs != nil && theirs != value {
 			held = append(held, render.Held{Place: at, Rendered: value, Live: theirs})
 		}
 	}
 	holding, err := renderDesired(in, source, render.WithHeld(ours.Once, held))
 	holding.HeldKeys = desired.HeldKeys
 	return holding, err
+}
+
+// randomlyNamed pairs our objects with those of Helm's whose names differ only in a last word of the same length.
+func randomlyNamed(ours, helms []object.Object) map[object.ID]object.ID {
+	stem := func(id object.ID) object.ID {
+		end := strings.LastIndex(id.Name, "-") + 1
+		id.Name = id.Name[:end] + strings.Repeat("*", len(id.Name)-end)
+		return id
+	}
+	own, theirs := byID(ours), byID(helms)
+	unmatched := map[object.ID][]object.ID{}
+	for id := range theirs {
+		if own[id] == nil {
+			unmatched[stem(id)] = append(unmatched[stem(id)], id)
+		}
+	}
+	pairs := map[object.ID]object.ID{}
+	for id, o := range own {
+		if twins := unmatched[stem(id)]; theirs[id] == nil && !o.IsChartHook() && len(twins) == 1 {
+			pairs[id] = twins[0]
+		}
+	}
+	return pairs
 }
 
 // volatilePlaces are those that differ between two first installs at different times.

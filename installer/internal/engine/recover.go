@@ -48,8 +48,11 @@ func liveCounterpart(texts []differingText, value string) string {
 	word := strings.TrimSpace(value) // a template may trim a certificate
 	for _, d := range texts {
 		for rendered, live := d.rendered, d.live; rendered != "" && live != "" && word != ""; rendered, live = object.Unbase64(rendered), object.Unbase64(live) {
-			if found := inPlaceOf(word, rendered, live); found != "" && utf8.ValidString(found) {
-				return strings.Replace(value, word, found, 1)
+			// A template that has changed the value's case does the same to what is read back.
+			for _, spelled := range []string{word, strings.ToLower(word), strings.ToUpper(word)} {
+				if found := inPlaceOf(spelled, rendered, live); found != "" && utf8.ValidString(found) {
+					return strings.Replace(value, word, found, 1)
+				}
 			}
 		}
 	}
@@ -59,26 +62,47 @@ func liveCounterpart(texts []differingText, value string) string {
 // minEmbedded is the length below which a value may be part of a text by chance.
 const minEmbedded = 8
 
-// inPlaceOf goes by the whole text around the word, or else by its line if only one live line fits that.
+// inPlaceOf goes by the whole text around the word, or else by what leads up to it, if only one place of the live text fits that.
 func inPlaceOf(word, rendered, live string) string {
 	before, after, holds := strings.Cut(rendered, word)
 	if !holds || len(word) < minEmbedded && rendered != word {
 		return ""
 	}
-	if found := between(live, before, after); found != "" {
+	mayHaveLines := strings.Contains(word, "\n") || rendered == word
+	if found := between(live, before, after); found != "" && (mayHaveLines || !strings.Contains(found, "\n")) {
 		return found
 	}
-	before, after = before[strings.LastIndex(before, "\n")+1:], strings.SplitN(after, "\n", 2)[0]
-	var candidates []string
-	for line := range strings.SplitSeq(live, "\n") {
-		if found := between(line, before, after); found != "" {
-			candidates = append(candidates, found)
-		}
-	}
-	if candidates = slices.Compact(candidates); len(candidates) != 1 || strings.Contains(word, "\n") {
+	context := object.ContextAfter(before)
+	if strings.Contains(word, "\n") || strings.TrimSpace(context.Lead) == "" {
 		return ""
 	}
-	return candidates[0]
+	for _, lead := range []string{context.Lead, context.Label()} {
+		if found := wordsAfter(live, lead, context.Headings, after); len(found) == 1 {
+			return found[0]
+		}
+	}
+	return ""
+}
+
+// wordsAfter lists what follows a lead under some headings, up to the end of the line or the first character of rest.
+func wordsAfter(text, lead, headings, rest string) []string {
+	var found []string
+	for at := 0; strings.Contains(text[at:], lead); {
+		at += strings.Index(text[at:], lead) + len(lead)
+		context := object.ContextAfter(text[:at])
+		if context.Headings != headings || context.Lead != lead && context.Label() != lead {
+			continue
+		}
+		word, _, _ := strings.Cut(text[at:], "\n")
+		// A password may itself hold the character that ends it.
+		if ownLine, _, _ := strings.Cut(rest, "\n"); strings.HasSuffix(word, ownLine) {
+			word = strings.TrimSuffix(word, ownLine)
+		} else {
+			word, _, _ = strings.Cut(word, ownLine[:1])
+		}
+		found = append(found, word)
+	}
+	return slices.Compact(found)
 }
 
 func between(text, before, after string) string {

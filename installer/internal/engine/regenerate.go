@@ -23,6 +23,7 @@ func regenerate(in plan.Input, source *render.Source, before plan.Desired) (plan
 	if len(in.Request.Regenerate) == 0 {
 		return before, nil
 	}
+	before = keepStanding(in, source, before)
 	named, err := namedObjects(in.Request.Regenerate, before.Objects)
 	if err != nil {
 		return before, err
@@ -50,6 +51,12 @@ func regenerate(in plan.Input, source *render.Source, before plan.Desired) (plan
 		}
 	}
 	after, err := renderDesired(in, source, once)
+	rendered := byID(after.Objects)
+	for _, o := range made.Objects {
+		if writtenOnlyOnce := renewed[o.ID()] && rendered[o.ID()] == nil; writtenOnlyOnce {
+			after.Objects = append(after.Objects, o)
+		}
+	}
 	after.HeldKeys = maps.Clone(before.HeldKeys)
 	maps.DeleteFunc(after.HeldKeys, func(id object.ID, _ []string) bool { return renewed[id] })
 	after.Renewed = renewed

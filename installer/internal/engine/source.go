@@ -75,6 +75,9 @@ func refine(in plan.Input, source *render.Source) (plan.Desired, error) {
 	if source == nil {
 		return desired, nil
 	}
+	if source.Chart != nil {
+		desired.Findings = append(desired.Findings, heldWarnings(desired.HeldKeys)...)
+	}
 	// The values that a rollback brings back are older than any edit, and so beat none.
 	if in.Request.Command == plan.Install {
 		desired = compareValues(in, source, desired)

@@ -73,7 +73,7 @@ func (p *Plan) moment() *settings.Moment {
 // onlyEchoesCluster reports whether manifests may differ from the recorded ones merely because a chart has
 // looked up what its own install has brought about, such as a claim's volume.
 func (p *Plan) onlyEchoesCluster() bool {
-	return p.Desired.ReadsCluster && p.Goal.KeepsMoment && p.Request.Command == Install
+	return p.Desired.ReadsCluster && p.Goal.KeepsMoment && p.Request.Command == Install && len(p.Desired.Renewed) == 0
 }
 
 // isFromFolder reports whether a live object is a CRD that Helm may have created from a chart's crds folder.

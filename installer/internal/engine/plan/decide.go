@@ -34,7 +34,7 @@ func Decide(in Input) (*Plan, []Question, error) {
 }
 
 func (p *Plan) decideSteps(subjects []Subject) ([]Question, error) {
-	ordinary, hooks := splitHooks(subjects)
+	ordinary, hooks := p.splitHooks(subjects)
 	if p.Request.Command == Test {
 		return p.decideTests(hooks), nil
 	}

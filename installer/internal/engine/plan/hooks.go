@@ -60,10 +60,13 @@ func isHook(manifest object.Object) bool { return len(manifest.Hooks()) > 0 }
 
 // splitHooks takes the hooks, which are run, out of what is kept up to date. A hook that only stands
 // in for an ordinary object of its name is dropped, and that object is written early instead.
-func splitHooks(subjects []Subject) (ordinary, hooks []Subject) {
+// So is one whose values are made anew, which cannot wait for its event.
+func (b *basis) splitHooks(subjects []Subject) (ordinary, hooks []Subject) {
 	position := map[object.ID]int{}
 	for _, s := range subjects {
-		if !isHook(s.Manifest) {
+		_, listed := position[s.ID]
+		isRenewed := b.Desired.Renewed[s.ID] && s.ID.Traits().HoldsKeys && b.Objects[s.ID].Live != nil
+		if !isHook(s.Manifest) || isRenewed && !listed {
 			position[s.ID], ordinary = len(ordinary), append(ordinary, s)
 		}
 	}

@@ -16,6 +16,8 @@ func (d *decider) originOf(s *Step, adopting bool) origin {
 		return origin{base: s.Live.With(s.Recorded.Manifest["metadata"], "metadata")}
 	case d.olderThanRecord(s):
 		return d.restoredOrigin(s)
+	case s.isLeftByHelm() && s.Recorded != nil:
+		return origin{base: s.Recorded.Base().WithAnnotation(object.ChartHookAnnotation, "")}
 	case !adopting && s.Recorded != nil:
 		return originIn(s.Recorded)
 	case isNamespace(s.ID):

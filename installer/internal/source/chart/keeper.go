@@ -23,9 +23,11 @@ const keyPrefix = "davit/chart/"
 type stored struct {
 	Family family `json:"family"`
 	Value  any    `json:"value"`
-	// Places are where it first landed, and Rank tells apart the values that share them all.
+	// Places are where it has landed, and Rank tells apart the values that share them all.
 	Places []place `json:"places"`
 	Rank   int     `json:"rank,omitempty"`
+	// Version is that of the chart which last used it.
+	Version string `json:"version"`
 	// Subject is a digest of the names that a certificate was made for.
 	Subject string `json:"subject,omitempty"`
 
@@ -85,26 +87,8 @@ type keeper struct {
 }
 
 func newKeeper(p *prepared, t *trace) *keeper {
-	k := &keeper{prepared: p, trace: t, values: map[callID]*stored{}, unpublished: map[string]bool{}, made: object.Object{}}
-	unused := storedIn(p.in.Once)
-	samePlace := func(a, b place) bool { return a == b }
-	sameField := func(a, b place) bool { return a.Place == b.Place }
-	for _, same := range []func(a, b place) bool{samePlace, sameField} {
-		for _, c := range t.calls {
-			i := slices.IndexFunc(unused, func(s *stored) bool { return s.Family == c.family() && meet(s.Places, c.places, same) })
-			if i >= 0 && k.values[c.callID] == nil {
-				k.values[c.callID] = unused[i]
-				unused = slices.Delete(unused, i, i+1)
-			}
-		}
-	}
-	return k
-}
-
-func meet(some, others []place, same func(a, b place) bool) bool {
-	return slices.ContainsFunc(some, func(a place) bool {
-		return slices.ContainsFunc(others, func(b place) bool { return same(a, b) })
-	})
+	values := match(t.calls, storedIn(p.in.Once), p.Version)
+	return &keeper{prepared: p, trace: t, values: values, unpublished: map[string]bool{}, made: object.Object{}}
 }
 
 func (k *keeper) answer(c call) (any, error) {
@@ -122,6 +106,12 @@ func (k *keeper) answer(c call) (any, error) {
 			return nil, err
 		}
 	}
+	if s.Version != k.Version {
+		s.Version, s.Places = k.Version, sorted(slices.Concat(s.Places, traced.places))
+		if err := k.store(s); err != nil {
+			return nil, err
+		}
+	}
 	if c.family() == authority && !traced.verbatim {
 		k.unpublished[object.AsMap(s.Value).Str("Cert")] = true
 	}
@@ -132,7 +122,7 @@ func (k *keeper) answer(c call) (any, error) {
 }
 
 func (k *keeper) newStored(c call, places []place) *stored {
-	s := &stored{Family: c.family(), Places: places}
+	s := &stored{Family: c.family(), Places: places, Version: k.Version}
 	for ; ; s.Rank++ {
 		s.key = fmt.Sprintf("%s%s/%s", keyPrefix, s.Family, object.Digest(places, s.Rank)[:16])
 		if k.in.Once[s.key] == nil && k.made[s.key] == nil {
@@ -153,6 +143,10 @@ func (k *keeper) generate(s *stored, c call) (err error) {
 		return err
 	}
 	s.Subject = c.subject()
+	return k.store(s)
+}
+
+func (k *keeper) store(s *stored) (err error) {
 	k.made[s.key], err = values.Stored(s)
 	return err
 }

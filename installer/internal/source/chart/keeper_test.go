@@ -1,8 +1,11 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -141,5 +144,44 @@ func TestAValueThatLandsNowhereIsNotStored(t *testing.T) {
 	s.render("password: given", "templates/a.yaml", configMap("a", "k: {{ .Values.password | default (randAlphaNum 16) }}"))
 	if len(s.once) > 0 {
 		t.Errorf("stored %v", s.once)
+	}
+}
+
+func TestASwitchNeverMovesAPasswordInsideAText(t *testing.T) {
+	t.Parallel()
+	for name, entry := range map[string]string{
+		"yaml":        "\n  {{ $user }}:\n    password: PASSWORD",
+		"list":        "\n  - name: {{ $user }}\n    password: PASSWORD",
+		"ini":         "\n  [{{ $user }}]\n  password = PASSWORD",
+		"properties":  "\n  {{ $user }}=PASSWORD",
+		"pretty json": "\n  {\n    \"name\": \"{{ $user }}\",\n    \"password\": \"PASSWORD\"\n  },",
+	} {
+		for _, password := range []string{"{{ randAlphaNum 16 }}", "{{ randAlphaNum 16 | lower }}"} {
+			file := configMap("a", "conf: |{{ range $user := .Values.users }}"+strings.Replace(entry, "PASSWORD", password, 1)+"{{ end }}")
+			s, seen := newSite(t), map[string]string{}
+			for _, users := range []string{"bob,eve", "amy,bob,eve", "eve", "eve,zed", "bob"} {
+				found := regexp.MustCompile(`\w{16}`).FindAllString(s.render("users: ["+users+"]", "templates/a.yaml", file)["a.conf"], -1)
+				for i, user := range strings.Split(users, ",") {
+					if seen[user] = cmp.Or(seen[user], found[i]); seen[user] != found[i] {
+						t.Errorf("%s, %s: the password of %s changed with %s", name, password, user, users)
+					}
+				}
+			}
+			if distinct := slices.Compact(slices.Sorted(maps.Values(seen))); len(distinct) != 4 {
+				t.Errorf("%s, %s: users share a password: %v", name, password, seen)
+			}
+		}
+	}
+}
+
+func TestAPasswordOutlastsChangesAroundIt(t *testing.T) {
+	t.Parallel()
+	const dsn = "k: host={{ .Values.host }} password={{ randAlphaNum 16 }}"
+	s := newSite(t)
+	_, password, _ := strings.Cut(s.render("host: a", "templates/a.yaml", configMap("a", dsn))["a.k"], "password=")
+	otherHost := s.render("host: b", "templates/a.yaml", configMap("a", dsn))["a.k"]
+	reworded := s.render("", "Chart.yaml", strings.Replace(metadata, "1.0.0", "2.0.0", 1), "templates/a.yaml", configMap("a", "k: |\n  db:\n    secret: {{ randAlphaNum 16 }}"))["a.k"]
+	if !strings.Contains(otherHost, password) || !strings.Contains(reworded, password) {
+		t.Errorf("%q is not in %q and %q", password, otherHost, reworded)
 	}
 }

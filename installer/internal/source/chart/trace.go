@@ -4,21 +4,16 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // This file finds out where each generated value lands. The order of calls cannot tell, since it
 // shifts whenever a value, a lookup or a new version switches one of them on or off.
-
-// place is where a generated value lands. It is part of the record's format.
-type place struct {
-	object.Place
-	// After is a digest of the words before the value, if it is part of a text.
-	After string `json:"after,omitempty"`
-}
 
 // traced is a call, and where its value lands.
 type traced struct {
@@ -91,7 +86,7 @@ func (c call) newMarker(salt string) (any, error) {
 	if c.hasRandomMarker() {
 		return c.generate()
 	}
-	unique := func(part string) string { return object.Digest(salt, part, c.callID.String(), c.args) }
+	unique := func(part string) string { return object.Digest(salt, part, c.String(), c.args) }
 	block := func(part string) string {
 		return fmt.Sprintf("-----BEGIN %s-----\n%s\n-----END %[1]s-----\n", markerLabel, unique(part))
 	}
@@ -128,12 +123,14 @@ func (c *traced) words() []string {
 
 func (c *traced) hasFewResults() bool { return len(c.words()) == 0 }
 
+const maskedValue = "\x00"
+
 // mask hides all markers, which differ from trace to trace.
 func (t *trace) mask() *strings.Replacer {
 	var pairs []string
 	for _, c := range t.calls {
 		for _, word := range c.words() {
-			pairs = append(pairs, word, "*")
+			pairs = append(pairs, word, maskedValue)
 		}
 	}
 	return strings.NewReplacer(pairs...)
@@ -144,7 +141,7 @@ func (t *trace) texts(r result) map[object.Place]string {
 	all, mask := map[object.Place]string{}, t.mask()
 	for _, o := range objectsOf(r.manifests) {
 		for at, value := range o.Leaves() {
-			at.Object.Name = mask.Replace(at.Object.Name)
+			at.Object.Name = strings.ReplaceAll(mask.Replace(at.Object.Name), maskedValue, "*")
 			all[at] += fmt.Sprint(value)
 		}
 	}
@@ -156,19 +153,28 @@ func (t *trace) search(texts map[object.Place]string, c *traced) []place {
 	for _, word := range c.words() {
 		for at, text := range texts {
 			if plain, holds := object.DecodedWith(text, word); holds {
-				found = append(found, place{Place: at, After: t.wordsBefore(plain, word)})
+				before, _, _ := strings.Cut(openingLine.ReplaceAllString(plain, ""), word)
+				found = append(found, placeAfter(at, t.mask().Replace(before)))
 			}
 		}
 	}
 	return sorted(found)
 }
 
-func (t *trace) wordsBefore(text, word string) string {
-	before, _, _ := strings.Cut(text, word)
-	if before = strings.TrimSpace(before[strings.LastIndex(before, "\n")+1:]); before == "" {
-		return ""
+// openingLine begins a marker for a certificate or a key.
+var openingLine = regexp.MustCompile(`-----BEGIN ` + markerLabel + `-----(\s|\\n)*`)
+
+// placeOfChange is the place of the word in which two texts begin to differ.
+func (t *trace) placeOfChange(at object.Place, text, other string) place {
+	if at.Object.Traits().HoldsSecrets && strings.HasPrefix(at.Path, "/data/") {
+		text, other = object.Unbase64(text), object.Unbase64(other)
 	}
-	return object.Digest(t.mask().Replace(before))[:12]
+	same := 0
+	for same < min(len(text), len(other)) && text[same] == other[same] {
+		same++
+	}
+	before := strings.TrimRightFunc(text[:same], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '+' || r == '/' })
+	return placeAfter(at, t.mask().Replace(before))
 }
 
 // probe finds the places of values that templates transform, by changing their markers and seeing what follows.
@@ -209,7 +215,7 @@ func (p *prepared) placesOf(t *trace, texts map[object.Place]string, calls []*tr
 	now := t.texts(result)
 	for at := range maps.Keys(texts) {
 		if text, stays := now[at]; stays && text != texts[at] {
-			changed = append(changed, place{Place: at})
+			changed = append(changed, t.placeOfChange(at, texts[at], text))
 		}
 	}
 	// A checksum follows every value of a file, and so tells none from another.
