@@ -130,6 +130,11 @@ func statusOf(err error) int {
 
 // explain words a registry's failure with what to do about it.
 func explain(ctx context.Context, ref imageref.Ref, err error) error {
+	return explainAbout(ctx, "image "+ref.String(), ref, err)
+}
+
+// explainAbout is explain for what need not be an image.
+func explainAbout(ctx context.Context, subject string, ref imageref.Ref, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
@@ -147,7 +152,7 @@ func explain(ctx context.Context, ref imageref.Ref, err error) error {
 	case status == 0 && strings.Contains(text, "HTTP response to HTTPS client"):
 		return fmt.Errorf("registry %s has no TLS; pass --plain-http to allow that", ref.Host)
 	}
-	return fmt.Errorf("image %s: %w", ref, err)
+	return fmt.Errorf("%s: %w", subject, err)
 }
 
 // retry repeats a transfer that broke off. The library retries requests, but not a body that it has begun to stream.

@@ -47,6 +47,7 @@ func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror ima
 	}
 	var names []string
 	for _, version := range versions {
+		// Render normalises the numbers, and needs Helm's types to tell a chart which were integers.
 		release, err := b.Render(installer.RenderOptions{Version: version, Settings: installer.Settings{Values: given}})
 		if err != nil {
 			return nil, err
@@ -65,6 +66,8 @@ func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror ima
 type Access struct {
 	username, caFile         string
 	passwordStdin, plainHTTP bool
+	// password is asked for once, and loginHost is the registry that it has gone to.
+	password, loginHost string
 }
 
 // Add adds the flags.
@@ -81,11 +84,12 @@ func (a *Access) Read(t *terminal.Terminal) (access images.Access, err error) {
 	if (a.username != "") != a.passwordStdin {
 		return access, errors.New("--registry-username and --registry-password-stdin go together")
 	}
-	if a.passwordStdin {
-		if access.Password, err = t.ReadPassword(); err != nil {
+	if a.passwordStdin && a.password == "" {
+		if a.password, err = t.ReadPassword(); err != nil {
 			return access, err
 		}
 	}
+	access.Password = a.password
 	if a.caFile != "" {
 		if access.CA, err = os.ReadFile(a.caFile); err == nil && len(access.CA) == 0 {
 			err = fmt.Errorf("%s is empty", a.caFile)
@@ -97,7 +101,7 @@ func (a *Access) Read(t *terminal.Terminal) (access images.Access, err error) {
 // Pull says which images to download, and from where.
 type Pull struct {
 	Selection
-	access    Access
+	Access    Access
 	platforms []string
 	source    string
 }
@@ -105,7 +109,7 @@ type Pull struct {
 // Add adds the flags.
 func (p *Pull) Add(flags *pflag.FlagSet) {
 	p.Selection.Add(flags)
-	p.access.Add(flags)
+	p.Access.Add(flags)
 	flags.StringSliceVar(&p.platforms, "platform", nil, "Keep only these platforms, such as linux/amd64")
 	flags.StringVar(&p.source, "source-registry", "", "Pull from this mirror, not from each image's own registry")
 }
@@ -120,7 +124,12 @@ func (p *Pull) Resolve(ctx context.Context, b *installer.Bundle, t *terminal.Ter
 	if err != nil {
 		return nil, err
 	}
-	access, err := p.access.Read(t)
+	if len(refs) > 0 {
+		if err := p.Access.keepLoginTo(mirror.Move(refs[0]).Host); err != nil {
+			return nil, err
+		}
+	}
+	access, err := p.Access.Read(t)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,143 @@
+package images
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/davit/davit/installer/internal/model/imageref"
+)
+
+// ChartScheme begins the name of a Helm chart in a registry.
+const ChartScheme = "oci://"
+
+// chartLayers are the media types of a chart's archive: today's, and that of Helm before 3.7.
+var chartLayers = []types.MediaType{"application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"}
+
+// ChartRef names a chart in a registry. With neither tag nor digest, it means the newest release.
+type ChartRef struct{ imageref.Ref }
+
+// ParseChartRef reads oci://HOST/PATH, perhaps with :VERSION or @DIGEST.
+func ParseChartRef(text string) (ChartRef, error) {
+	// A tag cannot hold the + of a version, so Helm pushes it as _.
+	plain := strings.ReplaceAll(strings.TrimPrefix(text, ChartScheme), "+", "_")
+	host, _, hasPath := strings.Cut(plain, "/")
+	if strings.Contains(host, "@") {
+		return ChartRef{}, errors.New("a chart's reference takes no credentials; use --registry-username and --registry-password-stdin")
+	}
+	// Unlike an image's, a short name does not mean Docker Hub.
+	namesHost := hasPath && (strings.ContainsAny(host, ".:") || host == "localhost")
+	ref, err := imageref.Parse(plain)
+	if err != nil || !namesHost {
+		return ChartRef{}, fmt.Errorf("%q is not a chart's reference, such as oci://registry.example.com/charts/shop:1.2.0", text)
+	}
+	if !strings.Contains(path.Base(plain), ":") {
+		ref.Tag = ""
+	}
+	return ChartRef{ref}, nil
+}
+
+func (r ChartRef) String() string { return ChartScheme + r.Ref.String() }
+
+// PullChart downloads a chart's archive, of at most maxBytes, and verifies its digest.
+func PullChart(ctx context.Context, ref ChartRef, access Access, maxBytes int64) ([]byte, error) {
+	options, err := access.options()
+	if err != nil {
+		return nil, err
+	}
+	puller, err := remote.NewPuller(options...)
+	if err != nil {
+		return nil, err
+	}
+	repo, err := access.repository(ref.Ref)
+	if err != nil {
+		return nil, err
+	}
+	data, err := chartPull{puller, repo, maxBytes}.archive(ctx, ref.Ref)
+	if statusOf(err) == http.StatusNotFound {
+		return nil, fmt.Errorf("there is no chart %s; check its name and version", ref)
+	}
+	return data, explainAbout(ctx, ref.String(), ref.Ref, err)
+}
+
+type chartPull struct {
+	puller   *remote.Puller
+	repo     name.Repository
+	maxBytes int64
+}
+
+func (p chartPull) archive(ctx context.Context, ref imageref.Ref) (data []byte, err error) {
+	if ref.Tag == "" && ref.Digest == "" {
+		if ref.Tag, err = p.newestTag(ctx); err != nil {
+			return nil, err
+		}
+	}
+	got, err := p.puller.Get(ctx, locate(p.repo, ref))
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := v1.ParseManifest(bytes.NewReader(got.Manifest))
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(manifest.Layers, func(layer v1.Descriptor) bool { return slices.Contains(chartLayers, layer.MediaType) })
+	if i < 0 {
+		return nil, errors.New("it is not a Helm chart")
+	}
+	if manifest.Layers[i].Size > p.maxBytes {
+		return nil, fmt.Errorf("the chart exceeds the limit of %d MiB", p.maxBytes>>20)
+	}
+	err = retry(ctx, func() (err error) {
+		data, err = p.blob(ctx, manifest.Layers[i])
+		return err
+	})
+	return data, err
+}
+
+func (p chartPull) blob(ctx context.Context, d v1.Descriptor) ([]byte, error) {
+	layer, err := p.puller.Layer(ctx, p.repo.Digest(d.Digest.String()))
+	if err != nil {
+		return nil, err
+	}
+	body, err := layer.Compressed()
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	// The library verifies the digest when it meets the end, so ask for one byte more.
+	data, err := io.ReadAll(io.LimitReader(body, d.Size+1))
+	if err == nil && int64(len(data)) != d.Size {
+		err = fmt.Errorf("the registry did not send the %d bytes that its manifest names", d.Size)
+	}
+	return data, err
+}
+
+// newestTag is the highest version that is no pre-release, as Helm chooses it.
+func (p chartPull) newestTag(ctx context.Context) (string, error) {
+	tags, err := p.puller.List(ctx, p.repo)
+	if err != nil {
+		return "", err
+	}
+	var releases []*semver.Version
+	for _, tag := range tags {
+		if v, err := semver.NewVersion(strings.ReplaceAll(tag, "_", "+")); err == nil && v.Prerelease() == "" {
+			releases = append(releases, v)
+		}
+	}
+	if len(releases) == 0 {
+		return "", errors.New("it has no released version; name one after a colon")
+	}
+	return strings.ReplaceAll(slices.MaxFunc(releases, (*semver.Version).Compare).Original(), "+", "_"), nil
+}
