@@ -13,8 +13,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/chart"
 	"github.com/davit/davit/installer/internal/source/document"
 )
 
@@ -34,7 +34,8 @@ type Added struct {
 type addition struct {
 	Added
 	files map[string]string
-	seen  map[object.ID]document.Manifest
+	// parsed are the files that hold manifests, which are converted once all are read.
+	parsed []parsedFile
 	// size and budget hold all the input to the limits of one version.
 	size   int
 	budget document.Budget
@@ -43,6 +44,29 @@ type addition struct {
 // Add makes a new version of the bundle in dir out of files and folders. read reads a file, or
 // standard input for "-". Nothing is written unless all the input is good.
 func Add(dir, version string, inputs []string, read func(string) ([]byte, error)) (*Added, error) {
+	a, err := newAddition(dir, version)
+	if err != nil {
+		return nil, err
+	}
+	for _, input := range inputs {
+		if err := a.addInput(input, read); err != nil {
+			return nil, err
+		}
+	}
+	if err := a.convertAll(); err != nil {
+		return nil, err
+	}
+	if a.Objects+a.Templates == 0 {
+		return nil, errors.New("the input holds no Kubernetes objects")
+	}
+	if a.Objects > document.MaxObjects {
+		return nil, fmt.Errorf("the input exceeds the limit of %d objects", document.MaxObjects)
+	}
+	return &a.Added, a.write(dir)
+}
+
+// newAddition begins a version that the bundle does not have yet.
+func newAddition(dir, version string) (*addition, error) {
 	existing, err := versionsIn(dir)
 	if err != nil {
 		return nil, err
@@ -51,28 +75,17 @@ func Add(dir, version string, inputs []string, read func(string) ([]byte, error)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a version such as 1.2.0", version)
 	}
-	a := &addition{files: map[string]string{}, seen: map[object.ID]document.Manifest{}}
+	a := &addition{files: map[string]string{}}
 	a.Dir, a.ReplacedStarter = filepath.Join(dir, bundle.ManifestsDir, strings.TrimPrefix(version, "v")), holdsOnlyStarter(dir, existing)
 	for _, name := range existing {
 		if semver.MustParse(name).String() == number.String() && !a.ReplacedStarter {
 			return nil, fmt.Errorf("version %s exists; delete %s first to add it again", version, filepath.Join(dir, bundle.ManifestsDir, name))
 		}
 	}
-	for _, input := range inputs {
-		if err := a.addInput(input, read); err != nil {
-			return nil, err
-		}
-	}
-	if a.Objects+a.Templates == 0 {
-		return nil, errors.New("the input holds no Kubernetes objects")
-	}
-	if a.Objects > document.MaxObjects {
-		return nil, fmt.Errorf("the input exceeds the limit of %d objects", document.MaxObjects)
-	}
 	if pinned, err := os.ReadFile(filepath.Join(dir, bundle.VersionFile)); err == nil && !names(pinned, number) {
 		a.Warnings = append(a.Warnings, filepath.Join(dir, bundle.VersionFile)+" names another version, which stays the default")
 	}
-	return &a.Added, a.write(dir)
+	return a, nil
 }
 
 // names reports whether a VERSION file leaves this version free to be the default.
@@ -82,8 +95,17 @@ func names(file []byte, version *semver.Version) bool {
 	return err != nil || pinned.Equal(version)
 }
 
+// MetadataFile is the path of the bundle.yaml in dir, or "" if dir is no bundle.
+func MetadataFile(dir string) string {
+	found, _ := fs.Glob(os.DirFS(dir), bundle.ManifestsDir+"/bundle.y*ml")
+	if len(found) == 0 {
+		return ""
+	}
+	return filepath.Join(dir, found[0])
+}
+
 func versionsIn(dir string) ([]string, error) {
-	if found, _ := fs.Glob(os.DirFS(dir), bundle.ManifestsDir+"/bundle.y*ml"); len(found) == 0 {
+	if MetadataFile(dir) == "" {
 		return nil, fmt.Errorf("%s is not a bundle: it has no %s; 'davit init' makes one", dir, bundle.MetadataFile)
 	}
 	entries, err := os.ReadDir(filepath.Join(dir, bundle.ManifestsDir))
@@ -127,9 +149,12 @@ func isFolder(name string) bool {
 }
 
 // generators are the files of tools whose output is wanted, not their input.
-var generators = map[string]string{"kustomization.yaml": "kustomize build", "kustomization.yml": "kustomize build", "Chart.yaml": "helm template"}
+var generators = map[string]string{"kustomization.yaml": "kustomize build", "kustomization.yml": "kustomize build"}
 
 func (a *addition) addFile(source, name string, read func(string) ([]byte, error)) error {
+	if filepath.Base(name) == chart.MetadataFile || strings.HasSuffix(name, ".tgz") {
+		return fmt.Errorf("%s is no manifest; add a chart with 'davit add DIR --chart CHART', or pipe in the output of 'helm template'", source)
+	}
 	if command := generators[filepath.Base(name)]; command != "" {
 		return fmt.Errorf("%s is no manifest; pipe in the output of '%s' instead, and name the input as -", source, command)
 	}
@@ -164,13 +189,14 @@ func (a *addition) addFile(source, name string, read func(string) ([]byte, error
 	case err != nil:
 		return err
 	}
-	if text, err = a.convert(text, manifests); err != nil || len(manifests) == 0 {
-		return err
+	if len(manifests) == 0 {
+		return nil
 	}
 	if !bundle.IsManifest(name) {
 		name += ".yaml"
 	}
-	a.files[a.freeName(name, bundle.IsSupport(name))] = text
+	name = a.freeName(name, bundle.IsSupport(name))
+	a.files[name], a.parsed = text, append(a.parsed, parsedFile{name, manifests})
 	return nil
 }
 

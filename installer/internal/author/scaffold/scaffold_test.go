@@ -10,8 +10,6 @@ import (
 	"testing"
 	"testing/fstest"
 
-	gocmp "github.com/google/go-cmp/cmp"
-
 	"github.com/davit/davit/installer/internal/source/document"
 )
 
@@ -29,32 +27,15 @@ func pipe(text string) func(string) ([]byte, error) {
 
 const plain = "# Größe\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {token: abc}\n"
 
-func hook(kind, name, events string) string {
-	group := map[string]string{"Job": "batch/"}[kind]
-	return fmt.Sprintf("---\n{apiVersion: %sv1, kind: %s, metadata: {name: %s, annotations: {helm.sh/hook: %q}}}\n", group, kind, name, events)
-}
-
-func TestAddConvertsHelmHooks(t *testing.T) {
-	dir := newBundle(t)
-	input := plain + hook("Job", "migrate", "pre-upgrade, pre-delete") + hook("Pod", "test", "test") + hook("ServiceAccount", "sa", "pre-install") + hook("Job", "late", "post-delete")
-	added, err := Add(dir, "v1.0.0", []string{"-"}, pipe(strings.ReplaceAll(input, "\n", "\r\n")))
-	if err != nil {
-		t.Fatal(err)
-	}
-	got, _ := os.ReadFile(filepath.Join(dir, "manifests/1.0.0/manifests.yaml"))
-	want := plain + "---\napiVersion: batch/v1\nkind: Job\nmetadata:\n  annotations:\n    davit/hook: pre-upgrade,pre-uninstall\n  name: migrate\n" +
-		"---\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: sa\n"
-	if diff := gocmp.Diff(want, string(got)); diff != "" {
-		t.Error(diff)
-	}
-	if all := strings.Join(added.Warnings, "\n"); len(added.Warnings) != 3 || !strings.Contains(all, "same token to every customer") || strings.Contains(all, "abc") {
-		t.Errorf("warnings:\n%s", all)
-	}
+// hook is a Helm hook. more are further annotations.
+func hook(kind, name, events string, more ...string) string {
+	group := map[string]string{"Job": "batch/", "RoleBinding": "rbac.authorization.k8s.io/"}[kind]
+	return fmt.Sprintf("---\n{apiVersion: %sv1, kind: %s, metadata: {name: %s, annotations: {helm.sh/hook: %q, %s}}}\n", group, kind, name, events, strings.Join(more, ", "))
 }
 
 func TestAddReadsWhatKubectlReads(t *testing.T) {
 	const kept = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"k": "x\n"}}`
-	const test = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "t", "annotations": {"helm.sh/hook": "test"}}}`
+	const test = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "t", "annotations": {"helm.sh/hook": "post-delete"}}}`
 	const unended = "---# stays\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  k: |\n    x"
 	for input, want := range map[string]string{
 		kept + "\n" + test:    "---\napiVersion: v1\ndata:\n  k: |\n    x\nkind: ConfigMap\nmetadata:\n  name: a\n",
@@ -116,15 +97,12 @@ func TestBadInputWritesNothing(t *testing.T) {
 	}
 }
 
-func TestAddTellsWhatHelmWouldHaveKept(t *testing.T) {
+func TestAddKeepsWhatHelmWouldHaveKept(t *testing.T) {
 	dir := newBundle(t)
 	kept := "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/resource-policy: Keep}}}\n"
-	added, err := Add(dir, "1.0.0", []string{"-"}, pipe(kept+hook("Secret", "once", "Pre-Install")+hook("Secret", "always", "pre-install,pre-upgrade")))
+	added, err := Add(dir, "1.0.0", []string{"-"}, pipe(kept))
 	if err != nil {
 		t.Fatal(err)
-	}
-	if len(added.Warnings) != 1 || !strings.Contains(added.Warnings[0], "'once' was written by Helm only once") {
-		t.Errorf("warnings %q", added.Warnings)
 	}
 	if got, _ := os.ReadFile(filepath.Join(added.Dir, "manifests.yaml")); !strings.Contains(string(got), `davit/keep: "true"`) {
 		t.Errorf("got %s", got)
