@@ -52,7 +52,7 @@ func openSelf() (*os.File, error) {
 	return os.Open(name)
 }
 
-// newRoot returns the command that holds init, add, lint and pack.
+// newRoot returns the command that holds the vendor's commands.
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "davit",
@@ -61,7 +61,10 @@ func newRoot() *cobra.Command {
 			# From a release's manifests to its installer
 			davit init shop
 			davit add shop 1.0.0 install.yaml
-			davit pack shop -o shop-installer`),
+			davit pack shop -o shop-installer
+
+			# From two releases of a Helm chart
+			davit pack shop-1.0.0.tgz shop-1.1.0.tgz -o shop-installer`),
 		Version: "(devel)",
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
@@ -76,6 +79,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(version)
 	terminal.ActAsRoot(root, root.Name(), templates.CommandGroups{
 		{Message: "Make an installer:", Commands: []*cobra.Command{initCommand(), addCommand(), lintCommand(), packCommand()}},
+		{Message: "Do without one:", Commands: []*cobra.Command{runCommand()}},
 	})
 	return root
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
@@ -13,29 +11,35 @@ import (
 	"github.com/davit/davit/installer/internal/author/lint"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/source/values"
+	"github.com/davit/davit/installer/internal/ui/imageflags"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func lintCommand() *cobra.Command {
 	var given values.Flags
 	var output terminal.Format
+	var access imageflags.Access
+	var details bool
 	cmd := &cobra.Command{
-		Use:   "lint DIR",
-		Short: "Find a bundle's faults, and what its upgrades will replace",
+		Use:   "lint DIR|CHART...",
+		Short: "Find the faults of a bundle or a chart, and what its upgrades will replace",
 		Long: templates.LongDesc(`
 			Renders every version without a cluster. Errors give exit status 1 and stop 'pack';
-			warnings and notes do not.`),
+			warnings and notes do not. CHART is a folder, a .tgz or oci://REF, and each is a version.`),
 		Example: templates.Examples(`
 			# With a value that the operator has to give
-			davit lint shop --set licenceKey=example`),
-		Args: withUsage(cobra.ExactArgs(1)),
-		RunE: run(func(_ context.Context, t *terminal.Terminal, args []string) error {
-			root, err := os.OpenRoot(args[0])
+			davit lint shop --set licenceKey=example
+
+			# What an upgrade between two releases of a chart does, with each field that a CRD narrows
+			davit lint shop-1.0.0.tgz ./chart --details`),
+		Args: withUsage(cobra.MinimumNArgs(1)),
+		RunE: run(func(ctx context.Context, t *terminal.Terminal, args []string) error {
+			s, err := openSubject(ctx, t, &access, args)
 			if err != nil {
 				return err
 			}
-			defer root.Close()
-			findings, err := lintBundle(t, root, &given)
+			defer s.close()
+			findings, err := s.lint(t, &given, details || output == terminal.JSON)
 			if output == terminal.JSON && findings != nil {
 				return cmp.Or(err, t.PrintJSON(findings))
 			}
@@ -49,22 +53,26 @@ func lintCommand() *cobra.Command {
 		}),
 	}
 	given.Add(cmd.Flags())
+	access.Add(cmd.Flags())
+	cmd.Flags().BoolVar(&details, "details", false, "List each way in which a CRD narrows, as JSON output always does")
 	output.Add(cmd.Flags(), terminal.Text, terminal.JSON)
 	return cmd
 }
 
-// lintBundle returns the findings, with paths that lead there from the working directory, and an error if any is one.
-func lintBundle(t *terminal.Terminal, root *os.Root, flags *values.Flags) ([]lint.Finding, error) {
+// lint returns the findings, with paths that lead there from the working directory, and an error if any is one.
+func (s *subject) lint(t *terminal.Terminal, flags *values.Flags, details bool) ([]lint.Finding, error) {
 	given, err := flags.Read(t.ReadFile)
 	if err != nil {
 		return nil, err
 	}
-	findings, err := terminal.Await(t, func() ([]lint.Finding, error) { return lint.Run(root.FS(), given), nil })
+	findings, err := terminal.Await(t, func() ([]lint.Finding, error) {
+		return lint.Run(s.files, lint.Options{Values: given, Details: details})
+	})
 	for i := range findings {
-		findings[i].File = filepath.Join(root.Name(), findings[i].File)
+		findings[i].File = s.locate(findings[i].File)
 	}
 	if n := lint.Count(findings, lint.Error); n > 0 {
-		err = fmt.Errorf("the bundle has %s", english.Count(n, "error"))
+		err = fmt.Errorf("the %s has %s", s.noun(), english.Count(n, "error"))
 	}
 	return findings, err
 }

@@ -3,11 +3,11 @@ package authoring
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +19,7 @@ import (
 	"github.com/davit/davit/installer/internal/author/lint"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/ui/imageflags"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
@@ -35,22 +36,28 @@ type packFlags struct {
 func packCommand() *cobra.Command {
 	var flags packFlags
 	cmd := &cobra.Command{
-		Use:   "pack DIR -o FILE",
-		Short: "Turn a bundle into one executable",
+		Use:   "pack DIR|CHART... -o FILE",
+		Short: "Turn a bundle, or the releases of a Helm chart, into one executable",
 		Long: templates.LongDesc(`
 			Lints the bundle, and appends it to a copy of davit. No Go toolchain is needed, and the
 			same input gives the same bytes. Values given here serve the lint and choose the images;
-			they are not packed.`),
+			they are not packed.
+
+			CHART is a folder, a .tgz or oci://REF. Each is a version, and the chart's name is the
+			installer's name and namespace.`),
 		Example: templates.Examples(`
 			# For this platform
 			davit pack shop -o shop-installer
+
+			# Two releases of a chart
+			davit pack shop-1.0.0.tgz oci://registry.example.com/charts/shop:1.1.0 -o shop-installer
 
 			# For Windows
 			davit pack shop -o shop.exe --base davit-windows-amd64.exe
 
 			# With the default version's images, for a site with no internet
 			davit pack shop -o shop-installer --with-images --platform linux/amd64`),
-		Args: withUsage(cobra.ExactArgs(1)),
+		Args: withUsage(cobra.MinimumNArgs(1)),
 	}
 	cmd.RunE = run(func(ctx context.Context, t *terminal.Terminal, args []string) error {
 		for _, name := range []string{"version", "all-versions", "platform", "source-registry"} {
@@ -58,7 +65,7 @@ func packCommand() *cobra.Command {
 				return fmt.Errorf("--%s chooses images, and needs --with-images", name)
 			}
 		}
-		return flags.pack(ctx, t, args[0])
+		return flags.pack(ctx, t, args)
 	})
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "The installer to write")
 	cmd.Flags().StringVar(&flags.base, "base", "", "The davit binary of the platform to pack for (default this one)")
@@ -68,13 +75,13 @@ func packCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *packFlags) pack(ctx context.Context, t *terminal.Terminal, dir string) error {
-	root, err := os.OpenRoot(dir)
+func (f *packFlags) pack(ctx context.Context, t *terminal.Terminal, names []string) error {
+	s, err := openSubject(ctx, t, &f.pull.Access, names)
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	findings, err := lintBundle(t, root, &f.pull.Values)
+	defer s.close()
+	findings, err := s.lint(t, &f.pull.Values, false)
 	for _, finding := range findings {
 		if finding.Level == lint.Error || finding.Level == lint.Warning && len(findings) <= fewFindings {
 			t.Log.Info(finding)
@@ -84,29 +91,26 @@ func (f *packFlags) pack(ctx context.Context, t *terminal.Terminal, dir string) 
 		return fmt.Errorf("%w; nothing was packed", err)
 	}
 	if len(findings) > 0 {
-		t.Log.Infof("'davit lint %s' has %s and %s.", dir, english.Count(lint.Count(findings, lint.Warning), "warning"), english.Count(lint.Count(findings, lint.Note), "note"))
+		t.Log.Infof("'davit lint %s' has %s and %s.", strings.Join(names, " "), english.Count(lint.Count(findings, lint.Warning), "warning"), english.Count(lint.Count(findings, lint.Note), "note"))
 	}
-	b, err := bundle.Load(root.FS())
+	b, err := bundle.Load(s.files)
 	if err != nil {
 		return err
 	}
-	if err := f.write(ctx, t, b, root.FS()); err != nil {
+	if err := f.write(ctx, t, b, s); err != nil {
 		return err
 	}
 	t.Log.Infof("Packed %s %s into %s.", b.Name, strings.Join(b.VersionNames(), ", "), f.output)
 	return nil
 }
 
-func (f *packFlags) write(ctx context.Context, t *terminal.Terminal, b *bundle.Bundle, fsys fs.FS) error {
+func (f *packFlags) write(ctx context.Context, t *terminal.Terminal, b *bundle.Bundle, s *subject) error {
 	paths, err := b.Paths()
 	if err != nil {
 		return err
 	}
-	if out, err := os.Stat(f.output); err == nil && slices.ContainsFunc(paths, func(name string) bool {
-		input, err := fs.Stat(fsys, name)
-		return err == nil && os.SameFile(input, out)
-	}) {
-		return fmt.Errorf("%s is a file of the bundle; name another with -o", f.output)
+	if s.isMadeOf(f.output, paths) {
+		return fmt.Errorf("%s is a file of the %s; name another with -o", f.output, s.noun())
 	}
 	binary, err := f.openBase()
 	if err != nil {
@@ -117,12 +121,12 @@ func (f *packFlags) write(ctx context.Context, t *terminal.Terminal, b *bundle.B
 	if err != nil {
 		return err
 	}
-	saveImages, err := f.resolveImages(ctx, t, fsys)
+	saveImages, err := f.resolveImages(ctx, t, s.files)
 	if err != nil {
 		return err
 	}
 	return safefile.Write(f.output, 0o755, func(out *os.File) error {
-		return cmp.Or(pack.Write(out, base, fsys, paths, saveImages), context.Cause(ctx))
+		return cmp.Or(pack.Write(out, base, s.files, paths, saveImages), context.Cause(ctx))
 	})
 }
 
@@ -143,5 +147,8 @@ func (f *packFlags) resolveImages(ctx context.Context, t *terminal.Terminal, fsy
 		return nil, err
 	}
 	source, err := f.pull.Resolve(ctx, b, t)
+	if _, doesNotRender := errors.AsType[*document.Error](err); doesNotRender {
+		return nil, fmt.Errorf("%w; the images depend on the values, so --with-images needs an example with --set, which is not packed", err)
+	}
 	return func(out io.WriterAt) error { return imageflags.Download(ctx, t, source, out) }, err
 }

@@ -161,7 +161,7 @@ var ErrDiffers = errors.New("the cluster differs from the bundle")
 
 // ExitCode is the exit status for a command's error: 0 for nil, 2 if diff could not compare, else 1.
 func ExitCode(err error) int {
-	if _, trouble := errors.AsType[diffError](err); trouble {
+	if _, trouble := errors.AsType[terminal.TroubleError](err); trouble {
 		return 2
 	}
 	if err != nil {

@@ -11,16 +11,12 @@ import (
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
-// diffError is a failure of diff, which has an exit status of its own because 1 means "differs".
-type diffError struct{ error }
-
-func (e diffError) Unwrap() error { return e.error }
-
+// asDiffError gives a failure of diff an exit status of its own, because 1 means "differs".
 func asDiffError(err error) error {
 	if err == nil || errors.Is(err, ErrDiffers) {
 		return err
 	}
-	return diffError{err}
+	return terminal.TroubleError{Err: err}
 }
 
 func (a *app) diff() *cobra.Command {
@@ -46,7 +42,7 @@ func (a *app) diff() *cobra.Command {
 		cmd.SilenceErrors = errors.Is(err, ErrDiffers)
 		return asDiffError(err)
 	})
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return diffError{err} })
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return terminal.TroubleError{Err: err} })
 	flags.addCommon(cmd.Flags())
 	flags.addTarget(cmd.Flags())
 	flags.addMerge(cmd.Flags())

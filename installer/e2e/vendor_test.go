@@ -26,7 +26,7 @@ func TestANewBundleInstallsAsItStands(t *testing.T) {
 	a.program(dir+".new", "install", "--upgrade").exits(0).says("ConfigMap 'piped' created", "Deployment 'shop-web' deleted")
 	a.program("davit", "pack", dir, "-o", dir+".bad", "--base", filepath.Join(must(programs()), "myapp")).exits(1).says("not a davit binary")
 	a.program("davit", "pack", dir, "-o", dir+"/manifests/bundle.yaml").exits(1).says("is a file of the bundle")
-	a.program("davit", "pack").exits(1).says("davit pack DIR -o FILE")
+	a.program("davit", "pack").exits(1).says("davit pack DIR|CHART... -o FILE")
 }
 
 func TestPackRefusesABundleWithErrors(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,6 +17,7 @@ import (
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/render"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // Level is how much a finding matters.
@@ -40,21 +42,41 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s:%d: %s: %s", f.File, f.Line, f.Level, f.Message)
 }
 
+// Options adjust a lint.
+type Options struct {
+	// Values are laid over each version's defaults. Their numbers are as values.Flags reads them.
+	Values object.Object
+	// Details reports each way in which a CRD narrows, in place of one finding for the CRD.
+	Details bool
+}
+
 // linter collects the findings of one bundle.
 type linter struct {
 	bundle   *bundle.Bundle
+	settings settings.Settings
+	details  bool
 	findings []Finding
-	// lines holds the files of the version in hand that findings have pointed into.
-	lines map[string][]string
+	// source is the version in hand, and lines holds those of its files that findings have pointed into.
+	source *render.Source
+	lines  map[string][]string
 }
 
-// Run lints every version, rendered with its defaults and the given values.
-func Run(fsys fs.FS, given object.Object) []Finding {
-	l := &linter{findings: []Finding{}}
+// Run lints every version. Faults of the bundle are findings; the error is for values that cannot be used.
+func Run(fsys fs.FS, opts Options) ([]Finding, error) {
+	given, err := values.AsSettings(opts.Values)
+	if err != nil {
+		return nil, fmt.Errorf("the values must be expressible in JSON: %w", err)
+	}
+	l := &linter{settings: given, details: opts.Details, findings: []Finding{}}
+	l.checkBundle(fsys)
+	return l.findings, nil
+}
+
+func (l *linter) checkBundle(fsys fs.FS) {
 	var err error
 	if l.bundle, err = bundle.Load(fsys); err != nil {
 		l.fail(bundle.MetadataFile, err)
-		return l.findings
+		return
 	}
 	for _, name := range l.bundle.Misplaced() {
 		l.add(Warning, document.Position{File: name}, "the file is left out, because it is in no version's folder")
@@ -62,16 +84,15 @@ func Run(fsys fs.FS, given object.Object) []Finding {
 	var previous *release
 	for _, v := range l.bundle.Versions {
 		l.lines = map[string][]string{}
-		current, err := l.render(v, given, previous)
+		current, err := l.render(v, previous)
 		if err != nil {
 			l.fail(v.Dir, err)
-		} else {
+		} else if current != nil {
 			l.checkVersion(current)
 			l.checkUpgrade(previous, current)
 		}
 		previous = current
 	}
-	return l.findings
 }
 
 // Count is the number of findings of a level.
@@ -86,21 +107,27 @@ type release struct {
 	request render.Request
 }
 
-func (l *linter) render(v *bundle.Version, given object.Object, previous *release) (*release, error) {
+// render returns nil, and no error, for a chart that cannot be rendered until the operator gives a value.
+func (l *linter) render(v *bundle.Version, previous *release) (*release, error) {
 	source, err := render.Compile(v)
 	if err != nil {
 		return nil, err
 	}
-	r := &release{source: source, request: render.Request{Namespace: l.bundle.Namespace, Settings: settings.Settings{Values: given}}}
+	l.source = source
+	r := &release{source: source, request: render.Request{Namespace: l.bundle.Namespace, Settings: l.settings}}
 	if previous != nil {
 		r.request.Once = previous.Once
 	}
-	if r.Release, err = source.Render(r.request); err != nil {
+	if source.Chart != nil {
+		if err := l.renderChart(r); err != nil || r.Release == nil {
+			return nil, err
+		}
+	} else if r.Release, err = source.Render(r.request); err != nil {
 		return nil, l.blameValues(r, err)
 	}
 	r.request.Once = r.Once
 	for i, m := range r.Manifests {
-		if slices.Contains(source.Files.Templated, m.File) {
+		if slices.Contains(source.Files.Templated, m.File) || r.isFromChart(m) {
 			r.Manifests[i].Position = l.inTemplate(m)
 		}
 	}
@@ -145,10 +172,17 @@ func (l *linter) add(level Level, at document.Position, format string, args ...a
 
 func (l *linter) linesOf(file string) []string {
 	if l.lines[file] == nil {
-		text, _ := l.bundle.ReadText(file)
-		l.lines[file] = strings.Split(text, "\n")
+		l.lines[file] = strings.Split(l.textOf(file), "\n")
 	}
 	return l.lines[file]
+}
+
+func (l *linter) textOf(file string) string {
+	if inside, ok := strings.CutPrefix(file, l.source.Version.Chart+"/"); ok {
+		return l.source.Chart.FileText(path.Join(l.source.Chart.Name, inside))
+	}
+	text, _ := l.bundle.ReadText(file)
+	return text
 }
 
 // inTemplate finds a rendered object in its template: the document of its kind that spells out its name, else the first of its kind.

@@ -3,6 +3,7 @@ package lint
 import (
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,6 +20,15 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the findings in testdata")
 
+func findings(t *testing.T, fsys fs.FS, opts Options) []Finding {
+	t.Helper()
+	found, err := Run(fsys, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
 // Each file of testdata is a bundle, and its first lines are the findings.
 func TestFindings(t *testing.T) {
 	names, _ := filepath.Glob("testdata/*.txtar")
@@ -33,7 +43,7 @@ func TestFindings(t *testing.T) {
 				files[path.Join("manifests", f.Name)] = &fstest.MapFile{Data: f.Data}
 			}
 			var got []byte
-			for _, f := range Run(files, nil) {
+			for _, f := range findings(t, files, Options{}) {
 				got = fmt.Appendln(got, f)
 			}
 			if *update {
@@ -48,7 +58,7 @@ func TestFindings(t *testing.T) {
 }
 
 func TestTheExampleHasOnlyItsReplacementToTell(t *testing.T) {
-	if found := Run(davit.Example, nil); len(found) != 1 || found[0].Level != Note || !strings.Contains(found[0].Message, "'myapp-repo-server' will be replaced") {
+	if found := findings(t, davit.Example, Options{}); len(found) != 1 || found[0].Level != Note || !strings.Contains(found[0].Message, "'myapp-repo-server' will be replaced") {
 		t.Errorf("got %v", found)
 	}
 }

@@ -47,14 +47,14 @@ func runsOnOrAfter(v *bundle.Version, minor int) bool {
 	return false
 }
 
-func (l *linter) checkFields(m document.Manifest) {
+func (l *linter) checkFields(r *release, m document.Manifest) {
 	if shape.GoType(m.Object.GVK()) == nil {
 		return
 	}
 	for _, fault := range shape.Of(m.Object, nil).Faults(m.Object) {
 		if at := l.field(m, fault.Path); fault.Want == "" {
 			l.add(Warning, at, "%s: unknown field %q, which a cluster will refuse", m.Object.ID(), fault.Path)
-		} else {
+		} else if !r.lacksValues() {
 			l.add(Warning, at, "%s: a cluster will refuse field %q unless it is %s", m.Object.ID(), fault.Path, fault.Want)
 		}
 	}
@@ -64,11 +64,8 @@ func (l *linter) checkFields(m document.Manifest) {
 func (l *linter) checkLeftovers(m document.Manifest) {
 	o := m.Object
 	if hooks := o.HelmHooks(); len(hooks) > 0 && len(o.Hooks()) == 0 {
-		l.add(Warning, l.find(m.Position, object.HelmHookAnnotation), "%s is a Helm hook (%s), and would be installed like any other object; a Job takes %s",
+		l.add(Warning, l.find(m.Position, object.HelmHookAnnotation), "%s is a Helm hook (%s), and would be installed like any other object; write %s",
 			o.ID(), strings.Join(hooks, ", "), object.HookAnnotation)
-	}
-	if o.HelmKeeps() && o.Annotation(object.KeepAnnotation) == "" {
-		l.add(Warning, l.find(m.Position, object.HelmPolicyAnnotation), `%s: %s has no effect; write %s: "true"`, o.ID(), object.HelmPolicyAnnotation, object.KeepAnnotation)
 	}
 	if len(o.List("metadata", "ownerReferences")) > 0 {
 		l.add(Warning, l.field(m, "metadata.ownerReferences"), "%s names its owner by a UID that no other cluster has, so Kubernetes will delete it", o.ID())

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
@@ -26,7 +25,9 @@ func (l *linter) checkUpgrade(from, to *release) {
 	}
 	before := map[object.ID]object.Object{}
 	for _, o := range from.Objects() {
-		before[o.ID()] = o
+		if isStandIn := o.IsChartHook() && before[o.ID()] != nil; !isStandIn {
+			before[o.ID()] = o
+		}
 	}
 	for _, m := range to.Manifests {
 		was, is := before[m.Object.ID()], m.Object
@@ -48,7 +49,7 @@ func (l *linter) checkUpgrade(from, to *release) {
 		case object.Claim:
 			l.checkClaim(subject, was, m)
 		case object.Secret:
-			l.checkSecret(subject, form.Normalize(was), form.Normalize(is), m)
+			l.checkSecret(to, subject, form.Normalize(was), form.Normalize(is), m)
 		}
 	}
 	for _, m := range from.Manifests {
@@ -67,43 +68,15 @@ func (l *linter) checkClaim(subject string, was object.Object, m document.Manife
 }
 
 // checkSecret finds a password that a chart has generated anew for each release.
-func (l *linter) checkSecret(subject string, was, is object.Object, m document.Manifest) {
+func (l *linter) checkSecret(r *release, subject string, was, is object.Object, m document.Manifest) {
 	changed := slices.DeleteFunc(object.Keys(was.Map("data")), func(key string) bool {
 		return is.Get("data", key) == nil || is.Str("data", key) == was.Str("data", key)
 	})
+	advice := "; to keep a generated value, use once"
+	if r.isFromChart(m) {
+		advice = "" // what a chart generates is kept, so this is written in it
+	}
 	if len(changed) > 0 {
-		l.add(Note, m.Position, "%s will get another %s; to keep a generated value, use once", subject, strings.Join(changed, ", "))
+		l.add(Note, m.Position, "%s will get another %s%s", subject, strings.Join(changed, ", "), advice)
 	}
-}
-
-// checkServed tells what changes for clients, whatever is stored. judged has been reported already.
-func (l *linter) checkServed(subject string, was object.Object, m document.Manifest, judged []crd.Passage) {
-	for _, version := range crd.Versions(was) {
-		switch {
-		case !crd.Serves(was, version):
-		case !crd.Serves(m.Object, version):
-			l.add(Warning, m.Position, "%s stops serving %s, so its clients will fail", subject, version)
-		case !slices.ContainsFunc(judged, func(p crd.Passage) bool { return p.From == version && p.To == version }):
-			for _, n := range crd.Compare(crd.SchemaOf(was, version), crd.SchemaOf(m.Object, version)) {
-				l.add(Warning, l.field(m, "openAPIV3Schema."+n.Path), "%s narrows in %s: %s; clients of that version will meet this", subject, version, n)
-			}
-		}
-	}
-}
-
-func (l *linter) checkDefinition(subject string, was object.Object, m document.Manifest) {
-	if stored := crd.Storage(was); !slices.Contains(crd.Versions(m.Object), stored) {
-		l.add(Note, m.Position, "%s drops its stored version %s, so every object will be migrated", subject, stored)
-	}
-	passages := crd.Passages(was, m.Object, []string{crd.Storage(was)})
-	for _, passage := range passages {
-		for _, n := range passage.Narrowings {
-			outcome := "the upgrade will stop where a stored object is harmed"
-			if (crd.Harm{Field: n.Path}).InStatus() {
-				outcome = "the upgrade will warn where a stored object is harmed"
-			}
-			l.add(Warning, l.field(m, "openAPIV3Schema."+n.Path), "%s narrows in %s: %s; %s", subject, passage.To, n, outcome)
-		}
-	}
-	l.checkServed(subject, was, m, passages)
 }

@@ -23,6 +23,9 @@ func (l *linter) checkVersion(r *release) {
 	l.checkCollisions(r)
 	l.checkNamespace(r)
 	for _, m := range r.NotImages {
+		if r.lacksValues() {
+			break
+		}
 		l.add(Warning, l.field(m, "image"), "%s has an image that is no valid reference, so it is neither saved nor moved to a mirror", m.Object.ID())
 	}
 	for _, name := range r.source.Files.Misnamed {
@@ -31,14 +34,18 @@ func (l *linter) checkVersion(r *release) {
 	pods := podsByLabel(r)
 	for _, m := range r.Manifests {
 		l.checkKind(r.source.Version, m)
-		l.checkFields(m)
+		l.checkFields(r, m)
 		l.checkLeftovers(m)
-		l.checkSelector(pods, m)
+		// A chart that names another namespace means the pods of others, such as those of kube-system.
+		if selectsOthers := r.isFromChart(m) && m.Object.Namespace() != l.bundle.Namespace; !selectsOthers {
+			l.checkSelector(pods, m)
+		}
 		l.checkImageLikeValues(r, m)
 	}
 }
 
 // checkRepeatable renders again, on other days: what differs would be updated by every run.
+// A chart is exempt, because its moment and its generated values are stored.
 func (l *linter) checkRepeatable(r *release) {
 	if len(r.source.Files.Templated) == 0 {
 		return
@@ -53,8 +60,11 @@ func (l *linter) checkRepeatable(r *release) {
 			l.fail(r.source.Version.Dir, err)
 			return
 		}
-		for i, m := range slices.Concat(r.Manifests, again.Manifests[min(len(r.Manifests), len(again.Manifests)):]) {
-			if !reported[m.Position] && (i >= min(len(r.Manifests), len(again.Manifests)) || !object.Equal(m.Object, again.Manifests[i].Object)) {
+		first, second := r.withoutChart(r.Manifests), r.withoutChart(again.Manifests)
+		inBoth := min(len(first), len(second))
+		for i, m := range slices.Concat(first, second[inBoth:]) {
+			differs := i >= inBoth || !object.Equal(m.Object, second[i].Object)
+			if differs && !reported[m.Position] {
 				reported[m.Position] = true
 				l.add(Error, m.Position, `%s renders differently from one run to the next; wrap what is random or dated in: once "KEY" VALUE`, m.Object.ID())
 			}
@@ -74,14 +84,19 @@ func (l *linter) checkCollisions(r *release) {
 			at = l.find(m.Position, name)
 		}
 	}
-	l.add(Error, at, "%v", imageref.CheckCollisions(r.Images[:i+1]))
+	level := Error
+	if r.source.Chart != nil {
+		level = Warning // the chart is to be taken as it is, and only --registry is affected
+	}
+	l.add(level, at, "%v", imageref.CheckCollisions(r.Images[:i+1]))
 }
 
 // checkNamespace finds manifests that were written for another namespace than the bundle's.
 func (l *linter) checkNamespace(r *release) {
-	first := slices.IndexFunc(r.Manifests, func(m document.Manifest) bool { return m.Object.Namespace() != "" })
+	own := r.withoutChart(r.Manifests)
+	first := slices.IndexFunc(own, func(m document.Manifest) bool { return m.Object.Namespace() != "" })
 	if first >= 0 && !slices.ContainsFunc(r.Manifests, func(m document.Manifest) bool { return m.Object.Namespace() == l.bundle.Namespace }) {
-		m := r.Manifests[first]
+		m := own[first]
 		l.add(Warning, l.field(m, "namespace"), "no object is in the bundle's namespace %s, so -n moves none; set namespace to %s in %s",
 			l.bundle.Namespace, m.Object.Namespace(), bundle.MetadataFile)
 	}

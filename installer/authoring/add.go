@@ -1,0 +1,101 @@
+package authoring
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/davit/davit/installer/internal/author/charts"
+	"github.com/davit/davit/installer/internal/author/scaffold"
+	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/ui/imageflags"
+	"github.com/davit/davit/installer/internal/ui/terminal"
+)
+
+func addCommand() *cobra.Command {
+	var chart string
+	var access imageflags.Access
+	cmd := &cobra.Command{
+		Use:   "add DIR VERSION FILE...",
+		Short: "Make a release's manifests, or its Helm chart, a version of a bundle",
+		Long: templates.LongDesc(`
+			Copies files, folders or standard input ("-") into a new version. Helm's hooks
+			become davit's, and all else stays as it was written.
+
+			With --chart, the form is 'davit add DIR --chart CHART [VERSION]'. The chart is stored
+			unchanged, as an archive, and VERSION defaults to the chart's.`),
+		Example: templates.Examples(`
+			# From a file
+			davit add shop 1.0.0 install.yaml
+
+			# From kustomize
+			kustomize build config/default | davit add shop 1.1.0 -
+
+			# A chart, from its folder or from a registry
+			davit add shop --chart ./chart
+			davit add shop --chart oci://registry.example.com/charts/shop:1.3.0`),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if chart == "" {
+				return withUsage(cobra.MinimumNArgs(3))(cmd, args)
+			}
+			if cobra.RangeArgs(1, 2)(cmd, args) != nil {
+				return errors.New("wrong number of arguments; write: davit add DIR --chart CHART [VERSION]")
+			}
+			return nil
+		},
+		RunE: run(func(ctx context.Context, t *terminal.Terminal, args []string) error {
+			if chart == "" {
+				return addManifests(t, args)
+			}
+			archive, err := readChart(ctx, t, &access, chart)
+			if err != nil {
+				return err
+			}
+			return addChart(t, archive, args)
+		}),
+	}
+	cmd.Flags().StringVar(&chart, "chart", "", "The Helm chart to add: a folder, a .tgz or oci://REF")
+	access.Add(cmd.Flags())
+	return cmd
+}
+
+// addManifests takes the arguments DIR VERSION FILE...
+func addManifests(t *terminal.Terminal, args []string) error {
+	added, err := scaffold.Add(args[0], args[1], args[2:], t.ReadFile)
+	if err != nil {
+		return err
+	}
+	contents := english.Count(added.Objects, "object")
+	if added.Templates > 0 {
+		contents += " and " + english.Count(added.Templates, "template")
+		added.Warnings = append(added.Warnings, "templates are copied as they are; 'davit lint' tells which still have Helm's annotations")
+	}
+	reportAdded(t, added, contents)
+	return nil
+}
+
+// addChart takes the arguments DIR [VERSION].
+func addChart(t *terminal.Terminal, archive *charts.Archive, args []string) error {
+	version := archive.Version
+	if len(args) > 1 {
+		version = args[1]
+	}
+	added, err := scaffold.AddChart(args[0], version, archive)
+	if err != nil {
+		return err
+	}
+	reportAdded(t, added, "the chart "+archive.Name+" "+archive.Version)
+	return nil
+}
+
+func reportAdded(t *terminal.Terminal, added *scaffold.Added, contents string) {
+	for _, warning := range added.Warnings {
+		t.Log.Warn(warning)
+	}
+	if added.ReplacedStarter {
+		t.Log.Info("Removed the sample version.")
+	}
+	t.Log.Infof("Added %s, with %s.", added.Dir, contents)
+}
