@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer/internal/author/lint"
 	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/values"
 	"github.com/davit/davit/installer/internal/ui/imageflags"
 	"github.com/davit/davit/installer/internal/ui/terminal"
@@ -70,6 +72,9 @@ func (s *subject) lint(t *terminal.Terminal, flags *values.Flags, details bool) 
 	})
 	for i := range findings {
 		findings[i].File = s.locate(findings[i].File)
+		if namesNoFile := s.folder == nil && strings.HasSuffix(findings[i].Message, bundle.MetadataFile); namesNoFile {
+			findings[i].Message += " of a bundle made with 'davit init' and 'davit add --chart'"
+		}
 	}
 	if n := lint.Count(findings, lint.Error); n > 0 {
 		err = fmt.Errorf("the %s has %s", s.noun(), english.Count(n, "error"))

@@ -62,6 +62,9 @@ func TestChartsPackWithoutABundle(t *testing.T) {
 	a.program(out+"/a", "install", "--upgrade", "--set", "licence=x").exits(0)
 	a.has("ConfigMap/conf", "data: {version: 1.10.0}")
 
+	undeclared := a.vendorChart("1.0.0", "templates/operand.yaml", configMap("operand", "image: example.com/db:1.0"))
+	a.program("davit", "lint", undeclared).exits(0).says("looks like an image", "of a bundle made with 'davit init'")
+
 	other := a.vendorChart("", "Chart.yaml", "{apiVersion: v2, name: other, version: 3.0.0}")
 	a.program("davit", "pack", older, other, "-o", out+"/c").exits(1).says("is other; an installer holds the versions of one chart")
 	a.program("davit", "pack", older, a.vendorChart("v1.9.0"), "-o", out+"/c").exits(1).says("are both version 1.9.0")
@@ -135,7 +138,7 @@ func TestAChartComesFromARegistry(t *testing.T) {
 	archives := map[string]string{}
 	for _, version := range []string{"1.9.0", "1.10.0+b7", "2.0.0-rc.1"} {
 		archives[version] = a.helmPackaged(a.vendorChart(version))
-		a.helm(4, "push", archives[version], "oci://"+registry.Host+"/charts", "--ca-file", registry.CAFile, "--username", "robot", "--password", "s3cret")
+		a.helm(4, "push", archives[version], "oci://"+registry.Host+"/charts", "--ca-file", registry.CAFile, "--username", "robot", "--password", "s3cret").says("Pushed")
 	}
 	ref := "oci://" + registry.Host + "/charts/NS"
 	withLogin := func(command string, args ...string) outcome {

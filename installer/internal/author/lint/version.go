@@ -32,13 +32,18 @@ func (l *linter) checkVersion(r *release) {
 		l.add(Warning, document.Position{File: name}, "the file is left out: a template is named *.yaml.tmpl, and helpers are %s/*.tpl", bundle.TemplatesDir)
 	}
 	pods := podsByLabel(r)
+	// An operator makes pods that no manifest shows.
+	hasOperator := slices.ContainsFunc(r.Objects(), func(o object.Object) bool { return o.Type() == object.CRD || o.Traits().Custom })
 	for _, m := range r.Manifests {
 		l.checkKind(r.source.Version, m)
 		l.checkFields(r, m)
 		l.checkLeftovers(m)
 		// A chart that names another namespace means the pods of others, such as those of kube-system.
 		if selectsOthers := r.isFromChart(m) && m.Object.Namespace() != l.bundle.Namespace; !selectsOthers {
-			l.checkSelector(pods, m)
+			l.checkSelector(m)
+			if podsAreKnown := !r.isFromChart(m) || !hasOperator; podsAreKnown {
+				l.checkSelectsPods(pods, m)
+			}
 		}
 		l.checkImageLikeValues(r, m)
 	}
@@ -125,7 +130,7 @@ var roleLabels = []string{
 // commonNames are what scaffolds and examples call a pod, under any label.
 var commonNames = []string{"controller-manager", "controller", "manager", "operator", "webhook", "server", "app", "default"}
 
-func (l *linter) checkSelector(pods map[podLabel][]labels.Set, m document.Manifest) {
+func (l *linter) checkSelector(m document.Manifest) {
 	o, selector := m.Object, m.Object.Selector()
 	if selector == nil {
 		return
@@ -137,7 +142,11 @@ func (l *linter) checkSelector(pods map[podLabel][]labels.Set, m document.Manife
 	}) {
 		l.add(Warning, l.field(m, "spec.selector"), "%s: the selector %s is too generic, and may match other applications' pods; add app.kubernetes.io/name", o.ID(), selector)
 	}
-	if !o.Traits().RoutesToPods {
+}
+
+func (l *linter) checkSelectsPods(pods map[podLabel][]labels.Set, m document.Manifest) {
+	o, selector := m.Object, m.Object.Selector()
+	if selector == nil || !o.Traits().RoutesToPods {
 		return
 	}
 	var candidates [][]labels.Set
