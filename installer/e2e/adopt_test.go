@@ -11,13 +11,13 @@ import (
 	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
-func (a *app) helm(major int, args ...string) {
+func (a *app) helm(major int, args ...string) outcome {
 	a.t.Helper()
 	helm, err := testcluster.Helm(major)
 	if err != nil {
 		lacks(a.t, err)
 	}
-	a.program(helm, args...).exits(0)
+	return a.program(helm, args...).exits(0)
 }
 
 // installWith installs manifests in the app's namespace with another tool.

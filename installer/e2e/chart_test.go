@@ -47,6 +47,7 @@ func (a *app) secretValue(name, key string) string {
 func shop(image string) chartFiles {
 	return chartFiles{
 		"values.yaml":         "# How many to run.\nreplicas: 1\ngreeting: hello\n",
+		"templates/text.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}-text\ndata:\n  text: |+\n    last\n",
 		"templates/NOTES.txt": "Visit {{ .Release.Name }}.",
 		"templates/secret.yaml": `{{ $ca := genCA "ca" 365 }}{{ $tls := genSignedCert "web" nil nil 365 $ca }}` + docs(
 			secret(`"{{ .Release.Name }}"`, `password: {{ randAlphaNum 16 | quote }}, users: {{ htpasswd "admin" "admin" | quote }}`),

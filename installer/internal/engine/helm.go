@@ -80,13 +80,20 @@ func holdHelmsValues(in plan.Input, source *render.Source, desired plan.Desired)
 		}
 		twin, isRenamed := renamed[at.Object]
 		theirs := helms[object.Place{Object: cmp.Or(twin, at.Object), Path: at.Path}]
-		if (volatile[at] || isRenamed) && theirs != nil && theirs != value {
+		if (volatile[at] || isRenamed || differInLineEnds(theirs, value)) && theirs != nil && theirs != value {
 			held = append(held, render.Held{Place: at, Rendered: value, Live: theirs})
 		}
 	}
 	holding, err := renderDesired(in, source, render.WithHeld(ours.Once, held))
 	holding.HeldKeys = desired.HeldKeys
 	return holding, err
+}
+
+// differInLineEnds matches the last text of a document, whose final line ends Helm 3 trims and Helm 4 keeps.
+func differInLineEnds(a, b any) bool {
+	one, isText := a.(string)
+	other, _ := b.(string)
+	return isText && strings.TrimRight(one, " \n") == strings.TrimRight(other, " \n")
 }
 
 // randomlyNamed pairs our objects with those of Helm's whose names differ only in a last word of the same length.

@@ -12,19 +12,20 @@ import (
 
 var documentStart = regexp.MustCompile(`(?m)^---[ \t]*`)
 
-// Manifests reads a template's output as leniently as Helm does: any line that begins with "---"
-// starts a document, and of two equal keys the later one wins.
-func Manifests(file, text string) ([]document.Manifest, error) {
+// Manifests reads what Helm has printed or stored as leniently as Helm does: any line that begins
+// with "---" starts a document, and of two equal keys the later one wins.
+func Manifests(file, text string) ([]document.Manifest, error) { return split(file, text, "") }
+
+// output is Manifests for a template's output. Helm adds a line end to each document, which a block scalar at its end takes up.
+func output(file, text string) ([]document.Manifest, error) { return split(file, text, "\n") }
+
+func split(file, text, ending string) ([]document.Manifest, error) {
 	var all []document.Manifest
 	for _, part := range documentStart.Split(text, -1) {
 		if part = strings.TrimLeft(part, " \t\r\n"); part == "" {
 			continue
 		}
-		// Helm stores each document with a line end, which a block scalar at its end takes up.
-		if !strings.HasSuffix(part, "\n") {
-			part += "\n"
-		}
-		found, err := read(document.Position{File: file}, part)
+		found, err := read(document.Position{File: file}, part+ending)
 		if err != nil {
 			return nil, err
 		}

@@ -88,6 +88,7 @@ twice: first
 twice: second
 {{ (.Files.Glob "files/*").AsConfig | nindent 2 }}`),
 		"templates/odd.yaml", "# only a comment\n---\n--- # a comment\n"+configMap("odd", "last: |\n  no line end{{- /**/ -}}"),
+		"templates/kept.yaml", configMap("kept", "ends: |+\n  with its line ends"),
 		"templates/hook.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: pre-install}}}",
 		"charts/db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}",
 		"charts/db/values.yaml", "{port: 5432, exported: {user: root}}",

@@ -125,13 +125,13 @@ func (p *prepared) read(texts map[string]string) (result, error) {
 	return r, nil
 }
 
-// manifests is [Manifests], which it calls once for each text.
+// manifests is output, which it calls once for each text.
 func (c *Chart) manifests(file, text string) ([]document.Manifest, error) {
 	key := [2]string{file, text}
 	if known, found := c.parsed.Load(key); found {
 		return known.([]document.Manifest), nil
 	}
-	found, err := Manifests(file, text)
+	found, err := output(file, text)
 	if err == nil {
 		c.parsed.Store(key, found)
 	}
