@@ -29,7 +29,7 @@ type report struct {
 func (v *invocation) change(flags *runFlags, makePlan planner, before func(*installer.Plan) error) error {
 	result, err := v.planAndApply(flags, makePlan, before)
 	if err == nil {
-		v.summarize(&result.Plan, flags.dryRun)
+		v.summarize(&result.Plan, flags)
 	}
 	// After a failed adoption the hints matter as much.
 	if result != nil && !flags.dryRun && !errors.Is(err, installer.ErrBlocked) {
@@ -103,9 +103,9 @@ func (v *invocation) plan(flags *runFlags, makePlan planner) (*installer.Install
 	return in, p, nil
 }
 
-func (v *invocation) summarize(p *installer.Plan, dryRun bool) {
+func (v *invocation) summarize(p *installer.Plan, flags *runFlags) {
 	switch {
-	case dryRun:
+	case flags.dryRun:
 		v.Log.Infof("Dry run, nothing was written: %s.", tally(p.Objects))
 		return
 	case p.Action == installer.Test && !p.Changes:
@@ -122,6 +122,9 @@ func (v *invocation) summarize(p *installer.Plan, dryRun bool) {
 		return
 	case p.Action == installer.Uninstall:
 		v.Log.Infof("Uninstalled %s from namespace %s: %s.", p.Name, p.Namespace, tally(p.Objects))
+		if !flags.Purge && slices.ContainsFunc(p.Objects, func(o installer.Object) bool { return o.Verb == installer.LeftInPlace }) {
+			v.Log.Info("What is left in place may hold data; 'uninstall --purge' deletes it.")
+		}
 		return
 	}
 	v.Log.Infof("%s in namespace %s, revision %d: %s.", headline(p), p.Namespace, p.Revision, tally(p.Objects))

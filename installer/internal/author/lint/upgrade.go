@@ -37,7 +37,7 @@ func (l *linter) checkUpgrade(from, to *release) {
 		}
 		subject := fmt.Sprintf("upgrading from %s: %s", from.source.Version.Name, is.ID())
 		form := shape.Of(is, nil)
-		switch change := replace.Of(form.Normalize(was), form.Normalize(is), newestMinor); {
+		switch change := replace.Of(asStored(form, was), asStored(form, is), newestMinor); {
 		case change.Way == object.Never:
 			l.add(Warning, l.field(m, change.Field), "%s cannot change %s and is never replaced, so the upgrade will stop", subject, change.Field)
 		case change.Replaces():
@@ -57,6 +57,17 @@ func (l *linter) checkUpgrade(from, to *release) {
 			l.add(Note, m.Position, "upgrading to %s: %s is dropped, and will be left in place with its objects", to.source.Version.Name, m.Object.ID())
 		}
 	}
+}
+
+// asStored leaves out what a server writes into every claim template, whether a manifest has it or not.
+func asStored(form *shape.Shape, manifest object.Object) object.Object {
+	return form.Normalize(manifest).Rewrite([]string{"spec", "volumeClaimTemplates", object.Each}, func(v any) any {
+		template := object.AsMap(v).With(nil, "apiVersion").With(nil, "kind").With(nil, "status")
+		if template.Str("spec", "volumeMode") == "Filesystem" {
+			template = template.With(nil, "spec", "volumeMode")
+		}
+		return template.Get()
+	})
 }
 
 // checkClaim tells what the installer leaves to the server's dry run, since a failed expansion may be taken back.
