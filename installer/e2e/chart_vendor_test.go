@@ -232,3 +232,15 @@ func TestConvertedHooksRun(t *testing.T) {
 	a.program("davit", "run", dir, "test").exits(0).says("ConfigMap 'probe'")
 	a.program("davit", "run", dir, "uninstall", "-y").exits(0).says("ServiceAccount 'cleaner'")
 }
+
+func TestAnInstallerInAChartsFolderIsNoPartOfTheChart(t *testing.T) {
+	t.Parallel()
+	a := newApp(t)
+	chart := a.vendorChart("1.0.0")
+	for _, name := range []string{"first", "first", "second"} {
+		a.program("davit", "pack", chart, "-o", filepath.Join(chart, name)).exits(0)
+	}
+	if !bytes.Equal(must(os.ReadFile(chart+"/first")), must(os.ReadFile(chart+"/second"))) {
+		t.Error("the second installer holds the first")
+	}
+}

@@ -108,7 +108,7 @@ func readFolder(dir string) (*Archive, error) {
 		return nil, err
 	}
 	defer root.Close()
-	paths, err := chart.Paths(root.FS(), ".")
+	paths, err := chart.Paths(withoutInstallers{root.FS(), root}, ".")
 	if fault, ok := errors.AsType[*document.Error](err); ok {
 		fault.File = filepath.Join(dir, fault.File)
 		return nil, fault
