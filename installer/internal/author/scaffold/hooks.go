@@ -108,12 +108,26 @@ func (a *addition) joinNamesakes(all []*conversion) error {
 		default:
 			a.warn(c.Manifest, "is also a Helm hook at %s; only that one is kept, for the events of both", first.Position)
 			if len(first.result.Hooks()) > 0 {
-				first.result = withEvents(first.result, c.result.Hooks())
+				a.joinHooks(first, c)
 			}
 			c.result = nil
 		}
 	}
 	return nil
+}
+
+// joinHooks gives the first hook the events of the second. A hook has one weight for all its events.
+func (a *addition) joinHooks(first, second *conversion) {
+	first.result = withEvents(first.result, second.result.Hooks())
+	kept, other := first.result.HookTurn(), second.result.HookTurn()
+	switch {
+	case kept == other:
+	case first.result.Traits().RunsAsHook:
+		a.warn(second.Manifest, "had the weight %d, and now runs in the turn of weight %d; check its order among the other hooks", other, kept)
+	default:
+		// An account or a Secret must be there before the first hook that needs it, at either event.
+		first.result = withWeight(first.result, min(kept, other))
+	}
 }
 
 // areOneHook reports whether two hooks do the same work.
@@ -135,7 +149,9 @@ func breakTies(all []*conversion) {
 		if !c.wasHelmHook() || len(c.result.Hooks()) == 0 {
 			continue
 		}
-		hooks, byID[c.Object.ID()] = append(hooks, c.Object), c
+		// Joining may have lowered the weight.
+		hook := c.Object.WithAnnotation(helmWeight, strconv.Itoa(c.result.HookTurn()))
+		hooks, byID[hook.ID()] = append(hooks, hook), c
 		for _, event := range c.result.Hooks() {
 			at := turn{event, c.result.HookTurn()}
 			anyTie = anyTie || taken[at]

@@ -48,6 +48,19 @@ func TestAddConvertsHelmHooks(t *testing.T) {
 			input: hook("ConfigMap", "a", "pre-install") + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n",
 			want:  []string{"ConfigMap/a"}, warnings: []string{"only that one is kept"},
 		},
+		"an account, written with a weight for each event": {
+			input: hook("ServiceAccount", "a", "pre-install", weight("5")) + hook("ServiceAccount", "a", "pre-upgrade", weight("-5")) +
+				hook("Job", "b", "pre-upgrade") + hook("Job", "c", "pre-upgrade"),
+			want: []string{
+				"ServiceAccount/a hook=pre-install,pre-upgrade hook-weight=1",
+				"Job/b hook=pre-upgrade hook-weight=2", "Job/c hook=pre-upgrade hook-weight=3",
+			},
+			warnings: []string{"for the events of both"},
+		},
+		"a Job, written with a weight for each event": {
+			input: hook("Job", "a", "pre-install", weight("5")) + hook("Job", "a", "pre-upgrade", weight("-5")),
+			want:  []string{"Job/a hook=pre-install,pre-upgrade hook-weight=5"}, warnings: []string{"for the events of both", "had the weight -5"},
+		},
 		"one hook, written for each event": {
 			input: hook("Job", "a", "pre-install") + hook("Job", "a", "post-upgrade"),
 			want:  []string{"Job/a hook=pre-install,post-upgrade hook-when=ready"}, warnings: []string{"for the events of both"},
