@@ -244,3 +244,17 @@ func TestAnInstallerInAChartsFolderIsNoPartOfTheChart(t *testing.T) {
 		t.Error("the second installer holds the first")
 	}
 }
+
+func TestAddWarnsOfAChartThatDoesNotBelong(t *testing.T) {
+	t.Parallel()
+	a, dir := newApp(t), filepath.Join(t.TempDir(), "shop")
+	a.program("davit", "init", dir).exits(0)
+	a.program("davit", "add", dir, "--chart", a.vendorChart("1.9.0")).exits(0).omits("Warning")
+	a.program("davit", "add", dir, "--chart", a.vendorChart("1.10.0")).exits(0).omits("Warning")
+	other := a.vendorChart("", "Chart.yaml", "{apiVersion: v2, name: other, version: 3.0.0}")
+	a.program("davit", "add", dir, "--chart", other).exits(0).says("is the chart other, and version 1.10.0 is " + a.ns)
+
+	check(os.RemoveAll(dir + "/manifests/3.0.0"))
+	a.stdin = a.expand(configMap("conf", ""))
+	a.program("davit", "add", dir, "3.0.0", "-").exits(0).says("still names the chart other-3.0.0.tgz")
+}

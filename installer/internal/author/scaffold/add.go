@@ -62,6 +62,9 @@ func Add(dir, version string, inputs []string, read func(string) ([]byte, error)
 	if a.Objects > document.MaxObjects {
 		return nil, fmt.Errorf("the input exceeds the limit of %d objects", document.MaxObjects)
 	}
+	if name := declaredChart(dir, version); name != "" {
+		a.Warnings = append(a.Warnings, fmt.Sprintf("%s still names the chart %s for this version; remove that line, or put the chart in %s", MetadataFile(dir), name, a.Dir))
+	}
 	return &a.Added, a.write(dir)
 }
 

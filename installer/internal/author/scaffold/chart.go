@@ -1,11 +1,17 @@
 package scaffold
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/davit/davit/installer/internal/artifact/safefile"
 	"github.com/davit/davit/installer/internal/author/charts"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // AddChart makes a chart a new version of the bundle in dir. Nothing is written unless all is good.
@@ -27,6 +33,7 @@ func AddChart(dir, version string, archive *charts.Archive) (*Added, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.warnOfOtherChart(dir, archive)
 	if metadata, err = withChart(file, metadata, filepath.Base(a.Dir), archive.FileName()); err != nil {
 		return nil, err
 	}
@@ -37,4 +44,34 @@ func AddChart(dir, version string, archive *charts.Archive) (*Added, error) {
 		}
 		return a.write(dir)
 	})
+}
+
+// declaredChart is the chart that bundle.yaml names for a version, or "". Faults of that file are lint's to report.
+func declaredChart(dir, version string) string {
+	file := MetadataFile(dir)
+	var versions object.Object
+	if data, err := os.ReadFile(file); err == nil {
+		metadata, _ := document.Mapping(file, data)
+		versions = metadata.Map("versions")
+	}
+	return versions.Str(spellingOf(version, versions), "chart")
+}
+
+// warnOfOtherChart compares a chart's name with that of the bundle's newest chart. It is no error, since charts get renamed.
+func (a *addition) warnOfOtherChart(dir string, archive *charts.Archive) {
+	existing, _ := versionsIn(dir)
+	var newest string
+	for _, version := range existing {
+		isNewer := newest == "" || semver.MustParse(version).GreaterThan(semver.MustParse(newest))
+		if isNewer && declaredChart(dir, version) != "" {
+			newest = version
+		}
+	}
+	if newest == "" {
+		return
+	}
+	other, err := charts.Read(filepath.Join(dir, bundle.ManifestsDir, newest, declaredChart(dir, newest)))
+	if err == nil && other.Name != archive.Name {
+		a.Warnings = append(a.Warnings, fmt.Sprintf("%s is the chart %s, and version %s is %s; an upgrade between them deletes what the new one lacks", archive.Source, archive.Name, newest, other.Name))
+	}
 }
