@@ -56,6 +56,10 @@ func runCommand() *cobra.Command {
 
 // failureOf keeps a subject that cannot be read from passing for diff's answer that something differs.
 func failureOf(command []string, err error) error {
+	// Without the installer its flags cannot be parsed, so after a leading one any word may be the command.
+	if len(command) > 0 && !strings.HasPrefix(command[0], "-") {
+		command = command[:1]
+	}
 	if slices.Contains(command, "diff") {
 		return terminal.TroubleError{Err: err}
 	}

@@ -2,6 +2,7 @@ package authoring
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -29,7 +30,7 @@ func openSubject(ctx context.Context, t *terminal.Terminal, access *imageflags.A
 	if len(names) == 1 && !isChart(names[0]) {
 		root, err := os.OpenRoot(names[0])
 		if err != nil {
-			return nil, err
+			return nil, explainMissing(names[0], err)
 		}
 		return &subject{files: root.FS(), folder: root}, nil
 	}
@@ -62,13 +63,22 @@ func isChart(name string) bool {
 // readChart reads a folder, an archive or oci://REF.
 func readChart(ctx context.Context, t *terminal.Terminal, access *imageflags.Access, name string) (*charts.Archive, error) {
 	if !strings.HasPrefix(name, images.ChartScheme) {
-		return charts.Read(name)
+		a, err := charts.Read(name)
+		return a, explainMissing(name, err)
 	}
 	data, err := access.PullChart(ctx, t, name, charts.MaxBytes())
 	if err != nil {
 		return nil, err
 	}
 	return charts.Parse(name, data)
+}
+
+// explainMissing helps those who name a chart as Helm allows, by a URL or as REPO/NAME.
+func explainMissing(name string, err error) error {
+	if _, missing := os.Stat(name); errors.Is(missing, fs.ErrNotExist) {
+		return fmt.Errorf("%w; give a folder, a .tgz or oci://REF, and fetch a chart from a classic repository with 'helm pull'", err)
+	}
+	return err
 }
 
 func (s *subject) close() {

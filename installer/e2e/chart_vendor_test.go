@@ -105,7 +105,9 @@ func TestRunIsTheInstallerWithoutPacking(t *testing.T) {
 	run(second, "diff").exits(1).says("+  version: 2.0.0").omits("Error")
 	run(second, "diff", "--nonsense").exits(2)
 	run(second+"/missing", "diff").exits(2)
-	run(second+"/missing", "status").exits(1)
+	run(second+"/missing", "-n", "NS", "diff").exits(2)
+	run(second+"/missing", "status", "--name", "diff").exits(1)
+	run("bitnami/postgresql", "status").exits(1).says("no such file", "'helm pull'")
 
 	program := "davit run " + first
 	run(first).exits(0).says(program+" install --upgrade", `"`+program+` <command> --help"`).omits("completion")
