@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine"
 	"github.com/davit/davit/installer/internal/engine/apply"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/merge"
@@ -73,6 +76,14 @@ func (in *Installation) apply(ctx context.Context, p *Plan, done func(Object)) (
 		return result, errors.New("this plan has been applied; make a new one")
 	}
 	result.Objects = []Object{}
+	ctx, warnings := kube.Noting(ctx)
+	defer func() {
+		for _, f := range engine.ServerWarnings(warnings) {
+			if late := describeFinding(f); !slices.Contains(result.Findings, late) {
+				result.Findings = append(slices.Clip(result.Findings), late)
+			}
+		}
+	}()
 	return result, apply.Run(ctx, in.target.Client, p.inner, apply.Options{
 		Timeout: p.opts.timeout(),
 		Report: func(e apply.Event) {

@@ -63,6 +63,9 @@ type Options struct {
 	// SkipChecks names checks that are not run; see Checks.
 	SkipChecks []string
 
+	// HistoryMax is how many revisions the record keeps from now on. With 0 it keeps as many as before.
+	HistoryMax int
+
 	// Purge makes an uninstall also delete the data that it would leave in place.
 	Purge bool
 
@@ -89,7 +92,7 @@ func (o Options) request(command plan.Command) (plan.Request, error) {
 		Command: command, ValuesFromFile: o.ValuesFromFile, Wait: o.Wait || o.RollbackOnFailure,
 		Version: o.Version, ResetValues: o.ResetValues, ResetRegistry: o.ResetRegistry, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
 		ResetAll: o.ResetEdits, Reset: slices.Clone(o.ResetEditsOf), TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
-		Regenerate: slices.Clone(o.Regenerate), RunDeleteHooks: o.RunDeleteHooks,
+		Regenerate: slices.Clone(o.Regenerate), RunDeleteHooks: o.RunDeleteHooks, HistoryMax: o.HistoryMax,
 		NoHooks: o.NoHooks, SkipChecks: slices.Clone(o.SkipChecks), Policies: map[string]merge.Policy{},
 	}
 	for _, name := range o.SkipChecks {
@@ -102,6 +105,9 @@ func (o Options) request(command plan.Command) (plan.Request, error) {
 	}
 	if o.RunDeleteHooks && o.NoHooks {
 		return req, errors.New("--run-delete-hooks and --no-hooks exclude each other")
+	}
+	if o.HistoryMax < 0 {
+		return req, errors.New("--history-max must not be negative")
 	}
 	if o.Timeout < 0 {
 		return req, errors.New("--timeout must not be negative")

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/ui/terminal"
@@ -86,7 +87,9 @@ func (v *invocation) plan(flags *runFlags, makePlan planner) (*installer.Install
 	if err != nil {
 		return nil, nil, err
 	}
+	v.planning.Store(true)
 	p, err := makePlan(in, v.ctx, opts)
+	v.planning.Store(false)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -95,12 +98,24 @@ func (v *invocation) plan(flags *runFlags, makePlan planner) (*installer.Install
 			v.Log.Infof("Upgrade notes for %s:\n  %s", version.Version, strings.ReplaceAll(version.UpgradeNotes, "\n", "\n  "))
 		}
 	}
-	for _, f := range p.Findings {
-		if f.Warning {
+	v.printWarnings(p.Findings)
+	return in, p, nil
+}
+
+// printWarnings names only the first few objects that have the same warning. The JSON has them all.
+func (v *invocation) printWarnings(findings []installer.Finding) {
+	const most = 5
+	counts := map[string]int{}
+	for _, f := range findings {
+		if !f.Warning {
+			continue
+		}
+		if counts[f.Cause]++; counts[f.Cause] <= most || f.Code != code.ServerSays {
 			v.Log.Warn(f)
+		} else if counts[f.Cause] == most+1 {
+			v.Log.Warn("and more objects: " + f.Cause)
 		}
 	}
-	return in, p, nil
 }
 
 func (v *invocation) summarize(p *installer.Plan, flags *runFlags) {

@@ -95,6 +95,7 @@ func (f *runFlags) addApply(flags *pflag.FlagSet) {
 }
 
 func (f *runFlags) addWait(flags *pflag.FlagSet) {
+	flags.IntVar(&f.HistoryMax, "history-max", 0, "How many revisions to keep, in place of ten completed ones; remembered")
 	flags.BoolVar(&f.Wait, "wait", false, "Wait until pods are ready and Jobs have finished")
 }
 

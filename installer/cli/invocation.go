@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/davit/davit/installer/code"
@@ -25,6 +26,8 @@ type invocation struct {
 	*terminal.Terminal
 	ctx  context.Context
 	args []string
+	// planning is set while the server's warnings are on their way into a plan's findings.
+	planning atomic.Bool
 }
 
 // run makes cobra's RunE of a command's work.
@@ -57,7 +60,11 @@ func (v *invocation) tell(e installer.Event) {
 	case code.ObjectDone: // a result, which the command prints in its own format
 	case code.Waiting, code.WaitingForLease:
 		v.Waiting(e.String())
-	case code.ServerWarning, code.LateWarning:
+	case code.ServerWarning:
+		if !v.planning.Load() {
+			v.Log.Warn(e)
+		}
+	case code.LateWarning:
 		v.Log.Warn(e)
 	default:
 		v.Log.Info(e)

@@ -21,6 +21,12 @@ const (
 	OnlyRemembered Finding = "only-remembered"
 	// MissingPullSecret: the Secret that pods are to pull with does not exist.
 	MissingPullSecret Finding = "missing-pull-secret"
+	// InstalledElsewhere: a first install finds the application in another namespace.
+	InstalledElsewhere Finding = "installed-elsewhere"
+	// NamespaceLabels: a namespace that exists lacks labels that the bundle gives it.
+	NamespaceLabels Finding = "namespace-labels"
+	// NamespaceNotMoved: an object still names the bundle's own namespace, though it is installed in another.
+	NamespaceNotMoved Finding = "namespace-not-moved"
 	// PlanOutdated: the plan had to be made anew, and would now do more harm than the one that was shown.
 	PlanOutdated Finding = "plan-outdated"
 	// KubeVersion: the version does not run on this Kubernetes.
@@ -41,6 +47,14 @@ const (
 	MissingRight Finding = "missing-right"
 	// Refused: the server refuses a write.
 	Refused Finding = "refused"
+	// PodsRefused: the server accepts a workload, and would refuse its pods.
+	PodsRefused Finding = "pods-refused"
+	// QuotaExceeded: a ResourceQuota has no room for the run.
+	QuotaExceeded Finding = "quota-exceeded"
+	// ServerSays: the API server has sent a warning.
+	ServerSays Finding = "server-warning"
+	// VersionNotServed: a CRD cannot go back, and no longer serves an API version of the older release.
+	VersionNotServed Finding = "version-not-served"
 	// Immutable: a field cannot change, and the object holds data.
 	Immutable Finding = "immutable"
 	// Paused: a paused Deployment would have to be replaced.

@@ -77,6 +77,9 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
+// othersCopies is the warning of other tests' installations, which all have one name.
+var othersCopies = regexp.MustCompile(`Warning: app is installed in namespace .*\n.*\n`)
+
 // run runs one of the installer's commands, and notes its requests.
 func (a *app) run(command string) outcome {
 	var requests, writes []string
@@ -105,7 +108,7 @@ func (a *app) run(command string) outcome {
 	o := run(config, a.expand(command))
 	mu.Lock()
 	defer mu.Unlock()
-	o.requests, o.writes = requests, writes
+	o.requests, o.writes, o.errOut = requests, writes, othersCopies.ReplaceAllString(o.errOut, "")
 	return o
 }
 

@@ -193,8 +193,8 @@ func TestRequestCounts(t *testing.T) {
 	if o := a.ok("install --version 1.0.0"); len(o.requests) != 7 {
 		t.Errorf("a rerun sent %d requests: %q", len(o.requests), o.requests)
 	}
-	// Then an access review, a dry run and a list of pods; the lease (2), the record (4) and the write.
-	if o := a.ok("install --upgrade"); len(o.requests) != 17 {
+	// Then an access review, dry runs of the write, the lease and the record, and lists of pods and quotas; the lease (2), the record (4) and the write.
+	if o := a.ok("install --upgrade"); len(o.requests) != 20 {
 		t.Errorf("a one-object upgrade sent %d requests: %q", len(o.requests), o.requests)
 	}
 }

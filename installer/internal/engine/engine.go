@@ -35,6 +35,24 @@ func (t Target) Store() *record.Store { return record.NewStore(t.Client, t.Insta
 
 // Plan makes a plan, and runs the checks on it. It writes nothing.
 func (t Target) Plan(ctx context.Context, req plan.Request) (*plan.Plan, error) {
+	ctx, warnings := kube.Noting(ctx)
+	p, err := t.plan(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return p.WithFindings(ServerWarnings(warnings)), nil
+}
+
+// ServerWarnings makes findings of the server's warnings.
+func ServerWarnings(warnings *kube.Warnings) []plan.Finding {
+	var found []plan.Finding
+	for _, w := range warnings.All() {
+		found = append(found, plan.Warning(code.ServerSays, w.Object, "%s", w.Text))
+	}
+	return found
+}
+
+func (t Target) plan(ctx context.Context, req plan.Request) (*plan.Plan, error) {
 	in := plan.Input{Request: req}
 	source, err := t.begin(ctx, &in)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
@@ -25,7 +26,7 @@ func compile(b *bundle.Bundle, name string) (*render.Source, error) {
 }
 
 func renderRequest(in plan.Input, s settings.Settings, once object.Object) render.Request {
-	cluster := &render.Cluster{Version: in.API.Version, APIVersions: in.API.APIVersions(), Namespaced: map[object.Type]bool{}}
+	cluster := &render.Cluster{Version: in.API.Version, APIVersions: in.API.APIVersions(), Down: in.API.DownVersions, Namespaced: map[object.Type]bool{}}
 	for t, resources := range in.API.Kinds {
 		cluster.Namespaced[t] = resources[0].Namespaced
 	}
@@ -57,7 +58,7 @@ func renderDesired(in plan.Input, source *render.Source, once object.Object) (pl
 	}
 	desired := plan.Desired{
 		Objects: release.Objects(), Once: release.Once, Notes: release.Notes, Images: release.Images,
-		UnmatchedPatches: release.Unmatched, ReadsCluster: readsCluster.Load(),
+		UnmatchedPatches: release.Unmatched, ReadsCluster: readsCluster.Load(), Provides: source.Version.Provides,
 	}
 	for _, w := range release.Warnings {
 		desired.Findings = append(desired.Findings, renewalWarning(w.Object, w.Text))
@@ -78,11 +79,28 @@ func refine(in plan.Input, source *render.Source) (plan.Desired, error) {
 	if source.Chart != nil {
 		desired.Findings = append(desired.Findings, heldWarnings(desired.HeldKeys)...)
 	}
+	desired.Findings = append(desired.Findings, unmovedWarnings(in, source, desired)...)
 	// The values that a rollback brings back are older than any edit, and so beat none.
 	if in.Request.Command == plan.Install {
 		desired = compareValues(in, source, desired)
 	}
 	return keepStanding(in, source, desired), nil
+}
+
+func unmovedWarnings(in plan.Input, source *render.Source, desired plan.Desired) []plan.Finding {
+	own := source.Version.Bundle.Namespace
+	if own == in.Installation.Namespace {
+		return nil
+	}
+	var found []plan.Finding
+	for _, o := range desired.Objects {
+		if mention := render.Mention(o, own, desired.Objects); mention != "" {
+			f := plan.Warning(code.NamespaceNotMoved, o.ID(), "still names namespace %s, in %s", own, mention)
+			f.Remedy = "if it means this installation, correct it with values or --patch"
+			found = append(found, f)
+		}
+	}
+	return found
 }
 
 // settleGenerated gives the generated values their final form.

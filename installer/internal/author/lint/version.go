@@ -22,6 +22,7 @@ func (l *linter) checkVersion(r *release) {
 	l.checkRepeatable(r)
 	l.checkCollisions(r)
 	l.checkNamespace(r)
+	l.checkMovable(r)
 	for _, m := range r.NotImages {
 		if r.lacksValues() {
 			break
@@ -104,6 +105,23 @@ func (l *linter) checkNamespace(r *release) {
 		m := own[first]
 		l.add(Warning, l.field(m, "namespace"), "no object is in the bundle's namespace %s, so -n moves none; set namespace to %s in %s",
 			l.bundle.Namespace, m.Object.Namespace(), bundle.MetadataFile)
+	}
+}
+
+// checkMovable renders for another namespace, and finds what still names the bundle's own.
+func (l *linter) checkMovable(r *release) {
+	req := r.request
+	req.Namespace = "another"
+	moved, refusal := r.source.Render(req)
+	if refusal != nil || req.Namespace == l.bundle.Namespace {
+		return
+	}
+	objects := moved.Objects()
+	for _, m := range moved.Manifests {
+		if mention := render.Mention(m.Object, l.bundle.Namespace, objects); mention != "" {
+			l.add(Warning, l.find(m.Position, mention), "%s names namespace %s in %s, which -n does not move; use .Release.Namespace, or set fixedNamespace: true in %s",
+				m.Object.ID(), l.bundle.Namespace, mention, bundle.MetadataFile)
+		}
 	}
 }
 

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
@@ -79,6 +78,8 @@ type request struct {
 	query               url.Values
 	accept, contentType string
 	body                []byte
+	// about is the object that the server's warnings concern.
+	about object.ID
 	// urgent requests do not queue behind others.
 	urgent bool
 	// final reports whether an error is an answer in itself, not worth another try.
@@ -139,6 +140,7 @@ func (c *Client) attempt(ctx context.Context, r request) ([]byte, error) {
 	}
 	defer resp.Body.Close()
 	c.observe(resp)
+	c.noteWarnings(ctx, r.about, resp)
 	data, err := io.ReadAll(resp.Body)
 	if err == nil && resp.StatusCode >= http.StatusMultipleChoices {
 		err = statusError(resp, data)
@@ -150,12 +152,6 @@ func (c *Client) observe(resp *http.Response) {
 	c.answered.Store(true)
 	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
 		c.skew.Store(int64(time.Until(date) + time.Second/2))
-	}
-	warnings, _ := utilnet.ParseWarningHeaders(resp.Header["Warning"])
-	for _, w := range warnings {
-		if _, seen := c.warned.LoadOrStore(w.Text, true); !seen {
-			c.warn(w.Text)
-		}
 	}
 }
 

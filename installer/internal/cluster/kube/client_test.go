@@ -132,7 +132,7 @@ func TestEachWarningIsPassedOnce(t *testing.T) {
 	for range 3 {
 		mustGet(t, c, namespaces.At("", "default"))
 	}
-	if got := strings.Join(w.warnings, ", "); got != "old, new" {
+	if got := strings.Join(w.warnings, ", "); got != "Namespace 'default': old, Namespace 'default': new" {
 		t.Errorf("warnings: %s", got)
 	}
 }

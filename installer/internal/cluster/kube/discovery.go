@@ -28,6 +28,8 @@ type API struct {
 	Kinds map[object.Type][]Resource
 	// Down holds the groups that are registered but do not answer. Their kinds are unknown, not gone.
 	Down map[string]bool
+	// DownVersions lists the API versions of those groups that do not answer.
+	DownVersions []string
 }
 
 // Find is the resource of a kind at one version.
@@ -88,12 +90,16 @@ func (c *Client) Discover(ctx context.Context) (*API, error) {
 
 func (a *API) add(r Resource) { a.Kinds[r.GVK.GroupKind()] = append(a.Kinds[r.GVK.GroupKind()], r) }
 
+func (a *API) noteDown(gv schema.GroupVersion) {
+	a.Down[gv.Group], a.DownVersions = true, append(a.DownVersions, gv.String())
+}
+
 func (a *API) addAggregated(list object.Object) {
 	for _, group := range list.Maps("items") {
 		for _, v := range group.Maps("versions") {
 			gv := schema.GroupVersion{Group: group.Name(), Version: v.Str("version")}
 			if v["freshness"] == "Stale" {
-				a.Down[gv.Group] = true
+				a.noteDown(gv)
 			}
 			for _, r := range v.Maps("resources") {
 				if kind := r.Str("responseKind", "kind"); kind != "" {
@@ -112,7 +118,7 @@ func (c *Client) discoverEach(ctx context.Context, api *API, versions []schema.G
 	})
 	for i, gv := range versions {
 		if lists[i].Err != nil && Code(lists[i].Err) != http.StatusNotFound {
-			api.Down[gv.Group] = true
+			api.noteDown(gv)
 		}
 		for _, r := range lists[i].Object.Maps("resources") {
 			if !strings.Contains(r.Str("name"), "/") {

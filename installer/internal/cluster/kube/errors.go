@@ -108,6 +108,16 @@ func DeniedByRBAC(err error) bool {
 	return Code(err) == http.StatusForbidden && strings.Contains(Message(err), " cannot ") && strings.Contains(Message(err), " resource ")
 }
 
+// Escalates reports whether a role or a binding would grant more than the user holds.
+func Escalates(err error) bool {
+	return strings.Contains(Message(err), "attempting to grant RBAC permissions")
+}
+
+// ExceedsQuota reports whether a ResourceQuota has no room for the request, or has yet to count.
+func ExceedsQuota(err error) bool {
+	return strings.Contains(Message(err), "exceeded quota") || strings.Contains(Message(err), "status unknown for quota")
+}
+
 var decodingCause = regexp.MustCompile(`(strict decoding error: unknown field|illegal base64 data at|json: cannot unmarshal \w+ into) [^\\{]*$`)
 
 // withoutEcho shortens an error in which the server repeats the whole object, and takes a Secret's values out of any.

@@ -33,6 +33,7 @@ var (
 	Events              = Resource{object.Event.WithVersion("v1"), "events", true}
 	Leases              = Resource{object.Lease.WithVersion("v1"), "leases", true}
 
+	Quotas      = Resource{object.ResourceQuota.WithVersion("v1"), "resourcequotas", true}
 	Pods        = Resource{object.Pod.WithVersion("v1"), "pods", true}
 	ReplicaSets = Resource{object.ReplicaSet.WithVersion("v1"), "replicasets", true}
 	Secrets     = Resource{object.Secret.WithVersion("v1"), "secrets", true}
@@ -65,6 +66,13 @@ func (r Resource) In(namespace string) Ref { return Ref{Resource: r, Namespace: 
 // Of addresses an object that was read.
 func (r Resource) Of(o object.Object) Ref { return r.At(o.Namespace(), o.Name()) }
 
+func (r Ref) id() object.ID {
+	if r.Name == "" {
+		return object.ID{}
+	}
+	return object.NewID(r.GVK.GroupKind(), r.Namespace, r.Name)
+}
+
 func apiPath(gv schema.GroupVersion) string {
 	if gv.Group == "" {
 		return "/api/" + gv.Version
@@ -94,7 +102,7 @@ func (c *Client) decode(ctx context.Context, r request) (object.Object, error) {
 
 // Get reads an object, and returns nil if there is none.
 func (c *Client) Get(ctx context.Context, ref Ref) (object.Object, error) {
-	o, err := c.decode(ctx, request{method: http.MethodGet, path: ref.path(), urgent: ref.Resource == Leases})
+	o, err := c.decode(ctx, request{method: http.MethodGet, path: ref.path(), about: ref.id(), urgent: ref.Resource == Leases})
 	if Code(err) == http.StatusNotFound {
 		return nil, nil
 	}
@@ -121,6 +129,7 @@ func (c *Client) write(ctx context.Context, r request, ref Ref, body object.Obje
 	if opts.DryRun {
 		r.query.Set("dryRun", "All")
 	}
+	r.about = ref.At(ref.Namespace, cmp.Or(ref.Name, body.Name())).id()
 	// The lease must be renewed on time however busy the run is.
 	r.body, r.urgent = object.JSON(body), ref.Resource == Leases
 	if opts.Discard {
@@ -181,7 +190,7 @@ func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error 
 	if opts.ResourceVersion != "" {
 		body = body.With(opts.ResourceVersion, "preconditions", "resourceVersion")
 	}
-	r := request{method: http.MethodDelete, path: ref.path()}
+	r := request{method: http.MethodDelete, path: ref.path(), about: ref.id()}
 	if opts.DryRun {
 		body["dryRun"], r.query = []any{"All"}, url.Values{"dryRun": {"All"}}
 	}

@@ -75,15 +75,21 @@ func (l *Lease) AwaitFree(ctx context.Context, waiting func(holder string)) (obj
 	}
 }
 
-// claim writes us into the lease as it was read, which is nil if there was none.
-func (l *Lease) claim(ctx context.Context, live object.Object) (object.Object, error) {
-	change := object.Object{"spec": map[string]any{
+// Sample is the lease as it is created.
+func (l *Lease) Sample() object.Object {
+	sample := object.Object{"metadata": map[string]any{"name": l.ref.Name, "namespace": l.ref.Namespace}, "spec": map[string]any{
 		"holderIdentity": l.identity, "leaseDurationSeconds": int64(duration.Seconds()),
 		"renewTime": l.client.Now().UTC().Format(metav1.RFC3339Micro),
 	}}
+	sample["apiVersion"], sample["kind"] = l.ref.GVK.ToAPIVersionAndKind()
+	return sample
+}
+
+// claim writes us into the lease as it was read, which is nil if there was none.
+func (l *Lease) claim(ctx context.Context, live object.Object) (object.Object, error) {
+	change := l.Sample()
 	if live == nil {
-		change["apiVersion"], change["kind"] = l.ref.GVK.ToAPIVersionAndKind()
-		return l.client.Create(ctx, l.ref, change.With(l.ref.Name, "metadata", "name"), kube.WriteOptions{})
+		return l.client.Create(ctx, l.ref, change, kube.WriteOptions{})
 	}
 	return l.client.Patch(ctx, l.ref, types.MergePatchType, change.With(live.ResourceVersion(), "metadata", "resourceVersion"), kube.WriteOptions{})
 }

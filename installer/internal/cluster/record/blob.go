@@ -130,19 +130,32 @@ func (s *Store) readBlob(ctx context.Context, b blob, into any) error {
 	return nil
 }
 
+func compress(content any) []byte {
+	var body bytes.Buffer
+	compressor, _ := gzip.NewWriterLevel(&body, gzip.BestSpeed)
+	_, _ = compressor.Write(object.JSON(content)) // a buffer takes all
+	_ = compressor.Close()
+	return body.Bytes()
+}
+
+// Secrets is how many Secrets hold a stored revision.
+func (r *Revision) Secrets() int { return 1 + r.stored.Parts }
+
+// SecretsNeeded is how many Secrets it will take to store a revision.
+func (r *Revision) SecretsNeeded() int {
+	size := len(compress(r.Content))
+	if size <= inlineLimit {
+		return 1
+	}
+	return 1 + (size+partSize-1)/partSize
+}
+
 // writeBlob writes the head last, so that a blob that is listed is whole. If b was stored
 // before, it is overwritten.
 func (s *Store) writeBlob(ctx context.Context, b blob, r role, content any) (blob, error) {
-	var body bytes.Buffer
-	compressor, _ := gzip.NewWriterLevel(&body, gzip.BestSpeed)
-	if _, err := compressor.Write(object.JSON(content)); err != nil {
-		return b, err
-	}
-	if err := compressor.Close(); err != nil {
-		return b, err
-	}
-	b.Format, b.Digest, b.inline, b.Parts = Format, digest(body.Bytes()), body.Bytes(), 0
-	if body.Len() > inlineLimit {
+	body := compress(content)
+	b.Format, b.Digest, b.inline, b.Parts = Format, digest(body), body, 0
+	if len(body) > inlineLimit {
 		parts := slices.Collect(slices.Chunk(b.inline, partSize))
 		b.inline, b.Parts = nil, len(parts)
 		err := parallel.Each(len(parts), 4, func(i int) error {

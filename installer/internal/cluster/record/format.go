@@ -50,6 +50,8 @@ type Summary struct {
 	Restores int `json:"restores,omitempty"`
 	// Done lists the Jobs that must not run again in this revision.
 	Done []string `json:"done,omitempty"`
+	// HistoryMax is how many revisions are kept, if the operator has said.
+	HistoryMax int `json:"historyMax,omitempty"`
 	// Bundle is the name of the bundle, if the installation has another.
 	Bundle string `json:"bundle,omitempty"`
 	// Found is set if the revision adopts a whole application, and holds the state that it found.

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,22 +10,20 @@ import (
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
-// keepRevisions is how many completed revisions are kept.
-const keepRevisions = 10
+// DefaultHistory is how many completed revisions are kept, and how many unfinished ones.
+const DefaultHistory = 10
 
-// Trim deletes what is no longer needed once the latest revision is complete: all before the
-// last ten completed revisions, and the parts that a killed run left without a head.
+// Trim deletes what is no longer needed once the latest revision is complete: the revisions that
+// are too many, and the parts that a killed run left without a head.
 func (s *Store) Trim(ctx context.Context, h *History, latest Revision) error {
+	all := h.with(&latest)
+	kept := keep(all, latest.HistoryMax)
 	var old []blob
 	needed := map[string]bool{}
-	completed := 0
-	for _, r := range slices.Backward(h.with(&latest)) {
-		if completed >= keepRevisions {
+	for _, r := range all {
+		if !slices.Contains(kept, r) {
 			old = append(old, r.stored)
 			continue
-		}
-		if r.Status == Complete {
-			completed++
 		}
 		for i := range r.stored.Parts {
 			needed[r.stored.partName(i)] = true
@@ -34,6 +33,37 @@ func (s *Store) Trim(ctx context.Context, h *History, latest Revision) error {
 		return err
 	}
 	return s.deleteParts(ctx, needed, latest.Finished)
+}
+
+// keep chooses the newest completed revisions, and the unfinished ones among them as far as there is room. limit may be 0.
+func keep(all []*Revision, limit int) []*Revision {
+	var completed, unfinished []*Revision
+	for _, r := range slices.Backward(all) {
+		switch {
+		case len(completed) == cmp.Or(limit, DefaultHistory):
+		case r.Status == Complete:
+			completed = append(completed, r)
+		default:
+			unfinished = append(unfinished, r)
+		}
+	}
+	room := DefaultHistory
+	if limit > 0 {
+		room = limit - len(completed)
+	}
+	return append(completed, unfinished[:min(room, len(unfinished))]...)
+}
+
+// Drop deletes one revision with its parts.
+func (s *Store) Drop(ctx context.Context, r *Revision) error {
+	if err := s.remove(ctx, r.stored); err != nil {
+		return err
+	}
+	parts := make([]blob, r.stored.Parts)
+	for i := range parts {
+		parts[i].name = r.stored.partName(i)
+	}
+	return s.removeAll(ctx, parts)
 }
 
 // Erase deletes the whole record, the oldest first, so that what a killed run leaves still reads true.

@@ -43,6 +43,11 @@ func (s *Store) Amend(ctx context.Context, r Revision) (Revision, error) {
 	return r, err
 }
 
+// Sample is a revision's Secret without its content, to see whether a server accepts it.
+func (s *Store) Sample(r *Revision) object.Object {
+	return s.emptySecret(s.RevisionName(r.Number), roleRevision).With(object.Object{headKey: "", bodyKey: ""}, "data")
+}
+
 func (s *Store) blobOf(r Revision) blob {
 	b := r.stored
 	b.name, b.Summary = s.RevisionName(r.Number), &r.Summary

@@ -79,8 +79,9 @@ type run struct {
 	revision openRevision
 	hooksRan atomic.Bool
 	webhooks ownWebhooks
-	// established and claims hold, by CRD and by namespace, a function that asks the server once.
-	established, claims sync.Map
+	spare    spareRevisions
+	// established, provided and claims hold, by CRD, by kind and by namespace, a function that asks the server once.
+	established, provided, claims sync.Map
 }
 
 func newRun(client *kube.Client, p *plan.Plan, opts Options, held *heldLease) *run {
@@ -89,7 +90,7 @@ func newRun(client *kube.Client, p *plan.Plan, opts Options, held *heldLease) *r
 	for i := range p.Steps {
 		r.tasks[i] = task{planned: &p.Steps[i], step: p.Steps[i], outcome: p.Steps[i].Decision}
 	}
-	r.out = newReporter(r)
+	r.out, r.spare.left = newReporter(r), p.Expendable
 	r.hooksRan.Store(p.HooksRan())
 	return r
 }

@@ -13,7 +13,8 @@ import (
 
 // runHook puts a hook in place. A Job or a Pod is run to its end, once in a revision.
 func (r *run) runHook(ctx context.Context, t *task) error {
-	if err := r.awaitDefinition(ctx, &t.step); err != nil {
+	ctx, err := r.awaitKind(ctx, &t.step)
+	if err != nil {
 		return fmt.Errorf("%s: %w", t.step.ID, err)
 	}
 	// It is read again, since it may have run at an earlier event.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
 )
@@ -29,11 +30,18 @@ func (r *run) openRevision(ctx context.Context) (err error) {
 		revision.Started = r.now()
 	}
 	if !r.plan.Resumes || r.plan.Amends {
-		if revision, err = r.store.Amend(ctx, revision); err != nil {
+		revision, err = r.store.Amend(ctx, revision)
+		if r.plan.Request.Purge && kube.ExceedsQuota(err) {
+			return nil // it would be erased with the rest, and a purge that is cut off needs none to go on
+		}
+		if err != nil {
 			return err
 		}
 	}
 	r.revision.stored, r.revision.open = revision, true
+	for _, surplus := range r.plan.Surplus() {
+		_ = r.store.Drop(ctx, surplus) // the next revision tries again
+	}
 	return nil
 }
 
@@ -79,6 +87,9 @@ func (r *run) conclude(ctx context.Context, status record.Status) error {
 func (r *run) updateRevision(ctx context.Context, change func(*record.Summary)) error {
 	r.revision.mu.Lock()
 	defer r.revision.mu.Unlock()
+	if !r.revision.open {
+		return nil
+	}
 	updated := r.revision.stored
 	change(&updated.Summary)
 	updated, err := r.store.Save(ctx, updated)
@@ -93,7 +104,12 @@ func (r *run) eraseRecord(ctx context.Context) error {
 	if r.revision.open {
 		own, r.revision.open = &r.revision.stored, false
 	}
-	return r.store.Erase(ctx, r.plan.History, own)
+	err := r.store.Erase(ctx, r.plan.History, own)
+	// The record goes with its namespace, and so may the role that let us see it.
+	if home := r.plan.Step(r.plan.Home().ID); home != nil && home.Verb == plan.Deleted && kube.DeniedByRBAC(err) {
+		return nil
+	}
+	return err
 }
 
 // noteDone records that a Job has run.

@@ -104,7 +104,9 @@ func (r *run) awaitReady(ctx context.Context, tasks []*task) error {
 func (r *run) findLaggards(ctx context.Context, tasks []*task) ([]laggard, error) {
 	refs := make([]kube.Ref, len(tasks))
 	for i, t := range tasks {
-		refs[i] = t.step.Ref()
+		if refs[i] = t.step.Ref(); t.step.Provided {
+			ctx = declareAlso(ctx, r.plan.RightsFor(plan.AwaitReady, &t.step))
+		}
 	}
 	var laggards []laggard
 	for i, read := range r.client.GetAll(ctx, refs) {

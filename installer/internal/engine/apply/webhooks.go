@@ -49,10 +49,10 @@ func (r *run) despiteOwnWebhooks(ctx context.Context, op plan.Operation) error {
 	case op.RepairsWebhook:
 		return r.repair(ctx, op)
 	case op.Action == plan.Write:
-		return r.do(ctx, op)
+		return r.withRoom(ctx, op)
 	}
 	return r.until(ctx, r.Timeout, func() (string, error) {
-		refusal := r.do(ctx, op)
+		refusal := r.withRoom(ctx, op)
 		if !r.plan.OwnWebhookDown(refusal) {
 			return "", refusal
 		}

@@ -9,7 +9,8 @@ import (
 
 // write brings one object to its planned state.
 func (r *run) write(ctx context.Context, t *task) error {
-	if err := r.awaitDefinition(ctx, &t.step); err != nil {
+	ctx, err := r.awaitKind(ctx, &t.step)
+	if err != nil {
 		return err
 	}
 	// An object was perhaps read at another API version, or not at all, before its CRD was written.

@@ -15,6 +15,9 @@ import (
 // admission tries every write as a dry run.
 func (c checker) admission(ctx context.Context) ([]plan.Finding, error) {
 	found, err := c.eachStep(func(s *plan.Step) ([]plan.Finding, error) {
+		if s.Provided {
+			return c.judgeProvided(s), nil
+		}
 		if !s.Writes() || othersToReport(s) {
 			return nil, nil
 		}
@@ -63,7 +66,9 @@ func (c checker) replacements(ctx context.Context) ([]plan.Finding, error) {
 			return nil, nil
 		}
 		if refusal := c.dryRun(ctx, s); refusal != nil && !c.cured(s, refusal) {
-			return []plan.Finding{{Code: code.Refused, Object: s.ID, Cause: "its replacement is refused: " + refusal.Error(), Remedy: vendorRemedy}}, nil
+			f := c.refused(s, refusal)
+			f.Cause = "its replacement is refused: " + f.Cause
+			return []plan.Finding{f}, nil
 		}
 		return nil, nil
 	})
@@ -77,6 +82,22 @@ func (r localRefusal) Error() string { return string(r) }
 // maxObjectSize is what etcd stores by default. A dry run does not reach etcd.
 const maxObjectSize = 1536 << 10
 
+// storedSize is that of an object's JSON, or the least that a built-in kind takes in protobuf, which escapes nothing.
+func storedSize(o object.Object) int {
+	if o.Traits().Custom || o.Type() == object.CRD {
+		return len(object.JSON(o))
+	}
+	size := 0
+	for at, value := range o.Leaves() {
+		text, _ := value.(string)
+		if strings.HasPrefix(at.Path, "/binaryData/") || o.Traits().HoldsSecrets && strings.HasPrefix(at.Path, "/data/") {
+			text = object.Unbase64(text)
+		}
+		size += len(text)
+	}
+	return size
+}
+
 func (c checker) tryStep(ctx context.Context, s *plan.Step) error {
 	if s.Live != nil && (s.Verb == plan.Deleted || s.Verb == plan.Replaced) {
 		if err := c.client.Delete(ctx, s.Ref(), kube.DeleteOptions{DryRun: true}); err != nil {
@@ -87,7 +108,7 @@ func (c checker) tryStep(ctx context.Context, s *plan.Step) error {
 		return nil
 	}
 	size := len(object.JSON(s.Result.Merged))
-	if size > maxObjectSize && !s.ID.Traits().HoldsSecrets { // whose base64 is stored as bytes
+	if size > maxObjectSize && storedSize(s.Result.Merged) > maxObjectSize {
 		return localRefusal("it is larger than the 1.5 MiB that a cluster stores")
 	}
 	if c.excerptPasses(ctx, s, size) {
@@ -100,17 +121,19 @@ func (c checker) tryStep(ctx context.Context, s *plan.Step) error {
 }
 
 func (c checker) dryRun(ctx context.Context, s *plan.Step) error {
-	opts := kube.WriteOptions{DryRun: true, Discard: true, Manager: s.Manager()}
 	if s.Verb == plan.Updated || s.Verb == plan.Adopted {
 		patch := c.Patch(s, "")
-		_, err := c.client.Patch(ctx, s.Ref(), patch.Type, patch.Body, opts)
+		_, err := c.client.Patch(ctx, s.Ref(), patch.Type, patch.Body, kube.WriteOptions{DryRun: true, Discard: true, Manager: s.Manager()})
 		return err
 	}
-	o := withoutOwnNodePorts(c.Creation(s), s.Live)
-	if c.namespaceIsNew(s.ID) {
-		return c.tryElsewhere(ctx, s.Resource, o)
+	return c.tryCreation(ctx, s.Resource, withoutOwnNodePorts(c.Creation(s), s.Live))
+}
+
+func (c checker) tryCreation(ctx context.Context, resource kube.Resource, o object.Object) error {
+	if c.namespaceIsNew(o.ID()) {
+		return c.tryElsewhere(ctx, resource, o)
 	}
-	_, err := c.client.Create(ctx, s.Ref(), o, opts)
+	_, err := c.client.Create(ctx, resource.Of(o), o, kube.WriteOptions{DryRun: true, Discard: true})
 	return err
 }
 
@@ -122,11 +145,14 @@ func (c checker) namespaceIsNew(id object.ID) bool {
 // tryElsewhere tries an object whose namespace does not exist yet in namespaces that always do.
 // Either may have rules of its own, so only what both refuse counts.
 func (c checker) tryElsewhere(ctx context.Context, resource kube.Resource, o object.Object) (err error) {
+	ctx = kube.Regarding(ctx, o.Namespace())
 	for _, standIn := range []string{"default", "kube-public"} {
 		moved := o.With(standIn, "metadata", "namespace")
 		_, err = c.client.Create(ctx, resource.Of(moved), moved, kube.WriteOptions{DryRun: true, Discard: true})
 		valid := err == nil || kube.Code(err) == http.StatusConflict
-		notAllowedThere := kube.Code(err) == http.StatusForbidden && !kube.DeniedByPolicy(err)
+		// Rights that are held in no namespace yet are those of the whole cluster, as they will be in the new one.
+		holdsEverywhere := kube.DeniedByPolicy(err) || kube.Escalates(err) || strings.Contains(kube.Message(err), "violates PodSecurity")
+		notAllowedThere := kube.Code(err) == http.StatusForbidden && !holdsEverywhere
 		noSuchNamespace := strings.Contains(kube.Message(err), `namespaces "`+standIn+`" not found`)
 		if valid || notAllowedThere || noSuchNamespace {
 			return nil

@@ -30,7 +30,7 @@ func (c checker) willBeServed(s *plan.Step) bool {
 	if def := c.DefinitionStep(s.ID.Type()); def != nil {
 		return s.Resource.Plural != "" && crd.Serves(def.Definition(), s.Manifest.GVK().Version)
 	}
-	return s.Served
+	return s.Served || s.Provided
 }
 
 func (c checker) notServed(s *plan.Step) plan.Finding {

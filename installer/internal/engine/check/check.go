@@ -31,6 +31,8 @@ type rule struct {
 const (
 	permissionsCheck = "permissions"
 	admissionCheck   = "admission"
+	podsCheck        = "pods"
+	quotaCheck       = "quota"
 )
 
 var rules = []rule{
@@ -42,6 +44,8 @@ var rules = []rule{
 	{"crd", checker.definitions},
 	{"selector", checker.selectors},
 	{"loss", checker.losses},
+	{podsCheck, checker.pods},
+	{quotaCheck, checker.quotas},
 }
 
 // Names lists the checks.
@@ -58,8 +62,12 @@ func Run(ctx context.Context, client *kube.Client, p *plan.Plan, version *bundle
 	c := checker{Plan: p, client: client, version: version}
 	chosen := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return p.Request.Skips(r.name) })
 	if p.Request.Skips(admissionCheck) {
+		chosen = slices.DeleteFunc(chosen, func(r rule) bool { return r.name == podsCheck || r.name == quotaCheck })
 		chosen = append(chosen, rule{"", checker.replacements})
+	} else {
+		chosen = append(chosen, rule{admissionCheck, checker.tryLease}, rule{admissionCheck, checker.tryRecord})
 	}
+	chosen = append(chosen, rule{"", checker.elsewhere})
 	found := make([][]plan.Finding, len(chosen))
 	err := parallel.Each(len(chosen), len(chosen), func(i int) (err error) {
 		if found[i], err = chosen[i].find(c, ctx); err != nil {
@@ -73,12 +81,14 @@ func Run(ctx context.Context, client *kube.Client, p *plan.Plan, version *bundle
 	return withoutEchoes(slices.Concat(found...)), err
 }
 
-// withoutEchoes drops the dry runs that were denied for want of a verb, if the permissions check has listed those.
+// withoutEchoes drops the dry runs that were denied for want of a verb or of room, if the check for that has said more.
 func withoutEchoes(found []plan.Finding) []plan.Finding {
-	if !slices.ContainsFunc(found, func(f plan.Finding) bool { return f.Check == permissionsCheck }) {
-		return found
+	for echo, check := range map[code.Finding]string{code.MissingRight: permissionsCheck, code.QuotaExceeded: quotaCheck} {
+		if slices.ContainsFunc(found, func(f plan.Finding) bool { return f.Check == check && !f.Warning }) {
+			found = slices.DeleteFunc(found, func(f plan.Finding) bool { return f.Code == echo && f.Check != check })
+		}
 	}
-	return slices.DeleteFunc(found, func(f plan.Finding) bool { return f.Code == code.MissingRight && f.Check != permissionsCheck })
+	return found
 }
 
 // eachStep runs a rule on every step at once, and keeps the findings in the order of the steps.

@@ -35,6 +35,9 @@ func (c checker) definitions(ctx context.Context) ([]plan.Finding, error) {
 			found = append(found, c.droppedDefinition(ctx, s)...)
 			continue
 		}
+		if s.Ahead {
+			found = append(found, c.unservedVersions(s)...)
+		}
 		if !s.Writes() {
 			continue
 		}
@@ -53,6 +56,26 @@ func (c checker) definitions(ctx context.Context) ([]plan.Finding, error) {
 		found = append(found, tally.findings(s)...)
 	}
 	return found, nil
+}
+
+// unservedVersions stops a run that goes back to a version whose controllers would ask for an API version that is gone.
+func (c checker) unservedVersions(s *plan.Step) []plan.Finding {
+	if isBackAlready := c.Goal.From == c.Goal.Version && c.History.Latest().Version == c.Goal.Version; isBackAlready {
+		return nil
+	}
+	var found []plan.Finding
+	for _, version := range crd.Versions(s.Manifest) {
+		if !crd.Serves(s.Manifest, version) || crd.Serves(s.Live, version) {
+			continue
+		}
+		f := plan.Warning(code.VersionNotServed, s.ID, "stays as it is, and no longer serves %s, which clients of version %s may use", version, c.Goal.Version)
+		if version == crd.Storage(s.Manifest) {
+			f.Warning, f.Cause = false, fmt.Sprintf("stays as it is, and no longer serves %s, in which version %s stores its objects", version, c.Goal.Version)
+			f.Remedy = "go on to a newer version, or restore a backup of the CRD and its objects; pass --skip-check crd if that version works without it"
+		}
+		found = append(found, f)
+	}
+	return found
 }
 
 func (c checker) droppedDefinition(ctx context.Context, s *plan.Step) []plan.Finding {

@@ -33,12 +33,14 @@ func (c checker) lacksPlannedObject(s *plan.Step, refusal error) bool {
 	})
 }
 
-// quotaMakesRoom matches a full quota that the old object still counts against, or that the plan changes.
+// quotaMakesRoom matches a full quota that the old object or old revisions still count against, or that the plan changes.
 func (c checker) quotaMakesRoom(s *plan.Step, refusal error) bool {
-	if !strings.Contains(kube.Message(refusal), "exceeded quota") {
+	if !kube.ExceedsQuota(refusal) {
 		return false
 	}
-	return s.Verb == plan.Replaced || slices.ContainsFunc(c.Steps, func(other plan.Step) bool {
-		return other.ID.Type() == object.ResourceQuota && other.Verb == plan.Updated && other.ID.Namespace == s.ID.Namespace
+	historyYields := s.ID.Traits().HoldsSecrets && s.ID.Namespace == c.Installation.Namespace && len(c.Expendable) > 0
+	notYetCounted := strings.Contains(kube.Message(refusal), "status unknown")
+	return s.Verb == plan.Replaced || historyYields || notYetCounted || slices.ContainsFunc(c.Steps, func(other plan.Step) bool {
+		return other.ID.Type() == object.ResourceQuota && other.Live != nil && other.Writes() && other.Manifest != nil && other.ID.Namespace == s.ID.Namespace
 	})
 }

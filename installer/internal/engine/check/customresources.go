@@ -21,11 +21,22 @@ import (
 // tryUnderPlannedSchema judges a custom resource whose CRD the plan changes. The server would
 // judge by the old schema, so it is asked only for its policies.
 func (c checker) tryUnderPlannedSchema(ctx context.Context, s, def *plan.Step) error {
+	if problems := crd.MetadataProblems(s.Result.Merged); len(problems) > 0 {
+		return localRefusal(strings.Join(problems, "; "))
+	}
 	if err := judgeBySchema(ctx, s, shape.Schema(def.Definition(), s.Manifest.GVK().Version)); err != nil || !s.Served {
 		return err
 	}
-	if err := c.dryRun(ctx, s); kube.DeniedByPolicy(err) {
+	if err := c.dryRun(ctx, s); kube.DeniedByPolicy(err) || kube.ExceedsQuota(err) {
 		return err
+	}
+	return nil
+}
+
+// judgeProvided judges what can be known of an object whose kind the application has yet to register.
+func (c checker) judgeProvided(s *plan.Step) []plan.Finding {
+	if problems := crd.MetadataProblems(s.Manifest); len(problems) > 0 {
+		return []plan.Finding{c.refused(s, localRefusal(strings.Join(problems, "; ")))}
 	}
 	return nil
 }
@@ -45,6 +56,12 @@ func judgeBySchema(ctx context.Context, s *plan.Step, schema object.Object) erro
 			problems = append(problems, harm.Field+": "+harm.Problem)
 		case s.Live == nil || slices.Contains(judge.Harms(ctx, s.Manifest), harm):
 			problems = append(problems, fmt.Sprintf("unknown field %q", harm.Field))
+		}
+	}
+	// An object that was read at another API version has another shape than the rules expect.
+	if len(problems) == 0 && s.Live != nil && s.Live.GVK() == s.Manifest.GVK() && s.Verb != plan.Replaced {
+		for _, harm := range judge.Transitions(ctx, s.Live, s.Result.Merged.With(s.Live["status"], "status")) {
+			problems = append(problems, harm.Field+": "+harm.Problem)
 		}
 	}
 	if len(problems) > 0 {

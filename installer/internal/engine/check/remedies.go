@@ -20,23 +20,49 @@ const (
 
 // refused is the finding for a dry run that the server has refused.
 func (c checker) refused(s *plan.Step, refusal error) plan.Finding {
-	f := plan.Finding{Code: code.Refused, Object: s.ID, Cause: refusal.Error()}
-	_, webhookDown := kube.FailedWebhook(refusal)
-	switch {
+	f := causeOf(refusal)
+	switch f.Object = s.ID; {
 	case s.Implicit:
 		f.Remedy = "create it yourself, or choose another with -n"
-	case webhookDown:
-		f.Remedy = "repair or remove that webhook, which is not part of this installation"
-	case kube.DeniedByRBAC(refusal):
-		f.Code, f.Remedy = code.MissingRight, roleRemedy
-	default:
+	case f.Remedy == "":
 		f.Remedy = c.remedy(s, refusal)
 	}
 	return f
 }
 
+// causeOf is a finding without its object. It has a remedy if that does not depend on the object.
+func causeOf(refusal error) plan.Finding {
+	f := plan.Finding{Code: code.Refused, Cause: refusal.Error()}
+	_, webhookDown := kube.FailedWebhook(refusal)
+	switch {
+	case webhookDown:
+		f.Remedy = "repair or remove that webhook, which is not part of this installation"
+	case kube.Escalates(refusal):
+		f.Remedy = "ask for those rights, or for the verbs escalate and bind on roles; or have an administrator run this"
+	case kube.DeniedByRBAC(refusal):
+		f.Code, f.Remedy = code.MissingRight, roleRemedy
+	case kube.ExceedsQuota(refusal):
+		f.Code, f.Remedy = code.QuotaExceeded, "have the quota raised, or delete what you no longer need in that namespace"
+	}
+	return f
+}
+
+// outgoingRival is an object of the same kind that the plan prunes, and that a refusal names.
+func (c checker) outgoingRival(s *plan.Step, refusal error) *plan.Step {
+	words := strings.FieldsFunc(kube.Message(refusal), func(r rune) bool { return strings.ContainsRune(` "'/,:;()[]`, r) })
+	for i, other := range c.Steps {
+		if other.Verb == plan.Deleted && other.ID.Type() == s.ID.Type() && (slices.Contains(words, other.ID.Name) || slices.Contains(words, other.ID.Name+".")) {
+			return &c.Steps[i]
+		}
+	}
+	return nil
+}
+
 // remedy looks for the cause of a refusal in the plan's other steps, then in the operator's edits.
 func (c checker) remedy(s *plan.Step, refusal error) string {
+	if rival := c.outgoingRival(s, refusal); rival != nil && s.Manifest != nil {
+		return fmt.Sprintf("%s, which this version drops, has to go first: delete it, and run this again", rival.ID)
+	}
 	for i := range c.Steps {
 		other := &c.Steps[i]
 		if other == s || other.Live == nil || !other.Writes() {
@@ -55,6 +81,12 @@ func (c checker) remedy(s *plan.Step, refusal error) string {
 			paths = append(paths, edit.Path)
 		}
 		return fmt.Sprintf("if the cause is your edit of %s, change that or discard it with --reset-edits=%s; else %s", english.Some(paths, namesShown), s.Name, vendorRemedy)
+	}
+	if s.Manifest == nil {
+		return "ask the cluster's administrators to allow its deletion, or keep it with the annotation " + object.KeepAnnotation + "=true"
+	}
+	if kube.DeniedByPolicy(refusal) || kube.Code(refusal) == http.StatusForbidden && !s.ID.Traits().HoldsData {
+		return "correct it with values or --patch, or ask the cluster's administrators for an exemption"
 	}
 	if s.ID.Traits().HoldsData && s.Live != nil {
 		return vendorRemedy + "; it holds data, so it is never replaced"

@@ -67,6 +67,7 @@ func (b *basis) subjectOf(manifest object.Object) Subject {
 	s := Subject{ID: manifest.ID(), Manifest: manifest, Journal: b.History.Replacements[manifest.ID()]}
 	if s.Resource, s.Served = b.API.Find(manifest.GVK()); !s.Served {
 		s.Resource = b.plannedResource(manifest)
+		s.Provided = s.Resource.Plural == "" && slices.Contains(b.Desired.Provides, s.ID.Type())
 	}
 	return s
 }

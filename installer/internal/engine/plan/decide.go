@@ -28,6 +28,7 @@ func Decide(in Input) (*Plan, []Question, error) {
 		return nil, questions, err
 	}
 	p.arrangeSteps()
+	p.Expendable = p.expendable()
 	p.Waves = p.schedule()
 	p.Findings = slices.Concat(p.inputFindings(), p.Findings, p.stepFindings(), p.Request.ambiguousNames(p.Steps), p.requireUpgrade())
 	return p, nil, nil

@@ -26,6 +26,8 @@ type Desired struct {
 	Once   object.Object
 	Notes  string
 	Images []imageref.Ref
+	// Provides are the kinds that the application registers when it runs.
+	Provides []object.Type
 	// UnmatchedPatches name no object.
 	UnmatchedPatches []object.Object
 	// HeldKeys are the data keys whose live values a newly generated one must not overwrite.

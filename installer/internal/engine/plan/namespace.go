@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -34,6 +37,21 @@ func (d *decider) shareNamespace(s *Step) {
 	someoneElses := s.Live != nil && !d.ours(s.Live)
 	s.Shared = someoneElses || s.Unread != nil || d.Request.Command == Uninstall
 	s.Unread = nil
+	if !someoneElses || d.Request.Command == Uninstall {
+		return
+	}
+	var lacking []string
+	live := s.Live.Labels()
+	for key, value := range s.Manifest.Labels() {
+		if live[key] != value && key != "kubernetes.io/metadata.name" {
+			lacking = append(lacking, key+"="+value)
+		}
+	}
+	if slices.Sort(lacking); len(lacking) > 0 {
+		f := Warning(code.NamespaceLabels, s.ID, "exists and is used as it is, without the bundle's labels %s", strings.Join(lacking, ", "))
+		f.Remedy = "kubectl label --overwrite namespace " + s.ID.Name + " " + strings.Join(lacking, " ")
+		s.Findings = append(s.Findings, f)
+	}
 }
 
 // decideImplicitHome creates the target namespace, and has nothing to keep up to date in it.

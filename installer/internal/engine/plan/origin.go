@@ -12,6 +12,8 @@ import (
 
 func (d *decider) originOf(s *Step, adopting bool) origin {
 	switch {
+	case s.isUnclaimedDefaultAccount():
+		return origin{base: bareAccount(s.ID)}
 	case d.inherited(s):
 		return origin{base: s.Live.With(s.Recorded.Manifest["metadata"], "metadata")}
 	case d.olderThanRecord(s):
@@ -33,13 +35,15 @@ func originIn(e *record.Entry) origin {
 	return origin{base: e.Base(), editors: e.Editors, unsure: e.Unsure}
 }
 
-// entryInAnotherGroup finds the entry of an object that is reached through two groups, as Ingress once was.
+// entryInAnotherGroup finds the entry of an object that is reached through two groups, as Ingress once was,
+// or that was listed with a namespace before its kind was known to have none.
 func (d *decider) entryInAnotherGroup(s *Step) *record.Entry {
 	if !d.ours(s.Live) {
 		return nil
 	}
 	for id, e := range d.entries[s.Live.Mark().Revision] {
-		if id.Group = s.ID.Group; id == s.ID {
+		samePlace := id.Namespace == s.ID.Namespace || s.ID.Namespace == "" && id.Group == s.ID.Group
+		if id.Kind == s.ID.Kind && id.Name == s.ID.Name && samePlace {
 			return e
 		}
 	}

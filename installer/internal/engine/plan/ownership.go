@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -11,6 +12,8 @@ func (d *decider) decideOwnership(s *Step) {
 	switch {
 	case isNamespace(s.ID):
 		d.shareNamespace(s)
+	case isDefinition(s.ID) && d.isEqualStranger(s):
+		s.Shared = true
 	case !d.inUseElsewhere(s.Live):
 	case isDefinition(s.ID):
 		shareDefinition(s)
@@ -21,6 +24,12 @@ func (d *decider) decideOwnership(s *Step) {
 			Remedy: "uninstall that one first, or leave the object out with a --patch that deletes it",
 		})
 	}
+}
+
+// isEqualStranger reports whether someone else has installed the very CRD that the bundle holds.
+func (d *decider) isEqualStranger(s *Step) bool {
+	isStranger := s.Live != nil && s.Live.Mark().Install == "" && !d.wasWritten(s.ID)
+	return isStranger && !d.Goal.Adopts && crd.Same(s.Manifest, s.Live)
 }
 
 // inUseElsewhere reports whether an object bears the mark of another installation that is installed, or may be.
@@ -43,7 +52,7 @@ func (d *decider) inUseElsewhere(live object.Object) bool {
 // needsAdoption reports whether an object exists that the record does not account for.
 func (b *basis) needsAdoption(s *Step) bool {
 	switch {
-	case s.Live == nil || s.Shared || s.isLeftByHelm():
+	case s.Live == nil || s.Shared || s.isLeftByHelm() || s.isUnclaimedDefaultAccount():
 		return false
 	case b.ours(s.Live):
 		return s.Recorded == nil || b.lostItsRevision(s.Live)

@@ -28,6 +28,8 @@ type Plan struct {
 	// Waves are the operations that carry those out, in order.
 	Waves    []Wave
 	Findings []Finding
+	// Expendable are the revisions that may go to make room, in that order.
+	Expendable []*record.Revision
 	// HelmReleases still list objects that the run takes over.
 	HelmReleases []adopt.Storage
 

@@ -29,6 +29,7 @@ func (d *decider) decideRemoval(s *Step) {
 		s.Verb, s.Quiet = Deleted, false // by a replacement that was cut off
 	case !d.ours(s.Live):
 		s.Foreign = true
+	case isDefaultAccount(s.ID):
 	case d.Request.Purge || !d.stays(s):
 		s.Verb, s.Quiet = Deleted, false
 		s.OwnsClaims = !d.Request.Purge && d.ownsClaims(s)

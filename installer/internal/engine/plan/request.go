@@ -53,6 +53,8 @@ type Request struct {
 	Regenerate []string
 	// RunDeleteHooks lets an uninstall run the delete hooks of a chart.
 	RunDeleteHooks bool
+	// HistoryMax is how many revisions are kept from now on, or 0 to go on as before.
+	HistoryMax int
 	// Purge makes an uninstall delete what it would leave in place.
 	Purge bool
 	// Wait makes the run wait until the application is ready.

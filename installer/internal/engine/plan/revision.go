@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
@@ -13,7 +14,10 @@ func (p *Plan) draftRevision(hooks []Subject, adoption *record.Adoption) {
 		Summary: record.Summary{Number: p.nextNumber(), Version: p.Goal.Version, Action: p.Goal.Action, Status: record.Pending, Restores: p.Goal.Restores},
 		Content: &record.Content{Settings: p.Goal.Settings, Once: p.Desired.Once, Adoption: adoption, Discarded: p.discardedEdits(), CopiedDefaults: p.Desired.CopiedDefaults},
 	}
-	draft.Moment = p.moment()
+	draft.Moment, draft.HistoryMax = p.moment(), p.Request.HistoryMax
+	if latest := p.History.Latest(); latest != nil {
+		draft.HistoryMax = cmp.Or(draft.HistoryMax, latest.HistoryMax)
+	}
 	if p.Bundle != p.Installation.Name {
 		draft.Bundle = p.Bundle
 	}
@@ -80,7 +84,7 @@ func (p *Plan) discardedEdits() []record.DiscardedEdit {
 }
 
 func canResume(latest, draft *record.Revision) bool {
-	if latest.Status == record.Complete || latest.Version != draft.Version {
+	if latest.Status == record.Complete || latest.Version != draft.Version || latest.HistoryMax != draft.HistoryMax {
 		return false
 	}
 	sameDirection := (latest.Action == record.Uninstall) == (draft.Action == record.Uninstall)
@@ -99,7 +103,7 @@ func (p *Plan) changesApplication() bool {
 	case p.Request.Command == Uninstall:
 		return p.History.Active() != nil || p.Request.Purge
 	}
-	if p.History.Active() == nil || latest.Version != p.Revision.Version {
+	if p.History.Active() == nil || latest.Version != p.Revision.Version || latest.HistoryMax != p.Revision.HistoryMax {
 		return true
 	}
 	return !p.onlyEchoesCluster() && !latest.Installs().Same(p.Revision.Installs())
@@ -113,6 +117,8 @@ func (p *Plan) entryFor(s *Step, revision int) (e record.Entry, tracked bool) {
 	case s.Implicit:
 		// If an earlier revision lists the namespace, it has a step that keeps it listed.
 		return record.Entry{Manifest: s.Manifest, Left: true}, !s.Shared && !p.tracked[s.ID]
+	case s.Shared && isDefinition(s.ID) && s.Live.Mark().Install == "":
+		return e, false // once listed, it would pass for ours with its mark lost
 	case s.Ahead:
 		e = *s.Recorded
 		e.Left, e.Ahead = false, s.ID.Traits().OnlyGrows

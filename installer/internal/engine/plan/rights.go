@@ -32,6 +32,13 @@ func (r *rights) needIf(required bool, ref kube.Ref, verbs ...string) {
 		if verb == "create" || verb == "list" {
 			right.Name = "" // a role cannot grant these by name
 		}
+		if !ref.Namespaced {
+			right.Namespace = ""
+		}
+		// A request for a namespace counts as made inside it, so a role there can grant it.
+		if ref.GVK.GroupKind() == object.Namespace {
+			right.Namespace = right.Name
+		}
 		*r = append(*r, right)
 	}
 }
@@ -53,6 +60,7 @@ func (p *Plan) installationRights(action Action) []Right {
 		r.mayUse(kube.Secrets.In(p.Installation.Namespace), "list")
 	case OpenRevision:
 		p.recordRights(&r, "create")
+		r.mayUse(kube.Secrets.In(p.Installation.Namespace), "delete")
 	case CloseRevision:
 		p.recordRights(&r, "create", "patch", "delete", "list")
 	case EraseRecord:

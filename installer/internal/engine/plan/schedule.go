@@ -32,6 +32,8 @@ func (p *Plan) moveStages() {
 		// A webhook that exists is in force already, and its new version may be the repair.
 		if s := &p.Steps[i]; s.ID.Traits().Webhooks && s.Manifest != nil && s.Live != nil && s.Hook == "" {
 			s.Stage = stage.Configuration
+		} else if s.Provided && s.Hook == "" {
+			s.Stage = stage.ProvidedKinds
 		}
 	}
 	p.holdBackServices()

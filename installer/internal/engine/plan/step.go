@@ -49,6 +49,8 @@ type Subject struct {
 	Resource kube.Resource
 	// Served is set if the server has Resource now.
 	Served bool
+	// Provided is set if it is the application itself that will register the kind.
+	Provided bool
 	// Journal is the record of a replacement that has begun.
 	Journal *record.Replacement
 
@@ -105,6 +107,14 @@ func (s *Step) Interrupted() bool {
 	}
 	oldOneIsGoing := s.Live.Terminating() && s.Live.UID() == s.Journal.Old.UID()
 	return s.Live == nil || oldOneIsGoing
+}
+
+// ChangesPods reports whether the step writes a pod template that is new or changed.
+func (s *Step) ChangesPods() bool {
+	if !s.Writes() || s.Manifest.PodSpecPath() == nil {
+		return false
+	}
+	return s.Live == nil || s.Verb == Replaced || !object.Equal(s.Result.Live.PodTemplate(), s.Result.Merged.PodTemplate())
 }
 
 // Manager is the field manager of the step's write. Ours alone must never come to own an edit.

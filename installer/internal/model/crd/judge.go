@@ -84,12 +84,37 @@ func (j *Judge) Harms(ctx context.Context, o object.Object) []Harm {
 		problems = append(problems, broken...)
 	}
 	for _, e := range problems {
-		harms = append(harms, Harm{Field: strings.Replace(e.Field, "<nil>", "the object", 1), Problem: cmp.Or(e.Detail, e.Type.String())})
+		harms = append(harms, harmOf(e))
 	}
 	return harms
 }
 
-// Trial tells the harm that a passage adds from that which is there already.
+// Transitions lists the rules that a change from old to o breaks, and that o by itself does not.
+func (j *Judge) Transitions(ctx context.Context, old, o object.Object) []Harm {
+	broken := func(old any) []Harm {
+		problems, _ := j.rules.Validate(ctx, nil, j.structure, j.asStored(o), old, celconfig.RuntimeCELCostBudget)
+		var harms []Harm
+		for _, e := range problems {
+			harms = append(harms, harmOf(e))
+		}
+		return harms
+	}
+	anyway := broken(nil)
+	return slices.DeleteFunc(broken(j.asStored(old)), func(h Harm) bool { return slices.Contains(anyway, h) })
+}
+
+func (j *Judge) asStored(o object.Object) any {
+	content := o.With(nil, "metadata", "managedFields").Clone().Get()
+	pruning.Prune(content, j.structure, true)
+	defaulting.Default(content, j.structure)
+	return content
+}
+
+func harmOf(e *field.Error) Harm {
+	return Harm{Field: strings.Replace(e.Field, "<nil>", "the object", 1), Problem: cmp.Or(e.Detail, e.Type.String())}
+}
+
+// Trial validates a stored object under the old and the new schema, and reports only new errors.
 type Trial struct {
 	before func() (*Judge, error)
 	after  *Judge

@@ -125,3 +125,17 @@ func SchemaOf(def object.Object, version string) object.Object {
 	}
 	return s
 }
+
+// Same reports whether a live CRD defines just what a manifest does.
+func Same(manifest, live object.Object) bool {
+	definition := func(def object.Object) any {
+		spec := shape.Of(manifest, nil).Normalize(def).Map("spec")
+		if !Converts(def) {
+			spec = spec.With(nil, "conversion")
+		}
+		// A server fills in the other names, and a controller the webhook's CA.
+		return spec.With(nil, "names", "listKind").With(nil, "names", "singular").With(nil, "preserveUnknownFields").
+			With(nil, "conversion", "webhook", "clientConfig", "caBundle").With(nil, "conversion", "webhook", "clientConfig", "service", "port")
+	}
+	return object.Equal(definition(manifest), definition(live))
+}

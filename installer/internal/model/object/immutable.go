@@ -1,5 +1,7 @@
 package object
 
+import "slices"
+
 // Way is how a change is made.
 type Way int
 
@@ -47,10 +49,55 @@ func eitherIsWorkQueue(from, to Object) bool {
 	return isWorkQueue(from) || isWorkQueue(to)
 }
 
-func headlessChanges(from, to Object) bool {
-	bothHaveAddresses := from.Str("spec", "type") != "ExternalName" && to.Str("spec", "type") != "ExternalName"
-	wasHeadless, isHeadless := from.Str("spec", "clusterIP") == "None", to.Str("spec", "clusterIP") == "None"
-	return bothHaveAddresses && wasHeadless != isHeadless
+func bothSet(field ...string) func(from, to Object) bool {
+	return func(from, to Object) bool { return from.Get(field...) != nil && to.Get(field...) != nil }
+}
+
+// firstChanges is for a list that may gain or lose a second element.
+func firstChanges(field ...string) func(from, to Object) bool {
+	return func(from, to Object) bool {
+		before, after := from.Strings(field...), to.Strings(field...)
+		return len(before) > 0 && len(after) > 0 && before[0] != after[0]
+	}
+}
+
+func haveAddresses(from, to Object) bool {
+	return from.Str("spec", "type") != "ExternalName" && to.Str("spec", "type") != "ExternalName"
+}
+
+// addressChanges reports whether a Service becomes headless or stops being so, or pins another cluster IP.
+func addressChanges(from, to Object) bool {
+	before, after := from.Str("spec", "clusterIP"), to.Str("spec", "clusterIP")
+	return haveAddresses(from, to) && (before == "None" || after == "None" || before != "" && after != "")
+}
+
+func primaryAddressChanges(from, to Object) bool {
+	changes := firstChanges("spec", "clusterIPs")(from, to) || firstChanges("spec", "ipFamilies")(from, to)
+	return haveAddresses(from, to) && changes
+}
+
+func scopesChange(from, to Object) bool {
+	sorted := func(quota Object) []string { return slices.Sorted(slices.Values(quota.Strings("spec", "scopes"))) }
+	return !slices.Equal(sorted(from), sorted(to))
+}
+
+// podChangesForGood reports whether a pod changes in more than its images, a shorter deadline, more tolerations and fewer gates.
+func podChangesForGood(from, to Object) bool {
+	fixedPart := func(pod Object) Object {
+		spec := pod.Map("spec").With(nil, "tolerations").With(nil, "schedulingGates").With(nil, "activeDeadlineSeconds")
+		for _, list := range []string{"containers", "initContainers"} {
+			spec = spec.Rewrite([]string{list, Each, "image"}, func(any) any { return "" })
+		}
+		return spec
+	}
+	lacksSome := func(list string, of, in Object) bool {
+		return slices.ContainsFunc(of.List("spec", list), func(element any) bool {
+			return !slices.ContainsFunc(in.List("spec", list), func(other any) bool { return Equal(element, other) })
+		})
+	}
+	before, after := from.Int("spec", "activeDeadlineSeconds"), to.Int("spec", "activeDeadlineSeconds")
+	livesLonger := before != 0 && (after == 0 || after > before)
+	return !Equal(fixedPart(from), fixedPart(to)) || lacksSome("tolerations", from, to) || lacksSome("schedulingGates", to, from) || livesLonger
 }
 
 func staysLoadBalancer(from, to Object) bool {

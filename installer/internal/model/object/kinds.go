@@ -26,25 +26,38 @@ var kinds = map[Type]Traits{
 	Claim: {
 		HoldsData: true, OnlyGrows: true,
 		Immutable: []Immutable{
-			{Way: Never, Fields: fields("spec.accessModes", "spec.volumeMode=Filesystem", "spec.selector")},
+			{Way: Never, Fields: fields("spec.accessModes", "spec.volumeMode=Filesystem", "spec.selector", "spec.dataSource", "spec.dataSourceRef")},
 			{Way: Never, Fields: fields("spec.storageClassName"), When: wasSet("spec", "storageClassName")},
 			{Way: Never, Fields: fields("spec.volumeName"), When: wasSet("spec", "volumeName")},
 		},
 	},
 	Volume: {
 		ClusterScoped: true, HoldsData: true,
-		Immutable: []Immutable{{Way: Never, Fields: fields(
-			"spec.volumeMode=Filesystem", "spec.hostPath.path", "spec.local", "spec.nfs", "spec.csi.driver", "spec.csi.volumeHandle",
-		)}},
+		Immutable: []Immutable{
+			{Way: Never, Fields: fields(
+				"spec.volumeMode=Filesystem", "spec.hostPath.path", "spec.hostPath.type", "spec.local", "spec.nfs", "spec.iscsi", "spec.fc",
+				"spec.csi.driver", "spec.csi.volumeHandle", "spec.csi.fsType", "spec.csi.readOnly=false", "spec.csi.volumeAttributes",
+			)},
+			{Way: Never, Fields: fields("spec.nodeAffinity"), When: wasSet("spec", "nodeAffinity"), MutableSince: 35},
+		},
 	},
 	StorageClass: {
 		ClusterScoped: true,
 		Immutable:     recreateFor("provisioner", "parameters", "reclaimPolicy=Delete", "volumeBindingMode=Immediate"),
 	},
-	{Group: "storage.k8s.io", Kind: "CSIDriver"}:             {ClusterScoped: true},
-	{Group: "storage.k8s.io", Kind: "CSINode"}:               {ClusterScoped: true},
-	{Group: "storage.k8s.io", Kind: "VolumeAttachment"}:      {ClusterScoped: true},
-	{Group: "storage.k8s.io", Kind: "VolumeAttributesClass"}: {ClusterScoped: true},
+	{Group: "storage.k8s.io", Kind: "CSIDriver"}: {
+		ClusterScoped: true,
+		Immutable: append(recreateFor("spec.attachRequired=true", `spec.volumeLifecycleModes=["Persistent"]`), Immutable{
+			Way: Recreate, Fields: fields("spec.fsGroupPolicy=ReadWriteOnceWithFSType", "spec.podInfoOnMount=false"), MutableSince: 29,
+		}),
+	},
+	{Group: "storage.k8s.io", Kind: "VolumeAttributesClass"}: {
+		ClusterScoped: true,
+		Immutable:     []Immutable{{Way: Recreate, Fields: fields("driverName", "parameters"), Warning: "the old one goes only once no claim uses it"}},
+	},
+	{Group: "storage.k8s.io", Kind: "CSINode"}:            {ClusterScoped: true},
+	{Group: "storage.k8s.io", Kind: "CSIStorageCapacity"}: {Immutable: recreateFor("storageClassName", "nodeTopology")},
+	{Group: "storage.k8s.io", Kind: "VolumeAttachment"}:   {ClusterScoped: true, Immutable: []Immutable{{Way: Never, Fields: fields("spec")}}},
 
 	// Configuration.
 	ConfigMap: {
@@ -58,6 +71,7 @@ var kinds = map[Type]Traits{
 			{Way: Recreate, Fields: fields("data", "immutable"), When: markedImmutable},
 		},
 	},
+	ResourceQuota: {Immutable: []Immutable{{Way: Recreate, Fields: fields("spec.scopes"), When: scopesChange}}},
 	PriorityClass: {ClusterScoped: true, Immutable: recreateFor("value", "preemptionPolicy=PreemptLowerPriority")},
 
 	// Rights.
@@ -69,7 +83,7 @@ var kinds = map[Type]Traits{
 
 	// Workloads.
 	Deployment: workload(Traits{
-		PodSpec: templateSpec, Readiness: ByStatus, Dependents: []Type{ReplicaSet}, PodCount: "readyReplicas", Overlaps: true,
+		PodSpec: templateSpec, Readiness: ByStatus, Dependents: []Type{ReplicaSet}, PodCount: "readyReplicas", Overlaps: true, Replicated: true,
 		Immutable: []Immutable{{Way: Overlap, Fields: fields("spec.selector")}},
 	}),
 	DaemonSet: workload(Traits{
@@ -77,7 +91,7 @@ var kinds = map[Type]Traits{
 		Immutable: []Immutable{{Way: AroundPods, Fields: fields("spec.selector")}},
 	}),
 	StatefulSet: workload(Traits{
-		PodSpec: templateSpec, Readiness: ByStatus, Dependents: []Type{Pod, ControllerRevision}, PodCount: "replicas", OrdersPods: true,
+		PodSpec: templateSpec, Readiness: ByStatus, Dependents: []Type{Pod, ControllerRevision}, PodCount: "replicas", OrdersPods: true, Replicated: true,
 		Immutable: []Immutable{
 			{Way: AroundPods, Fields: fields("spec.selector", "spec.serviceName", "spec.podManagementPolicy=OrderedReady")},
 			{
@@ -94,11 +108,19 @@ var kinds = map[Type]Traits{
 			"spec.podFailurePolicy", "spec.successPolicy", "spec.backoffLimitPerIndex", "spec.managedBy",
 		), Immutable{Way: Recreate, Fields: fields("spec.completions"), When: eitherIsWorkQueue}),
 	}),
-	CronJob:                         workload(Traits{PodSpec: []string{"spec", "jobTemplate", "spec", "template", "spec"}}),
-	Pod:                             workload(Traits{PodSpec: []string{"spec"}, Readiness: ByStatus, RunsAsHook: true}),
-	ReplicaSet:                      workload(Traits{PodSpec: templateSpec, Readiness: ByStatus}),
-	{Kind: "ReplicationController"}: workload(Traits{PodSpec: templateSpec, Readiness: ByStatus}),
-	{Kind: "PodTemplate"}:           workload(Traits{PodSpec: []string{"template", "spec"}, Readiness: ByStatus}),
+	CronJob: workload(Traits{PodSpec: []string{"spec", "jobTemplate", "spec", "template", "spec"}}),
+	Pod: workload(Traits{
+		PodSpec: []string{"spec"}, Readiness: ByStatus, RunsAsHook: true,
+		Immutable: []Immutable{{Way: Recreate, Fields: fields("spec"), When: podChangesForGood, Warning: "it stops before its successor starts"}},
+	}),
+	ReplicaSet: workload(Traits{
+		PodSpec: templateSpec, Readiness: ByStatus, Replicated: true,
+		Immutable: []Immutable{{Way: Recreate, Fields: fields("spec.selector"), Warning: "its pods stop before the new ones are ready"}},
+	}),
+	{Kind: "ReplicationController"}: workload(Traits{PodSpec: templateSpec, Readiness: ByStatus, Replicated: true}),
+	{Kind: "PodTemplate"}:           workload(Traits{PodSpec: []string{"template", "spec"}, Readiness: ByStatus, OnlyTemplate: true}),
+	ControllerRevision:              {Immutable: recreateFor("data")},
+	RuntimeClass:                    {ClusterScoped: true, Immutable: recreateFor("handler")},
 
 	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}: workload(Traits{}),
 
@@ -107,8 +129,16 @@ var kinds = map[Type]Traits{
 		RoutesToPods: true, NoTwin: true,
 		Immutable: []Immutable{
 			{
-				Way: Recreate, Fields: fields("spec.clusterIP"), When: headlessChanges,
+				Way: Recreate, Fields: fields("spec.clusterIP"), When: addressChanges,
 				Warning: "its cluster IP changes, and clients must look it up again",
+			},
+			{
+				Way: Recreate, Fields: fields("spec.clusterIPs", "spec.ipFamilies"), When: primaryAddressChanges,
+				Warning: "its cluster IP changes, and clients must look it up again",
+			},
+			{
+				Way: Recreate, Fields: fields("spec.healthCheckNodePort"), When: bothSet("spec", "healthCheckNodePort"),
+				Warning: "it gets a new load balancer, perhaps with a new address",
 			},
 			{
 				Way: Recreate, Fields: fields("spec.loadBalancerClass"), When: staysLoadBalancer,
@@ -119,8 +149,15 @@ var kinds = map[Type]Traits{
 	Ingress:      workload(Traits{}),
 	IngressClass: {ClusterScoped: true, Immutable: recreateFor("spec.controller")},
 
-	{Group: "networking.k8s.io", Kind: "IPAddress"}:   {ClusterScoped: true},
-	{Group: "networking.k8s.io", Kind: "ServiceCIDR"}: {ClusterScoped: true},
+	{Group: "discovery.k8s.io", Kind: "EndpointSlice"}: {Immutable: recreateFor("addressType")},
+	{Group: "networking.k8s.io", Kind: "IPAddress"}:    {ClusterScoped: true, Immutable: recreateFor("spec.parentRef")},
+	{Group: "networking.k8s.io", Kind: "ServiceCIDR"}:  {ClusterScoped: true, Immutable: []Immutable{{Way: Recreate, Fields: fields("spec.cidrs"), When: firstChanges("spec", "cidrs")}}},
+
+	// Devices.
+	{Group: "resource.k8s.io", Kind: "DeviceClass"}:           {ClusterScoped: true},
+	{Group: "resource.k8s.io", Kind: "ResourceClaim"}:         {Immutable: recreateFor("spec")},
+	{Group: "resource.k8s.io", Kind: "ResourceClaimTemplate"}: {Immutable: recreateFor("spec")},
+	{Group: "resource.k8s.io", Kind: "ResourceSlice"}:         {ClusterScoped: true, Immutable: recreateFor("spec.driver", "spec.nodeName", "spec.pool.name")},
 
 	// Extensions of the API server.
 	APIService: {
@@ -136,14 +173,11 @@ var kinds = map[Type]Traits{
 
 	// The other kinds that have no namespace.
 	{Kind: "Node"}: {ClusterScoped: true},
-	{Group: "certificates.k8s.io", Kind: "CertificateSigningRequest"}:           {ClusterScoped: true},
-	{Group: "certificates.k8s.io", Kind: "ClusterTrustBundle"}:                  {ClusterScoped: true},
+	{Group: "certificates.k8s.io", Kind: "CertificateSigningRequest"}:           {ClusterScoped: true, Immutable: recreateFor("spec.request", "spec.signerName", "spec.usages")},
+	{Group: "certificates.k8s.io", Kind: "ClusterTrustBundle"}:                  {ClusterScoped: true, Immutable: recreateFor("spec.signerName")},
 	{Group: "flowcontrol.apiserver.k8s.io", Kind: "FlowSchema"}:                 {ClusterScoped: true},
 	{Group: "flowcontrol.apiserver.k8s.io", Kind: "PriorityLevelConfiguration"}: {ClusterScoped: true},
-	{Group: "node.k8s.io", Kind: "RuntimeClass"}:                                {ClusterScoped: true},
 	{Group: "policy", Kind: "PodSecurityPolicy"}:                                {ClusterScoped: true},
-	{Group: "resource.k8s.io", Kind: "DeviceClass"}:                             {ClusterScoped: true},
-	{Group: "resource.k8s.io", Kind: "ResourceSlice"}:                           {ClusterScoped: true},
 }
 
 var webhookConfiguration = Traits{

@@ -13,11 +13,10 @@ func (o Object) PodSpecPath() []string { return slices.Clip(o.Traits().PodSpec) 
 
 // PodLabels is the labels of the pods that the object makes, or nil if it makes none.
 func (o Object) PodLabels() labels.Set {
-	spec := o.PodSpecPath()
-	if spec == nil {
+	if o.PodSpecPath() == nil {
 		return nil
 	}
-	return o.Map(spec[:len(spec)-1]...).Labels()
+	return o.PodTemplate().Labels()
 }
 
 // Labels is metadata.labels.
@@ -54,3 +53,36 @@ func (o Object) Selector() labels.Selector {
 
 // JobFinished reports whether a Job has ended, well or badly.
 func (o Object) JobFinished() bool { return o.Holds("Complete") || o.Holds("Failed") }
+
+// PodTemplate is the metadata and the spec of the pods that the object makes, or nil.
+func (o Object) PodTemplate() Object {
+	spec := o.PodSpecPath()
+	if spec == nil {
+		return nil
+	}
+	return o.Map(spec[:len(spec)-1]...)
+}
+
+// WantedPods is how many pods the object is meant to run now, as far as it tells. It is 0 for a DaemonSet or a CronJob.
+func (o Object) WantedPods() int64 {
+	countOr1 := func(field string) int64 {
+		if o.Get("spec", field) == nil {
+			return 1
+		}
+		return o.Int("spec", field)
+	}
+	switch traits := o.Traits(); {
+	case traits.Replicated:
+		return countOr1("replicas")
+	case traits.RunsToCompletion && !o.JobFinished() && o.Get("spec", "suspend") != true:
+		return countOr1("parallelism")
+	case o.Type() == Pod:
+		return 1
+	}
+	return 0
+}
+
+// IsDormant reports whether a workload is scaled to zero, paused or suspended, so that it starts no pods.
+func (o Object) IsDormant() bool {
+	return o.Traits().Replicated && o.WantedPods() == 0 || o.Get("spec", "paused") == true || o.Get("spec", "suspend") == true
+}

@@ -30,6 +30,10 @@ type Traits struct {
 
 	// PodSpec is the path of the pod spec.
 	PodSpec []string
+	// OnlyTemplate is set if nothing makes pods from it.
+	OnlyTemplate bool
+	// Replicated is set if spec.replicas says how many pods there are.
+	Replicated bool
 	// Dependents are what an object leaves behind when it is deleted around its pods.
 	Dependents []Type
 	// PodCount is the status field that counts the pods which a replacement must not stop.

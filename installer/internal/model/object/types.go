@@ -31,6 +31,7 @@ var (
 	ReplicaSet         = Type{Group: "apps", Kind: "ReplicaSet"}
 	Role               = Type{Group: "rbac.authorization.k8s.io", Kind: "Role"}
 	RoleBinding        = Type{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"}
+	RuntimeClass       = Type{Group: "node.k8s.io", Kind: "RuntimeClass"}
 	Secret             = Type{Kind: "Secret"}
 	Service            = Type{Kind: "Service"}
 	ServiceAccount     = Type{Kind: "ServiceAccount"}

@@ -53,7 +53,8 @@ func Successor(intent, old object.Object) object.Object {
 	if !intent.Traits().RoutesToPods || !hasNodePorts {
 		return intent
 	}
-	if intent.Str("spec", "clusterIP") == "" && old.Str("spec", "clusterIP") != "None" {
+	pinsAddress := intent.Str("spec", "clusterIP") != "" || intent.Get("spec", "clusterIPs") != nil || intent.Get("spec", "ipFamilies") != nil
+	if !pinsAddress && old.Str("spec", "clusterIP") != "None" {
 		intent = intent.With(old.Get("spec", "clusterIP"), "spec", "clusterIP")
 	}
 	return intent.WithNodePortsOf(old)

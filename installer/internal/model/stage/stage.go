@@ -38,6 +38,8 @@ const (
 	Extensions
 	// CatchUp retries what failed on the application's own webhook, now that every repair is written.
 	CatchUp
+	// ProvidedKinds are the objects of kinds that the application registers once it runs.
+	ProvidedKinds
 	Migration
 	PostHooks
 	Wait
@@ -70,7 +72,7 @@ var names = map[Stage]string{
 	Workloads: "workloads", Unstick: "unstick", AwaitSuccessors: "await-successors",
 	SwitchServices: "switch-services", FinishReplacements: "finish-replacements",
 	CustomResources: "custom-resources", Extensions: "extensions", CatchUp: "catch-up",
-	Migration: "migration", PostHooks: "post-hooks", Wait: "wait",
+	ProvidedKinds: "provided-kinds", Migration: "migration", PostHooks: "post-hooks", Wait: "wait",
 	RemoveCustomResources: "remove-custom-resources", RemoveDefinitions: "remove-definitions",
 	RemoveExtensions: "remove-extensions", RemoveWorkloads: "remove-workloads",
 	RemoveConfiguration: "remove-configuration", RemoveNamespaces: "remove-namespaces",

@@ -11,6 +11,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
 )
 
@@ -27,6 +28,8 @@ type Bundle struct {
 	Name        string
 	Namespace   string
 	Description string
+	// FixedNamespace is set if the application works in no other namespace.
+	FixedNamespace bool
 	// Versions is sorted, oldest first.
 	Versions []*Version
 	Default  *Version
@@ -47,6 +50,8 @@ type Version struct {
 	UpgradeNotes string
 	// Chart is the path of the version's Helm chart, a folder or an archive, or "".
 	Chart string
+	// Provides are the kinds that the application registers when it runs.
+	Provides []object.Type
 	// Images are declared in bundle.yaml, because no pod spec names them.
 	Images []string
 }

@@ -24,10 +24,11 @@ const maxName = 53
 
 // metadata is bundle.yaml.
 type metadata struct {
-	Name        string                     `json:"name"`
-	Namespace   string                     `json:"namespace"`
-	Description string                     `json:"description"`
-	Versions    map[string]versionMetadata `json:"versions"`
+	Name           string                     `json:"name"`
+	Namespace      string                     `json:"namespace"`
+	Description    string                     `json:"description"`
+	FixedNamespace bool                       `json:"fixedNamespace"`
+	Versions       map[string]versionMetadata `json:"versions"`
 
 	file, text string
 }
@@ -37,6 +38,7 @@ type versionMetadata struct {
 	UpgradeFrom  string   `json:"upgradeFrom"`
 	UpgradeNotes string   `json:"upgradeNotes"`
 	Images       []string `json:"images"`
+	Provides     []string `json:"provides"`
 	Chart        string   `json:"chart"`
 }
 
@@ -107,6 +109,7 @@ func (m *metadata) apply(b *Bundle) error {
 		return m.at("namespace:").Errorf("%v", err)
 	}
 	b.Name, b.Namespace, b.Description = m.Name, m.Namespace, strings.TrimSpace(m.Description)
+	b.FixedNamespace = m.FixedNamespace
 	for _, name := range slices.Sorted(maps.Keys(m.Versions)) {
 		v := b.lookUp(name)
 		if v == nil {
@@ -129,6 +132,13 @@ func (m *metadata) applyVersion(v *Version, meta versionMetadata) (err error) {
 		if !strings.ContainsAny(image, ":/") {
 			return m.at(image).Errorf("declared image %q needs a tag or a digest", image)
 		}
+	}
+	for _, name := range meta.Provides {
+		kind, group, _ := strings.Cut(name, ".")
+		if kind == strings.ToLower(kind) || len(validation.IsDNS1123Subdomain(group)) > 0 {
+			return m.at(name).Errorf("provides: %q is not a kind and its group, such as Widget.example.com", name)
+		}
+		v.Provides = append(v.Provides, object.Type{Group: group, Kind: kind})
 	}
 	if meta.Chart != "" {
 		if v.Chart = path.Join(v.Dir, meta.Chart); path.IsAbs(meta.Chart) || !strings.HasPrefix(v.Chart, v.Dir+"/") {

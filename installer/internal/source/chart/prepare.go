@@ -3,6 +3,7 @@ package chart
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -109,6 +110,11 @@ func (p *prepared) capabilities() (*common.Capabilities, error) {
 		served := slices.DeleteFunc(slices.Clone(cluster.APIVersions), func(api string) bool { return slices.Contains(p.in.Moment.Unserved, api) })
 		for _, crd := range p.definitions {
 			served = append(served, crd.Object.DefinedAPIVersions()...)
+		}
+		served = append(served, p.in.Defined...)
+		for _, down := range cluster.Down {
+			// Its kinds are not known, so those count that the chart asks about.
+			served = append(append(served, down), regexp.MustCompile(regexp.QuoteMeta(down)+`/\w+`).FindAllString(p.Text(), -1)...)
 		}
 		version, capabilities.APIVersions = cluster.Version, slices.Compact(slices.Sorted(slices.Values(served)))
 	}

@@ -3,6 +3,7 @@
 package render
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -152,6 +153,9 @@ func (s *Source) parseValues() error {
 
 // Render makes the release.
 func (s *Source) Render(req Request) (*Release, error) {
+	if b := s.Version.Bundle; b.FixedNamespace && req.Namespace != b.Namespace {
+		return nil, fmt.Errorf("%s works only in namespace %s; leave out -n", b.Name, b.Namespace)
+	}
 	resolved := values.Resolve(s.defaults, req.Values)
 	if err := s.schema.Check(resolved); err != nil && !req.Lenient {
 		return nil, err

@@ -38,6 +38,9 @@ func (s *Source) runRenderers(req Request) (renderer.Output, error) {
 			if _, isChart := r.(*chart.Chart); !isChart {
 				m.Object = moveNamespace(m.Object, s.Version.Bundle.Namespace, req.Namespace)
 			}
+			if _, isPlain := r.(*plainFiles); isPlain && m.Object.Type() == object.CRD {
+				in.Defined = append(in.Defined, m.Object.DefinedAPIVersions()...)
+			}
 			all.Manifests = append(all.Manifests, m)
 		}
 		all.Warnings = append(all.Warnings, out.Warnings...)

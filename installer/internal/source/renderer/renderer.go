@@ -33,6 +33,8 @@ type Input struct {
 	// Cluster and Lookup are nil when there is no cluster to ask.
 	Cluster *Cluster
 	Lookup  Lookup
+	// Defined is what the CRDs of the version's plain files add to the API, as in Cluster.APIVersions.
+	Defined []string
 	// Registry is the mirror, if any, for a renderer that must know an image's final name.
 	Registry imageref.Mirror
 	// Lenient renders values that required or fail would refuse, as far as that goes.
@@ -62,6 +64,8 @@ type Cluster struct {
 	Version string
 	// APIVersions holds "apps/v1" and "apps/v1/Deployment".
 	APIVersions []string
+	// Down holds the API versions that are registered and do not answer. Any kind may be in them.
+	Down []string
 	// Namespaced is the scope of every served kind.
 	Namespaced map[object.Type]bool
 }

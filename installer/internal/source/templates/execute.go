@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -38,15 +39,25 @@ func (v kubeVersion) String() string { return v.Version }
 type apiVersions []string
 
 // Has takes "apps/v1" or "apps/v1/Deployment".
-func (a apiVersions) Has(name string) bool { return slices.Contains(a, name) }
+func (a apiVersions) Has(name string) bool {
+	return slices.Contains(a, name) || slices.Contains(a, path.Dir(name)+anyKind)
+}
 
-func capabilitiesOf(c *renderer.Cluster) capabilities {
+// anyKind follows an API version whose kinds are not known.
+const anyKind = "/*"
+
+func capabilitiesOf(in renderer.Input) capabilities {
+	c := in.Cluster
 	if c == nil {
 		c = &renderer.Cluster{Version: renderer.OfflineVersion, APIVersions: shape.BuiltInAPIVersions()}
 	}
 	major, rest, _ := strings.Cut(strings.TrimPrefix(c.Version, "v"), ".")
 	minor, _, _ := strings.Cut(rest, ".")
-	return capabilities{kubeVersion{c.Version, c.Version, major, minor}, c.APIVersions}
+	served := slices.Concat(c.APIVersions, in.Defined)
+	for _, down := range c.Down {
+		served = append(served, down, down+anyKind)
+	}
+	return capabilities{kubeVersion{c.Version, c.Version, major, minor}, slices.Compact(slices.Sorted(slices.Values(served)))}
 }
 
 // execution is one run of a version's templates.
@@ -87,7 +98,7 @@ func (e *execution) all() (texts []string, notes string, err error) {
 	if len(names) == 0 {
 		return nil, "", nil
 	}
-	e.scope["Capabilities"] = capabilitiesOf(e.in.Cluster)
+	e.scope["Capabilities"] = capabilitiesOf(e.in)
 	if e.set, err = e.source.parsed.Clone(); err != nil {
 		return nil, "", err
 	}

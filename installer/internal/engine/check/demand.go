@@ -1,0 +1,149 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/quota"
+	"github.com/davit/davit/installer/internal/model/stage"
+)
+
+// This file works out what a plan takes from a namespace's quotas, and gives back, in the order of the run.
+
+// demand is one change in what a namespace uses.
+type demand struct {
+	at stage.Stage
+	// object and what say who makes it.
+	object object.ID
+	what   string
+	usage  quota.Usage
+	// onlySlows is set if the run can get by without it.
+	onlySlows bool
+}
+
+func (d demand) times(n int64) demand {
+	scaled := quota.Usage{}
+	scaled.Add(d.usage, n)
+	d.usage = scaled
+	return d
+}
+
+func (c checker) demandsIn(ctx context.Context, namespace string) []demand {
+	var all []demand
+	for _, wave := range c.Waves {
+		var released []demand
+		for _, op := range wave.Operations {
+			if namespace == c.Installation.Namespace {
+				taken, given := c.recordDemands(wave.Stage, op)
+				all, released = append(all, taken...), append(released, given...)
+			}
+			if len(op.Steps) == 1 && c.Steps[op.Steps[0]].ID.Namespace == namespace {
+				all = append(all, c.objectDemands(ctx, wave.Stage, op)...)
+			}
+		}
+		all = append(all, released...)
+	}
+	return append(all, c.podDemands(namespace)...)
+}
+
+// recordDemands is what an operation takes for the record and the Lease, and what it gives back at the end of its wave.
+func (c checker) recordDemands(at stage.Stage, op plan.Operation) (taken, released []demand) {
+	secret := demand{at: at, what: "the record", usage: quota.Counting("", kube.Secrets.Plural)}
+	if len(op.Steps) == 1 {
+		secret.object, secret.what = c.Steps[op.Steps[0]].ID, "its copy in the record"
+	}
+	switch {
+	case op.Action == plan.TakeLease:
+		lease := demand{at: at, what: "the Lease", usage: quota.Counting(kube.Leases.GVK.Group, kube.Leases.Plural)}
+		// Old revisions make room when it is needed.
+		room := int64(0)
+		for _, r := range c.Expendable {
+			room += int64(r.Secrets())
+		}
+		return []demand{lease, secret.times(-room)}, nil
+	case op.Action == plan.OpenRevision && !c.Resumes && !c.Request.Purge:
+		return []demand{secret.times(int64(c.Revision.SecretsNeeded()))}, nil
+	case op.Action == plan.FinishReplacement:
+		return nil, []demand{secret.times(-1)}
+	case op.Action != plan.Write:
+		return nil, nil
+	}
+	switch s := &c.Steps[op.Steps[0]]; {
+	case s.Verb != plan.Replaced || s.Journal != nil:
+		return nil, nil
+	case s.LeavesDependents():
+		return []demand{secret}, nil
+	default:
+		// Such copies can take turns.
+		return []demand{secret, secret.times(-1)}, nil
+	}
+}
+
+func (c checker) objectDemands(ctx context.Context, at stage.Stage, op plan.Operation) []demand {
+	s := &c.Steps[op.Steps[0]]
+	before := demand{at: at, object: s.ID, what: "it", usage: quota.Of(s.Live, s.Resource.Plural)}
+	after := demand{at: at, object: s.ID, what: "it", usage: quota.Of(s.Result.Merged, s.Resource.Plural)}
+	switch {
+	case op.Action == plan.Remove && s.Verb == plan.Deleted:
+		return []demand{before.times(-1)}
+	case op.Action == plan.DropHook:
+		return []demand{after.times(-1)}
+	case op.Action != plan.Write && op.Action != plan.RunHook || !s.Writes():
+		return nil
+	}
+	after.usage.Add(before.usage, -1)
+	return []demand{after, {at: at, object: s.ID, what: "its new claims", usage: c.newClaims(ctx, s)}}
+}
+
+// newClaims is what the claims that a StatefulSet has yet to make will use. It is empty if claims may not be listed.
+func (c checker) newClaims(ctx context.Context, s *plan.Step) quota.Usage {
+	set, usage := s.Result.Merged, quota.Usage{}
+	if len(set.ClaimTemplates()) == 0 {
+		return usage
+	}
+	existing, err := c.client.List(ctx, kube.Claims.In(s.ID.Namespace), kube.ListOptions{MetadataOnly: true})
+	if err != nil {
+		return usage
+	}
+	for _, template := range set.Maps("spec", "volumeClaimTemplates") {
+		for _, name := range set.With([]any{template.Get()}, "spec", "volumeClaimTemplates").ScaledClaims(set.WantedPods()) {
+			if !slices.ContainsFunc(existing, func(claim object.Object) bool { return claim.Name() == name }) {
+				usage.Add(quota.OfClaim(template), 1)
+			}
+		}
+	}
+	return usage
+}
+
+// podDemands come last, and what shrinks goes first, because controllers keep trying until there is room.
+func (c checker) podDemands(namespace string) []demand {
+	var hooks, freed, wanted, surges []demand
+	for i := range c.Steps {
+		s := &c.Steps[i]
+		if s.ID.Namespace != namespace || s.ID.Traits().PodSpec == nil || !s.Writes() {
+			continue
+		}
+		pod := demand{at: stage.Wait, object: s.ID, what: "its pods", usage: quota.OfPod(s.Result.Merged)}
+		if s.Runs() {
+			pod.at = s.Stage
+			hooks = append(hooks, pod, pod.times(-1))
+			continue
+		}
+		growth := pod.times(s.Result.Merged.WantedPods())
+		growth.usage.Add(quota.OfPod(s.Live), -s.Live.WantedPods())
+		shrinkage := demand{usage: quota.Usage{}}
+		for name, amount := range growth.usage {
+			shrinkage.usage[name], growth.usage[name] = min(amount, 0), max(amount, 0)
+		}
+		growth.onlySlows = s.ID.Traits().RunsToCompletion // its pods can wait for each other
+		freed, wanted = append(freed, shrinkage), append(wanted, growth)
+		if s.ID.Traits().Overlaps && s.Live.WantedPods() > 0 && s.ChangesPods() && !s.StopsPodsFirst() {
+			pod.what, pod.onlySlows = "the extra pod of its rollout", true
+			surges = append(surges, pod, pod.times(-1))
+		}
+	}
+	return slices.Concat(hooks, freed, wanted, surges)
+}

@@ -1,0 +1,76 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// This file makes the pod that stands for a workload's in a dry run.
+
+// podReference is a field of a pod spec that names an object which must exist.
+type podReference struct {
+	field string
+	kind  object.Type
+	// along are the fields that make no sense without it.
+	along []string
+}
+
+var podReferences = []podReference{
+	{"serviceAccountName", object.ServiceAccount, []string{"serviceAccount"}},
+	{"priorityClassName", object.PriorityClass, []string{"priority", "preemptionPolicy"}},
+	{"runtimeClassName", object.RuntimeClass, []string{"overhead"}},
+}
+
+func withoutReference(pod object.Object, ref podReference) object.Object {
+	for _, field := range append([]string{ref.field}, ref.along...) {
+		pod = pod.With(nil, "spec", field)
+	}
+	return pod
+}
+
+// probeOf is a pod as the workload's controller would make it, less the account and classes that the plan has yet to create.
+func (c checker) probeOf(s *plan.Step) object.Object {
+	workload := s.Result.Merged
+	template := workload.PodTemplate()
+	pod := object.Object{"apiVersion": "v1", "kind": "Pod", "spec": template["spec"]}.
+		With(template.Get("metadata", "labels"), "metadata", "labels").With(template.Get("metadata", "annotations"), "metadata", "annotations").
+		With(s.ID.Namespace, "metadata", "namespace").With(strings.TrimRight(fmt.Sprintf("%.40s", s.ID.Name), ".")+"-", "metadata", "generateName")
+
+	volumes := slices.DeleteFunc(slices.Clone(pod.List("spec", "volumes")), func(v any) bool {
+		return slices.Contains(workload.ClaimTemplates(), object.AsMap(v).Str("name"))
+	})
+	for _, name := range workload.ClaimTemplates() {
+		volumes = append(volumes, object.Object{"name": name}.With(name, "persistentVolumeClaim", "claimName").Get())
+	}
+	if len(volumes) > 0 {
+		pod = pod.With(volumes, "spec", "volumes")
+	}
+	for _, ref := range podReferences {
+		name := pod.Str("spec", ref.field)
+		isPlanned := name != "" && slices.ContainsFunc(c.Steps, func(other plan.Step) bool {
+			return other.Verb == plan.Created && other.ID.Name == name && other.ID.Type() == ref.kind
+		})
+		if isPlanned {
+			pod = withoutReference(pod, ref)
+		}
+	}
+	return pod
+}
+
+// likenessOf is the same for pods that differ only in their names, labels' values, arguments and variables, which need one probe between them.
+func likenessOf(pod object.Object) string {
+	spec := pod.Map("spec")
+	for _, list := range []string{"containers", "initContainers"} {
+		spec = spec.Rewrite([]string{list, object.Each}, func(v any) any {
+			return object.AsMap(v).With(nil, "args").With(nil, "env").With(nil, "envFrom").Get()
+		})
+	}
+	for _, source := range [][]string{{"configMap", "name"}, {"secret", "secretName"}, {"persistentVolumeClaim", "claimName"}} {
+		spec = spec.Rewrite(append([]string{"volumes", object.Each}, source...), func(any) any { return "" })
+	}
+	return object.Digest(pod.Namespace(), object.Keys(pod.Map("metadata", "labels")), pod.Get("metadata", "annotations"), spec)
+}

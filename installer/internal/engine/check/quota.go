@@ -1,0 +1,120 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/quota"
+	"github.com/davit/davit/installer/internal/model/stage"
+	"github.com/davit/davit/installer/internal/parallel"
+)
+
+// quotas stops a plan whose peak exceeds a quota on counts or storage, and warns of the others.
+func (c checker) quotas(ctx context.Context) ([]plan.Finding, error) {
+	if !c.Changes {
+		return nil, nil
+	}
+	namespaces := []string{c.Installation.Namespace}
+	for _, s := range c.Steps {
+		if s.Writes() && s.Manifest != nil && s.ID.Namespace != "" && !slices.Contains(namespaces, s.ID.Namespace) {
+			namespaces = append(namespaces, s.ID.Namespace)
+		}
+	}
+	found := make([][]plan.Finding, len(namespaces))
+	_ = parallel.Each(len(namespaces), kube.InFlight, func(i int) error {
+		if limits := c.limitsIn(ctx, namespaces[i]); len(limits) > 0 {
+			demands := c.demandsIn(ctx, namespaces[i])
+			for _, l := range limits {
+				found[i] = append(found[i], l.exceededBy(demands)...)
+			}
+		}
+		return nil
+	})
+	return slices.Concat(found...), context.Cause(ctx)
+}
+
+// limit is a ResourceQuota before and after the stage at which the plan writes it.
+type limit struct {
+	id            object.ID
+	used          quota.Usage
+	before, after quota.Usage
+	changesAt     stage.Stage
+}
+
+// limitsIn leaves out the quotas with scopes, which count only some pods. Where quotas may not be read there are none.
+func (c checker) limitsIn(ctx context.Context, namespace string) []limit {
+	var live []object.Object
+	if !c.namespaceIsNew(object.ID{Namespace: namespace}) {
+		live, _ = c.client.List(ctx, kube.Quotas.In(namespace), kube.ListOptions{})
+	}
+	isScoped := func(q object.Object) bool {
+		return len(q.List("spec", "scopes")) > 0 || q.Get("spec", "scopeSelector") != nil
+	}
+	var limits []limit
+	for _, q := range slices.DeleteFunc(live, isScoped) {
+		hard := quota.Parse(q.Map("spec", "hard"))
+		limits = append(limits, limit{id: q.ID(), used: quota.Parse(q.Map("status", "used")), before: hard, after: hard})
+	}
+	for _, s := range c.Steps {
+		if s.ID.Type() != object.ResourceQuota || s.ID.Namespace != namespace || s.Manifest == nil || !s.Writes() {
+			continue
+		}
+		planned := limit{id: s.ID, used: quota.Parse(s.Live.Map("status", "used")), before: quota.Parse(s.Live.Map("spec", "hard"))}
+		planned.after, planned.changesAt = quota.Parse(s.Result.Merged.Map("spec", "hard")), s.Stage
+		if limits = slices.DeleteFunc(limits, func(l limit) bool { return l.id == s.ID }); !isScoped(s.Result.Merged) {
+			limits = append(limits, planned)
+		}
+	}
+	return limits
+}
+
+// hardAt is the limit on a resource at a stage. A write of the quota's own stage waits for a
+// higher limit, and may get ahead of a lower one.
+func (l limit) hardAt(at stage.Stage, name string) (hard int64, limited bool) {
+	before, wasLimited := l.before[name]
+	after, isLimited := l.after[name]
+	switch {
+	case at < l.changesAt:
+		return before, wasLimited
+	case at == l.changesAt:
+		return max(before, after), wasLimited && isLimited
+	}
+	return after, isLimited
+}
+
+// exceededBy follows the run's use of each resource, and reports where it first passes the limit.
+func (l limit) exceededBy(demands []demand) []plan.Finding {
+	var found []plan.Finding
+	names := slices.Concat(slices.Collect(maps.Keys(l.before)), slices.Collect(maps.Keys(l.after)))
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		used, peak := l.used[name], int64(0)
+		var first *demand
+		var hardThen int64
+		for _, d := range demands {
+			used += d.usage[name]
+			hard, limited := l.hardAt(d.at, name)
+			if d.usage[name] <= 0 || !limited || used <= hard {
+				continue
+			}
+			if peak = max(peak, used); first == nil || first.onlySlows && !d.onlySlows {
+				first, hardThen = &d, hard
+			}
+		}
+		if first == nil {
+			continue
+		}
+		found = append(found, plan.Finding{
+			Code: code.QuotaExceeded, Object: first.object, Warning: first.onlySlows || quota.IsCompute(name),
+			Cause: fmt.Sprintf("%s would exceed %s: it allows %s of %s, %s are in use, and the run needs %s", first.what, l.id,
+				quota.Spell(name, hardThen), name, quota.Spell(name, l.used[name]), quota.Spell(name, peak)),
+			Remedy: fmt.Sprintf("have %s raised to %s, or delete what you no longer need in namespace %s", name, quota.Spell(name, peak), l.id.Namespace),
+		})
+	}
+	return found
+}

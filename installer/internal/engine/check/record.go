@@ -1,0 +1,80 @@
+package check
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/lease"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// This file holds the checks on the installation's own objects.
+
+func (c checker) does(action plan.Action) bool {
+	return slices.ContainsFunc(c.Operations(), func(op plan.Operation) bool { return op.Action == action })
+}
+
+func (c checker) tryLease(ctx context.Context) ([]plan.Finding, error) {
+	if !c.does(plan.TakeLease) {
+		return nil, nil
+	}
+	sample := lease.New(c.client, c.Installation.Namespace, c.Installation.LeaseName()).Sample()
+	return c.ownRefusal(sample, "the lock of this run", c.tryCreation(ctx, kube.Leases, sample))
+}
+
+func (c checker) tryRecord(ctx context.Context) ([]plan.Finding, error) {
+	if !c.does(plan.OpenRevision) || c.Resumes {
+		return nil, nil
+	}
+	sample := record.NewStore(c.client, c.Installation).Sample(c.Revision)
+	refusal := c.tryCreation(ctx, kube.Secrets, sample)
+	if findsRoom := len(c.Expendable) > 0 || c.Request.Purge; findsRoom && kube.ExceedsQuota(refusal) {
+		return nil, nil
+	}
+	return c.ownRefusal(sample, "the record of this run", refusal)
+}
+
+func (c checker) ownRefusal(sample object.Object, what string, refusal error) ([]plan.Finding, error) {
+	switch {
+	case refusal == nil || kube.Code(refusal) == http.StatusConflict || c.OwnWebhookDown(refusal):
+		return nil, nil
+	case kube.Code(refusal) == 0:
+		return nil, refusal
+	}
+	f := causeOf(refusal)
+	f.Object, f.Cause = sample.ID(), what+" is refused: "+f.Cause
+	if f.Remedy == "" {
+		f.Remedy = "ask the cluster's administrators to exempt the objects whose names begin with " + c.Installation.LeaseName()
+	}
+	return []plan.Finding{f}, nil
+}
+
+// elsewhere warns of an upgrade that is about to install a second copy, as when -n was forgotten.
+func (c checker) elsewhere(ctx context.Context) ([]plan.Finding, error) {
+	if c.Request.Command != plan.Install || !c.Request.Upgrade || c.History.Latest() != nil || c.Goal.Adopts {
+		return nil, nil
+	}
+	others, _ := record.NewStore(c.client, c.Installation).Others(ctx, "") // few may look into every namespace
+	var namespaces []string
+	for _, other := range others {
+		if other.Name != c.Installation.Name || len(namespaces) == namesShown {
+			continue
+		}
+		if h, err := record.NewStore(c.client, other).Heads(ctx); err == nil && h.Active() != nil {
+			namespaces = append(namespaces, other.Namespace)
+		}
+	}
+	if len(namespaces) == 0 {
+		return nil, nil
+	}
+	f := plan.Warning(code.InstalledElsewhere, object.ID{}, "%s is installed in namespace %s, and this run installs a second copy in %s",
+		c.Installation.Name, strings.Join(namespaces, ", "), c.Installation.Namespace)
+	f.Remedy = "to upgrade that one, pass -n " + namespaces[0]
+	return []plan.Finding{f}, nil
+}
