@@ -140,7 +140,22 @@ func fingerprint(secrets []object.Object) string {
 
 // Others lists the other installations that have a record in a namespace, or in any for "".
 func (s *Store) Others(ctx context.Context, namespace string) ([]Installation, error) {
-	secrets, err := s.client.List(ctx, kube.Secrets.In(namespace), kube.ListOptions{Labels: roleLabel + "=" + string(roleRevision), MetadataOnly: true})
+	secrets, err := s.client.List(ctx, kube.Secrets.In(namespace), kube.ListOptions{Labels: revisionsOnly, MetadataOnly: true})
+	return s.othersAmong(secrets), err
+}
+
+// Namesakes lists the installations of this name in other namespaces, the one with the newest revision first.
+func (s *Store) Namesakes(ctx context.Context) ([]Installation, error) {
+	secrets, err := s.client.List(ctx, kube.Secrets.In(""), kube.ListOptions{Labels: revisionsOnly + "," + bundleLabel + "=" + s.Name, MetadataOnly: true})
+	slices.SortStableFunc(secrets, func(a, b object.Object) int {
+		return strings.Compare(b.Str("metadata", "creationTimestamp"), a.Str("metadata", "creationTimestamp"))
+	})
+	return s.othersAmong(secrets), err
+}
+
+const revisionsOnly = roleLabel + "=" + string(roleRevision)
+
+func (s *Store) othersAmong(secrets []object.Object) []Installation {
 	var others []Installation
 	for _, secret := range secrets {
 		other := Installation{secret.Namespace(), secret.Labels()[bundleLabel]}
@@ -148,5 +163,5 @@ func (s *Store) Others(ctx context.Context, namespace string) ([]Installation, e
 			others = append(others, other)
 		}
 	}
-	return others, err
+	return others
 }

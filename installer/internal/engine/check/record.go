@@ -12,6 +12,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/parallel"
 )
 
 // This file holds the checks on the installation's own objects.
@@ -60,16 +61,16 @@ func (c checker) elsewhere(ctx context.Context) ([]plan.Finding, error) {
 	if c.Request.Command != plan.Install || !c.Request.Upgrade || c.History.Latest() != nil || c.Goal.Adopts {
 		return nil, nil
 	}
-	others, _ := record.NewStore(c.client, c.Installation).Others(ctx, "") // few may look into every namespace
-	var namespaces []string
-	for _, other := range others {
-		if other.Name != c.Installation.Name || len(namespaces) == namesShown {
-			continue
+	const most = 10
+	others, _ := record.NewStore(c.client, c.Installation).Namesakes(ctx) // few may look into every namespace
+	namespaces := make([]string, min(len(others), most))
+	_ = parallel.Each(len(namespaces), most, func(i int) error {
+		if h, err := record.NewStore(c.client, others[i]).Heads(ctx); err == nil && h.Active() != nil {
+			namespaces[i] = others[i].Namespace
 		}
-		if h, err := record.NewStore(c.client, other).Heads(ctx); err == nil && h.Active() != nil {
-			namespaces = append(namespaces, other.Namespace)
-		}
-	}
+		return nil
+	})
+	namespaces = slices.DeleteFunc(namespaces, func(namespace string) bool { return namespace == "" })
 	if len(namespaces) == 0 {
 		return nil, nil
 	}
