@@ -50,7 +50,7 @@ func TestAStoredVersionIsDroppedLast(t *testing.T) {
 	a.has(widgets, "{spec: {versions: [{name: v1}]}, status: {storedVersions: [v1]}}")
 	a.has("Widget/w", "spec: {size: 7}")
 
-	a.ok("rollback 1").says("left in place")
+	a.ok("rollback 1 --skip-check crd").says("left in place")
 	a.has(widgets, "spec: {versions: [{name: v1}]}")
 }
 

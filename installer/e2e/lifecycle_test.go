@@ -238,7 +238,8 @@ func TestARollbackLeavesWhatCannotGoBack(t *testing.T) {
 		docs(deployment("web:2"), definition("", crdVersion("v1", true, sized)), widget("v1", "w", "size: 2")))
 	a.install(1)
 	a.install(2)
-	a.ok("rollback").says("Widget 'w' left in place", "Deployment 'web' updated")
+	a.refused("rollback", "no longer serves v1alpha1")
+	a.ok("rollback --skip-check crd").says("Widget 'w' left in place", "Deployment 'web' updated")
 	a.ok("install --version 1.0.0").readOnly()
 	a.install(2)
 

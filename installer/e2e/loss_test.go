@@ -39,7 +39,7 @@ func TestTheAuditStopsAMergeThatDropsEdits(t *testing.T) {
 	a.patch("ConfigMap/a", `data: {text: "one\ntwo\nmine\n", gone: null}`)
 	faulty := a.pack("--base", faultyDavit(t))
 
-	a.program(faulty, "install", "--upgrade", "--verbose").exits(1).omits("POST /apis/coordination", "/secrets?fieldManager").
+	a.program(faulty, "install", "--upgrade", "--verbose").exits(1).omits("/leases?fieldManager", "/secrets?fieldManager").
 		says("[check loss]", "data.gone, data.text", "containers[web].env", "2 problems")
 	a.has("ConfigMap/unedited", "data: {k: web:1}")
 	a.program(faulty, "install", "--upgrade", "--skip-check", "loss").exits(0).says(`overwrote data.text: +"mine"`, "overwrote data.gone: removed")
