@@ -58,7 +58,7 @@ func (in *Installation) Apply(ctx context.Context, p *Plan, done func(Object)) (
 func (in *Installation) undo(ctx context.Context, failed *Result, revision int, done func(Object)) error {
 	req := plan.Request{
 		Command: plan.Rollback, Revision: revision, Upgrade: true, AllowDowngrade: true,
-		Policy: merge.Keep, NoHooks: true, Wait: true, SkipChecks: failed.inner.Request.SkipChecks,
+		Policy: merge.Keep, NoHooks: true, Wait: true, SkipChecks: failed.inner.Request.SkipChecks, Restart: failed.inner.Request.Restart,
 	}
 	p, err := in.settledPlan(ctx, req, Options{Timeout: failed.opts.Timeout, ShowSecrets: failed.opts.ShowSecrets})
 	if err == nil {
@@ -84,9 +84,11 @@ func (in *Installation) apply(ctx context.Context, p *Plan, done func(Object)) (
 			}
 		}
 	}()
-	return result, apply.Run(ctx, in.target.Client, p.inner, apply.Options{
-		Timeout: p.opts.timeout(),
+	mask := messageMask(p.inner, p.opts.ShowSecrets)
+	err := apply.Run(ctx, in.target.Client, p.inner, apply.Options{
+		Timeout: p.opts.timeout(), ShowSecrets: p.opts.ShowSecrets,
 		Report: func(e apply.Event) {
+			e.Detail = mask.Hide(e.Detail)
 			event := describeEvent(e, p.opts.ShowSecrets)
 			if event.Done != nil {
 				result.Objects = append(result.Objects, *event.Done)
@@ -96,6 +98,7 @@ func (in *Installation) apply(ctx context.Context, p *Plan, done func(Object)) (
 		},
 		Replan: func(ctx context.Context) (*plan.Plan, error) { return in.replan(ctx, p, result) },
 	})
+	return result, fitToShow(err, mask)
 }
 
 // replan makes a plan anew, and puts it in the result. It may do no more harm than the one that was shown.

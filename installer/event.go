@@ -21,7 +21,9 @@ type Event struct {
 }
 
 // String is the event as the commands print it.
-func (e Event) String() string {
+func (e Event) String() string { return english.Printable(e.words()) }
+
+func (e Event) words() string {
 	switch e.Code {
 	case code.ObjectDone:
 		return e.Done.String()
@@ -41,7 +43,7 @@ func (e Event) String() string {
 		return fmt.Sprintf("Restarting %s, which is not ready and holds up the rollout", e.Object)
 	case code.RolloutMayBeStuck:
 		return e.Object.String() + " has pods that are not ready; if its rollout does not start, delete them"
-	case code.LateWarning:
+	case code.LateWarning, code.RolloutHeld, code.NotGone, code.WebhookExemption:
 		return e.Object.String() + ": " + e.Detail
 	case code.RollingBack:
 		return "The run failed; rolling back to version " + e.Detail
@@ -62,9 +64,9 @@ func describeEvent(e apply.Event, showSecrets bool) Event {
 func (opts ConnectOptions) listener() func(Event) {
 	return func(e Event) {
 		orIgnore(opts.Events)(e)
-		switch e.Code {
-		case code.ObjectDone:
-		case code.ServerWarning, code.LateWarning:
+		switch {
+		case e.Code == code.ObjectDone:
+		case e.Code.IsWarning():
 			orIgnore(opts.Warn)(e.String())
 		default:
 			orIgnore(opts.Progress)(e.String())

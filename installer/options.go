@@ -69,6 +69,9 @@ type Options struct {
 	// Purge makes an uninstall also delete the data that it would leave in place.
 	Purge bool
 
+	// RestartOnConfigChange rolls the pods that read a Secret or a ConfigMap which has changed under them.
+	RestartOnConfigChange bool
+
 	// Wait makes Apply wait until the application is ready.
 	Wait bool
 	// Timeout bounds each wait.
@@ -77,7 +80,7 @@ type Options struct {
 	// run fails before any hook has started.
 	RollbackOnFailure bool
 
-	// ShowSecrets puts the values of Secrets into plans and diffs.
+	// ShowSecrets puts the values of Secrets into plans, diffs and the logs that explain a failure.
 	ShowSecrets bool
 }
 
@@ -92,7 +95,7 @@ func (o Options) request(command plan.Command) (plan.Request, error) {
 		Command: command, ValuesFromFile: o.ValuesFromFile, Wait: o.Wait || o.RollbackOnFailure,
 		Version: o.Version, ResetValues: o.ResetValues, ResetRegistry: o.ResetRegistry, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
 		ResetAll: o.ResetEdits, Reset: slices.Clone(o.ResetEditsOf), TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
-		Regenerate: slices.Clone(o.Regenerate), RunDeleteHooks: o.RunDeleteHooks, HistoryMax: o.HistoryMax,
+		Regenerate: slices.Clone(o.Regenerate), RunDeleteHooks: o.RunDeleteHooks, HistoryMax: o.HistoryMax, Restart: o.RestartOnConfigChange,
 		NoHooks: o.NoHooks, SkipChecks: slices.Clone(o.SkipChecks), Policies: map[string]merge.Policy{},
 	}
 	for _, name := range o.SkipChecks {

@@ -95,7 +95,7 @@ func (f Finding) String() string {
 	if f.Remedy != "" {
 		text += "\n  to go on: " + f.Remedy
 	}
-	return text
+	return english.Printable(text)
 }
 
 // ErrBlocked is matched by the error of a plan that may not be applied.
@@ -150,7 +150,9 @@ func (in *Installation) describe(inner *plan.Plan, opts Options) *Plan {
 			p.Objects = append(p.Objects, describeStep(&inner.Steps[i], opts.ShowSecrets))
 		}
 	}
+	mask := messageMask(inner, opts.ShowSecrets)
 	for _, f := range inner.Findings {
+		f.Cause = mask.Hide(f.Cause)
 		p.Findings = append(p.Findings, describeFinding(f))
 	}
 	for _, release := range inner.HelmReleases {

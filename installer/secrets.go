@@ -3,6 +3,8 @@ package installer
 import (
 	"strings"
 
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -55,4 +57,20 @@ func (s secrecy) withoutCopies(secret object.Object) object.Object {
 		secret = secret.With(s.show("metadata", secret.Get("metadata", field)), "metadata", field)
 	}
 	return secret
+}
+
+// messageMask hides the application's Secrets in what the cluster has said.
+func messageMask(p *plan.Plan, showSecrets bool) object.Mask {
+	if showSecrets {
+		return object.Mask{}
+	}
+	return p.MessageMask()
+}
+
+// fitToShow is an error whose text holds neither the values of Secrets nor control characters.
+func fitToShow(err error, mask object.Mask) error {
+	if err == nil {
+		return nil
+	}
+	return english.Reworded(err, mask.Hide(err.Error()))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/davit/davit/installer/code"
 
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/merge"
 
 	"github.com/davit/davit/installer/internal/cluster/health"
@@ -79,7 +80,8 @@ type ObjectStatus struct {
 
 // String is the object's lines in the output of status.
 func (o ObjectStatus) String() string {
-	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", o.ID, o.Health, o.Message), ": ") + details(o.ID, o.Namesake, o.Kept)
+	line := strings.TrimSuffix(fmt.Sprintf("%s %s: %s", o.ID, o.Health, o.Message), ": ")
+	return english.Printable(line + details(o.ID, o.Namesake, o.Kept))
 }
 
 // StatusOptions adjust Installation.Status.
@@ -113,6 +115,7 @@ func (in *Installation) Status(ctx context.Context, opts StatusOptions) (*Status
 			status.Findings = append(status.Findings, describeFinding(f))
 		}
 	}
+	mask := messageMask(p, opts.ShowSecrets)
 	for i := range p.Steps {
 		s := &p.Steps[i]
 		inBundle := s.Manifest != nil && !s.Implicit
@@ -120,7 +123,7 @@ func (in *Installation) Status(ctx context.Context, opts StatusOptions) (*Status
 		if inBundle || leftOver {
 			h := healthOf(s)
 			status.Objects = append(status.Objects, ObjectStatus{
-				ID: ID(s.ID), Health: string(h.State), Message: h.Message, Kept: describeStep(s, opts.ShowSecrets).Kept, Namesake: s.Namesake,
+				ID: ID(s.ID), Health: string(h.State), Message: mask.Hide(h.Message), Kept: describeStep(s, opts.ShowSecrets).Kept, Namesake: s.Namesake,
 			})
 		}
 	}

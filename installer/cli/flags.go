@@ -86,6 +86,7 @@ func (f *runFlags) addTarget(flags *pflag.FlagSet) {
 func (f *runFlags) addMerge(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.onConflict, "on-conflict", nil, "Settle conflicts: keep or overwrite, or for one object KIND/NAME=keep or KIND/NAME=overwrite")
 	flags.StringArrayVar(&f.resetEdits, "reset-edits", nil, "Discard your edits: all, or with --reset-edits=KIND/NAME those of one object")
+	flags.BoolVar(&f.RestartOnConfigChange, "restart-on-config-change", false, "Roll the pods that read a Secret or a ConfigMap which has changed")
 	flags.Lookup("reset-edits").NoOptDefVal = allEdits
 }
 

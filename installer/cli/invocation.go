@@ -11,12 +11,12 @@ import (
 
 	"github.com/davit/davit/installer/code"
 
-	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
@@ -36,7 +36,10 @@ func (a *app) run(work func(*invocation) error) func(*cobra.Command, []string) e
 		cmd.SilenceUsage = true
 		t := terminal.New(cmd.Context(), cmp.Or(a.In, cmd.InOrStdin()), cmp.Or(a.Out, cmd.OutOrStdout()), cmp.Or(a.ErrOut, cmd.ErrOrStderr()), a.Logger)
 		defer t.Close()
-		return work(&invocation{app: a, Terminal: t, ctx: cmd.Context(), args: args})
+		if err := work(&invocation{app: a, Terminal: t, ctx: cmd.Context(), args: args}); err != nil {
+			return english.Reworded(err, err.Error())
+		}
+		return nil
 	}
 }
 
@@ -64,10 +67,12 @@ func (v *invocation) tell(e installer.Event) {
 		if !v.planning.Load() {
 			v.Log.Warn(e)
 		}
-	case code.LateWarning:
-		v.Log.Warn(e)
 	default:
-		v.Log.Info(e)
+		if e.Code.IsWarning() {
+			v.Log.Warn(e)
+		} else {
+			v.Log.Info(e)
+		}
 	}
 }
 
@@ -93,7 +98,7 @@ func (v *invocation) restConfig() (*rest.Config, error) {
 // requestLog logs what was asked and how it went, and never a body.
 type requestLog struct {
 	next http.RoundTripper
-	log  logrus.FieldLogger
+	log  terminal.Log
 }
 
 func (l requestLog) RoundTrip(req *http.Request) (*http.Response, error) {

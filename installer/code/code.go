@@ -2,6 +2,8 @@
 // where the words beside it may change, and later releases may add codes.
 package code
 
+import "slices"
+
 // Finding says what a finding is about.
 type Finding string
 
@@ -65,6 +67,14 @@ const (
 	SelectorOverlap Finding = "selector-overlap"
 	// DisruptiveReplacement: an object is replaced in a way that its users will notice.
 	DisruptiveReplacement Finding = "disruptive-replacement"
+	// StalePods: configuration changes, and the pods that read it are not restarted.
+	StalePods Finding = "stale-pods"
+	// InUse: configuration that the bundle has dropped stays, because pods still use it.
+	InUse Finding = "in-use"
+	// GoesFirst: an outgoing object is deleted before its successor is written, because it holds what that one needs.
+	GoesFirst Finding = "goes-first"
+	// WebhookStays: a webhook that is not the bundle's calls a Service that is deleted.
+	WebhookStays Finding = "webhook-stays"
 )
 
 // Findings on ownership.
@@ -138,6 +148,17 @@ const (
 	RollingBack Event = "rolling-back"
 	// LateWarning: an object has changed during the run, and its new decision has a warning, which is the detail.
 	LateWarning Event = "late-warning"
+	// RolloutHeld: a wait passes over a workload that will not roll by itself. The detail says why.
+	RolloutHeld Event = "rollout-held"
+	// NotGone: a deleted object, or its pods, outlasted the wait or could not be watched. The detail says which.
+	NotGone Event = "not-gone"
+	// WebhookExemption: the application's own webhook is down, and is told to pass over its repair. The detail says what.
+	WebhookExemption Event = "webhook-exemption"
 	// ServerWarning: the API server has sent a warning, which is the detail.
 	ServerWarning Event = "server-warning"
 )
+
+// IsWarning reports whether the operator may have to act on an event.
+func (e Event) IsWarning() bool {
+	return slices.Contains([]Event{LateWarning, ServerWarning, RolloutHeld, NotGone, WebhookExemption}, e)
+}

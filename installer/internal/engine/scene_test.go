@@ -281,7 +281,7 @@ func (s *scene) api() *kube.API {
 	api := &kube.API{Version: "v1.34.0", Kinds: map[object.Type][]kube.Resource{}}
 	for _, t := range []object.Type{
 		object.Namespace, object.CRD, object.ConfigMap, object.Secret, object.Claim, object.ServiceAccount, object.Role, object.RoleBinding,
-		object.Service, object.Deployment, object.StatefulSet, object.DaemonSet, object.Job, object.ValidatingWebhooks,
+		object.Service, object.Deployment, object.StatefulSet, object.DaemonSet, object.Job, object.ValidatingWebhooks, object.ClusterRole, object.Ingress,
 	} {
 		api.Kinds[t] = []kube.Resource{{GVK: t.WithVersion("v1"), Plural: strings.ToLower(t.Kind) + "s", Namespaced: !object.TraitsOf(t).ClusterScoped}}
 	}
@@ -306,6 +306,7 @@ func (s *scene) request(command string) plan.Request {
 	flags.StringArrayVar(&req.Reset, "reset", nil, "")
 	flags.BoolVar(&req.Purge, "purge", false, "")
 	flags.BoolVar(&req.Wait, "wait", false, "")
+	flags.BoolVar(&req.Restart, "restart", false, "")
 	overwrite := flags.Bool("overwrite", false, "")
 	s.check(flags.Parse(strings.Fields(command)))
 	if *overwrite {
@@ -385,11 +386,29 @@ func (s *scene) answer(answers *plan.Answers, question plan.Question) {
 		answers.Neighbours = &neighbours
 	case plan.OtherRecord:
 		answers.OtherRecords[q.Installation] = s.otherRecord(q.Installation)
+	case plan.RunningPods:
+		answers.Pods[q.Namespace] = s.runningPods()
+	case plan.ClusterWebhooks:
+		var hooks []object.Webhook
+		for _, o := range s.live {
+			hooks = append(hooks, o.Webhooks()...)
+		}
+		answers.Webhooks = &hooks
 	case plan.Contents:
 		answers.Contents[q.Of] = s.contents(q)
 	default:
 		s.t.Fatalf("no answer to %#v", q)
 	}
+}
+
+func (s *scene) runningPods() (found plan.PodsAnswer) {
+	for id, o := range s.live {
+		if id.Type() == object.Pod {
+			found.Pods = append(found.Pods, plan.PodUse{Makers: o.Makers(), Needs: o.PodNeeds()})
+		}
+	}
+	slices.SortFunc(found.Pods, func(a, b plan.PodUse) int { return a.Makers[0].Compare(b.Makers[0]) })
+	return found
 }
 
 // answers lists the further words of each line of the answers that begins with a word.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -17,99 +18,125 @@ const (
 	logLines  = 20
 )
 
-// trouble is why one pod is not ready.
-type trouble struct {
-	reason, detail string
-	// container is the one whose log may tell more.
-	container string
+// Explanation is why an object is not ready.
+type Explanation struct {
+	// Lines are the reasons, recent events and log lines of the object and its pods. A pod's are indented.
+	Lines []string
+	// Remedy is what to do, or "" if it may only take more time.
+	Remedy string
 }
 
-// cannotStart lists the reasons for which a container has never run, and will not as it is.
-var cannotStart = []string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"}
-
-func troubleOf(pod object.Object) trouble {
-	if c := pod.Condition("PodScheduled"); c["status"] == "False" {
-		return trouble{reason: c.Str("reason"), detail: c.Str("message")}
-	}
-	found := trouble{reason: cmp.Or(pod.Str("status", "reason"), pod.Str("status", "phase")), detail: pod.Str("status", "message")}
-	for _, c := range append(pod.Maps("status", "initContainerStatuses"), pod.Maps("status", "containerStatuses")...) {
-		waiting, ended := c.Map("state", "waiting"), c.Map("state", "terminated")
-		switch {
-		case waiting != nil && slices.Contains(cannotStart, waiting.Str("reason")):
-			return trouble{reason: waiting.Str("reason"), detail: waiting.Str("message")}
-		case waiting != nil && waiting["reason"] != "PodInitializing" && waiting["reason"] != "ContainerCreating":
-			return trouble{waiting.Str("reason"), waiting.Str("message"), c.Str("name")}
-		case ended.Int("exitCode") != 0:
-			return trouble{ended.Str("reason"), strings.TrimSpace(fmt.Sprintf("exit code %d %s", ended.Int("exitCode"), ended.Str("message"))), c.Str("name")}
-		case c.Map("state", "running") != nil && c["ready"] != true:
-			found = trouble{reason: "running, not ready", container: c.Str("name")}
-		}
-	}
-	return found
+// Explainer finds out why objects are not ready.
+type Explainer struct {
+	Client *kube.Client
+	// Mask hides the application's Secrets in what the cluster says. Unless ShowSecrets is set,
+	// so are the others that a pod reads.
+	Mask        object.Mask
+	ShowSecrets bool
 }
 
-// unreadyPods lists the pods of a workload that are not doing their job, the newest first.
-func unreadyPods(ctx context.Context, client *kube.Client, o object.Object) []object.Object {
-	pods := []object.Object{o}
-	if o.Type() != object.Pod {
-		if o.Selector() == nil {
-			return nil
-		}
-		// Without the right to list pods there is less to say, and no more to do.
-		pods, _ = client.List(ctx, kube.Pods.In(o.Namespace()), kube.ListOptions{Labels: o.Selector().String()})
-	}
-	pods = slices.DeleteFunc(pods, func(pod object.Object) bool {
-		return pod.Holds("Ready") || pod.Terminating() || pod.Str("status", "phase") == "Succeeded"
-	})
-	slices.SortStableFunc(pods, func(a, b object.Object) int {
-		return cmp.Compare(b.Str("metadata", "creationTimestamp"), a.Str("metadata", "creationTimestamp"))
-	})
-	return pods
-}
+// Explain looks at an object's events and at its unready pods.
+func (e Explainer) Explain(ctx context.Context, o object.Object) Explanation {
+	pods := unreadyPods(ctx, e.Client, o)
+	pods = pods[:min(len(pods), maxPods)]
+	e.Mask = e.MaskFor(ctx, pods...)
 
-// CannotStart reports whether a Job's pod has done nothing yet and never will.
-func CannotStart(ctx context.Context, client *kube.Client, job object.Object) bool {
-	pods := unreadyPods(ctx, client, job)
-	return len(pods) > 0 && job.Int("status", "ready") == 0 && slices.Contains(cannotStart, troubleOf(pods[0]).reason)
-}
-
-// Broken reports whether a pod has failed, cannot start, or keeps crashing.
-func Broken(pod object.Object) bool {
-	reason := troubleOf(pod).reason
-	return slices.Contains(cannotStart, reason) || reason == "CrashLoopBackOff" || reason == "Error"
-}
-
-// Explain gives, on indented lines, the reasons, recent events and log lines of an object's unready pods.
-func Explain(ctx context.Context, client *kube.Client, o object.Object) string {
 	var lines []string
 	if failure := o.Condition("ReplicaFailure"); failure != nil {
-		lines = append(lines, "  "+failure.Str("message"))
+		lines = append(lines, e.quote(failure.Str("message")))
 	}
-	lines = append(lines, events(ctx, client, o, "  ")...)
-	pods := unreadyPods(ctx, client, o)
-	for _, pod := range pods[:min(len(pods), maxPods)] {
-		t := troubleOf(pod)
-		lines = append(lines, strings.TrimRight(fmt.Sprintf("  %s: %s: %s", pod.ID(), t.reason, t.detail), ": "))
-		lines = append(lines, events(ctx, client, pod, "    ")...)
-		if t.container == "" {
-			continue
-		}
-		if log, err := client.Logs(ctx, pod, t.container, logLines); err == nil {
-			for line := range strings.Lines(log) {
-				lines = append(lines, "    log: "+strings.TrimRight(line, "\r\n"))
+	events := e.warningEvents(ctx, o)
+	if o.Type() != object.Pod {
+		lines = append(lines, e.describeEvents(events, "")...)
+	}
+	for _, pod := range pods {
+		lines = append(lines, e.explainPod(ctx, pod)...)
+	}
+	isRefused := o.Holds("ReplicaFailure") || len(pods) == 0 && len(events) > 0 && events[len(events)-1]["reason"] == "FailedCreate"
+	return Explanation{lines, remedyFor(o, pods, isRefused)}
+}
+
+// MaskFor is the mask for what some pods say.
+func (e Explainer) MaskFor(ctx context.Context, pods ...object.Object) object.Mask {
+	if e.ShowSecrets {
+		return object.Mask{}
+	}
+	var refs []kube.Ref
+	for _, pod := range pods {
+		for _, id := range pod.PodInputs() {
+			if id.Traits().HoldsSecrets {
+				refs = append(refs, kube.Secrets.At(id.Namespace, id.Name))
 			}
 		}
 	}
-	return strings.Join(append([]string{""}, lines...), "\n")
+	mask := e.Mask
+	for _, read := range e.Client.GetAll(ctx, refs) {
+		mask = mask.With(read.Object)
+	}
+	return mask
 }
 
-func events(ctx context.Context, client *kube.Client, o object.Object, indent string) []string {
-	all, _ := client.List(ctx, kube.Events.In(o.Namespace()), kube.ListOptions{Fields: "type=Warning,involvedObject.uid=" + o.UID()})
-	when := func(e object.Object) string { return cmp.Or(e.Str("lastTimestamp"), e.Str("eventTime")) }
-	slices.SortStableFunc(all, func(a, b object.Object) int { return cmp.Compare(when(a), when(b)) })
-	var lines []string
-	for _, e := range all[max(0, len(all)-maxEvents):] {
-		lines = append(lines, fmt.Sprintf("%sevent: %s: %.400s", indent, e.Str("reason"), e.Str("message")))
+func (e Explainer) quote(text string) string { return english.OneLine(e.Mask.Hide(text)) }
+
+func (e Explainer) explainPod(ctx context.Context, pod object.Object) []string {
+	t := troubleOf(pod)
+	t.detail = e.quote(t.detail)
+	lines := append([]string{fmt.Sprintf("%s: %s", pod.ID(), t)}, e.describeEvents(e.warningEvents(ctx, pod), "  ")...)
+	if t.container == "" {
+		return lines
+	}
+	if log, err := e.Client.Logs(ctx, pod, kube.LogOptions{Container: t.container, Lines: logLines}); err == nil {
+		for line := range strings.Lines(e.Mask.Hide(log)) {
+			lines = append(lines, "  log: "+strings.TrimRight(line, "\r\n"))
+		}
 	}
 	return lines
+}
+
+// warningEvents lists an object's latest, the oldest first.
+func (e Explainer) warningEvents(ctx context.Context, o object.Object) []object.Object {
+	all, _ := e.Client.List(ctx, kube.Events.In(o.Namespace()), kube.ListOptions{Fields: "type=Warning,involvedObject.uid=" + o.UID()})
+	slices.SortStableFunc(all, func(a, b object.Object) int { return cmp.Compare(EventTime(a), EventTime(b)) })
+	return all[max(0, len(all)-maxEvents):]
+}
+
+// EventTime is when an event last occurred.
+func EventTime(event object.Object) string {
+	return cmp.Or(event.Str("lastTimestamp"), event.Str("eventTime"))
+}
+
+func (e Explainer) describeEvents(events []object.Object, indent string) []string {
+	var lines []string
+	for _, event := range events {
+		lines = append(lines, fmt.Sprintf("%sevent: %s: %.400s", indent, event.Str("reason"), e.quote(event.Str("message"))))
+	}
+	return lines
+}
+
+// remedyFor says what may help where more time will not. pods are the unready ones, the newest first.
+func remedyFor(o object.Object, pods []object.Object, isRefused bool) string {
+	var newest trouble
+	if len(pods) > 0 {
+		newest = troubleOf(pods[0])
+	}
+	const correct = "correct that in the cluster, or with values, --patch or another version"
+	var remedy string
+	switch {
+	case isRefused:
+		remedy = "its pods are refused: " + correct
+	case newest.isAny(crashes):
+		remedy = "its pods fail: find the cause in the log, and " + correct
+	case newest.isAny(cannotStart):
+		remedy = "its pods cannot start: " + correct
+	case newest.isAny(cannotPull):
+		remedy = "its image cannot be pulled: check the name, --registry and --image-pull-secret"
+	case newest.reason == "Unschedulable":
+		remedy = "no node takes its pods: make room, bind their claims, or ask for less"
+	case o.Get("spec", "suspend") == true:
+		remedy = "it is suspended: set spec.suspend to false"
+	}
+	if hold := o.Hold(); hold != "" && len(pods) > 0 {
+		remedy = strings.TrimPrefix(fmt.Sprintf("%s; it %s, so a new template needs this too: %s", remedy, hold, Release(o)), "; ")
+	}
+	return remedy
 }

@@ -18,6 +18,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // a kubeconfig's auth-provider, such as oidc
 	"k8s.io/client-go/rest"
 
 	"github.com/davit/davit/installer/internal/model/object"
@@ -31,13 +32,19 @@ const (
 	contactTimeout = 10 * time.Second
 	requestTimeout = 70 * time.Second // the server gives up on a request after 60
 	maxAttempts    = 8
+	// maxDeferrals is how often a busy server may answer one request with 429.
+	maxDeferrals = 30
+	// longestDeferral bounds what its Retry-After may ask for.
+	longestDeferral = time.Minute
 )
 
 // Client is a connection to one API server.
 type Client struct {
-	http  *http.Client
-	base  *url.URL
-	slots chan struct{}
+	http     *http.Client
+	base     *url.URL
+	throttle throttle
+	// renewsLogin is set if a 401 makes a plugin fetch new credentials.
+	renewsLogin bool
 	// patience is how long the first answer may take.
 	patience time.Duration
 	warn     func(string)
@@ -63,7 +70,8 @@ func New(config *rest.Config, warn func(string)) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig's credentials cannot be used: %w", err)
 	}
-	c := &Client{http: client, base: base, slots: make(chan struct{}, InFlight), patience: contactTimeout, warn: warn}
+	c := &Client{http: client, base: base, throttle: throttle{limit: InFlight}, patience: contactTimeout, warn: warn}
+	c.renewsLogin = config.ExecProvider != nil
 	if config.ExecProvider != nil || config.Timeout != requestTimeout {
 		c.patience = config.Timeout // a login plugin may be waiting for a person
 	}
@@ -88,33 +96,63 @@ type request struct {
 
 // do retries freely, because every write is guarded: repeating one that got through ends in a 409 or a 404.
 func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
-	for attempt := 1; ; attempt++ {
-		data, err := c.attempt(ctx, r)
+	var failures, deferrals, refusedLogins int
+	for {
+		data, err := c.inTurn(ctx, r)
 		if err == nil || ctx.Err() != nil {
 			return data, cmp.Or(context.Cause(ctx), err)
 		}
-		if !transient(err) || attempt == maxAttempts || r.final != nil && r.final(err) || !c.answered.Load() && (attempt == 4 || timedOut(err)) {
+		var retry bool
+		switch Code(err) {
+		case http.StatusUnauthorized:
+			refusedLogins++
+			retry = c.renewsLogin && refusedLogins == 1
+		case http.StatusTooManyRequests:
+			deferrals++
+			retry = deferrals < maxDeferrals
+		default:
+			failures++
+			retry = c.mayPass(r, err, failures)
+		}
+		if !retry {
 			return nil, c.explain(err)
 		}
-		pause := Backoff(attempt)
-		if seconds, ok := apierrors.SuggestsClientDelay(err); ok {
-			pause = max(pause, time.Duration(min(seconds, 5))*time.Second)
-		}
-		if err := Sleep(ctx, pause); err != nil {
+		if err := Sleep(ctx, max(Backoff(failures+deferrals), r.askedPause(err))); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (c *Client) attempt(ctx context.Context, r request) ([]byte, error) {
-	if !r.urgent {
-		select {
-		case c.slots <- struct{}{}:
-			defer func() { <-c.slots }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+// mayPass reports whether a request that has failed so many times is worth another try.
+func (c *Client) mayPass(r request, err error, failures int) bool {
+	isFinal := r.final != nil && r.final(err)
+	// A wrong address is likelier than a passing fault, as long as nothing has answered.
+	looksUnreachable := !c.answered.Load() && (failures == maxAttempts/2 || timedOut(err))
+	return transient(err) && failures < maxAttempts && !isFinal && !looksUnreachable
+}
+
+// askedPause is the server's Retry-After. The Lease cannot wait as long as other requests, or it would be lost.
+func (r request) askedPause(err error) time.Duration {
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	if r.urgent {
+		seconds = min(seconds, 2)
 	}
+	return min(time.Duration(seconds)*time.Second, longestDeferral)
+}
+
+func (c *Client) inTurn(ctx context.Context, r request) ([]byte, error) {
+	if r.urgent {
+		return c.attempt(ctx, r)
+	}
+	if err := c.throttle.enter(ctx); err != nil {
+		return nil, err
+	}
+	data, err := c.attempt(ctx, r)
+	c.throttle.leave(Code(err) == http.StatusTooManyRequests)
+	return data, err
+}
+
+func (c *Client) attempt(ctx context.Context, r request) ([]byte, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if !c.answered.Load() {

@@ -7,8 +7,12 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
+
+	"github.com/davit/davit/installer/internal/parallel"
 )
 
 func TestAPassingFailureIsRetried(t *testing.T) {
@@ -135,4 +139,50 @@ func TestEachWarningIsPassedOnce(t *testing.T) {
 	if got := strings.Join(w.warnings, ", "); got != "Namespace 'default': old, Namespace 'default': new" {
 		t.Errorf("warnings: %s", got)
 	}
+}
+
+// The wire stands for a priority level of three seats that rejects what it has no room for.
+func TestFewerRequestsAreSentAtOnceAfterA429(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var seated, rejected atomic.Int64
+		c, _ := connect(t, func(int, *http.Request, http.RoundTripper) (*http.Response, error) {
+			if seated.Add(1) > 3 {
+				seated.Add(-1)
+				rejected.Add(1)
+				return deferral("1")
+			}
+			defer seated.Add(-1)
+			time.Sleep(20 * time.Millisecond)
+			return refusal(http.StatusNotFound, "not found")
+		})
+		const requests = 450
+		err := parallel.Each(requests, InFlight, func(int) error {
+			_, err := c.Get(t.Context(), configMaps.At("default", "a"))
+			return err
+		})
+		if err != nil || rejected.Load() > requests/4 {
+			t.Errorf("%d requests were rejected: %v", rejected.Load(), err)
+		}
+	})
+}
+
+func deferral(seconds string) (*http.Response, error) {
+	resp, err := refusal(http.StatusTooManyRequests, "slow down")
+	resp.Header.Set("Retry-After", seconds)
+	return resp, err
+}
+
+func TestRetryAfterIsHonoured(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, _ := connect(t, func(n int, _ *http.Request, _ http.RoundTripper) (*http.Response, error) {
+			if n <= 10 {
+				return deferral("8")
+			}
+			return refusal(http.StatusNotFound, "not found")
+		})
+		started := time.Now()
+		if _, err := c.Get(t.Context(), configMaps.At("default", "a")); err != nil || time.Since(started) != 80*time.Second {
+			t.Errorf("after %s: %v", time.Since(started), err)
+		}
+	})
 }

@@ -26,6 +26,8 @@ type API struct {
 	Version string
 	// Kinds holds each kind's versions, the preferred one first.
 	Kinds map[object.Type][]Resource
+	// HasStatus holds the kinds that have the subresource status.
+	HasStatus map[object.Type]bool
 	// Down holds the groups that are registered but do not answer. Their kinds are unknown, not gone.
 	Down map[string]bool
 	// DownVersions lists the API versions of those groups that do not answer.
@@ -72,7 +74,7 @@ func (c *Client) Discover(ctx context.Context) (*API, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	api := &API{Version: answers[0].Str("gitVersion"), Kinds: map[object.Type][]Resource{}, Down: map[string]bool{}}
+	api := &API{Version: answers[0].Str("gitVersion"), Kinds: map[object.Type][]Resource{}, HasStatus: map[object.Type]bool{}, Down: map[string]bool{}}
 	var unread []schema.GroupVersion
 	for _, answer := range answers[1:] {
 		api.addAggregated(answer)
@@ -104,6 +106,9 @@ func (a *API) addAggregated(list object.Object) {
 			for _, r := range v.Maps("resources") {
 				if kind := r.Str("responseKind", "kind"); kind != "" {
 					a.add(Resource{gv.WithKind(kind), r.Str("resource"), r["scope"] == "Namespaced"})
+					if slices.ContainsFunc(r.Maps("subresources"), func(sub object.Object) bool { return sub["subresource"] == "status" }) {
+						a.HasStatus[gv.WithKind(kind).GroupKind()] = true
+					}
 				}
 			}
 		}
@@ -123,6 +128,8 @@ func (c *Client) discoverEach(ctx context.Context, api *API, versions []schema.G
 		for _, r := range lists[i].Object.Maps("resources") {
 			if !strings.Contains(r.Str("name"), "/") {
 				api.add(Resource{gv.WithKind(r.Str("kind")), r.Str("name"), r["namespaced"] == true})
+			} else if strings.HasSuffix(r.Str("name"), "/status") {
+				api.HasStatus[gv.WithKind(r.Str("kind")).GroupKind()] = true
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -27,8 +28,9 @@ func statusError(resp *http.Response, body []byte) error {
 		status = metav1.Status{Message: fmt.Sprintf("the server answered %s: %.200s", resp.Status, text)}
 	}
 	status.Code = int32(resp.StatusCode)
-	if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil && status.Details == nil {
-		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(seconds)}
+	if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil {
+		status.Details = cmp.Or(status.Details, &metav1.StatusDetails{})
+		status.Details.RetryAfterSeconds = int32(seconds)
 	}
 	return &apierrors.StatusError{ErrStatus: status}
 }
@@ -58,7 +60,7 @@ func transient(err error) bool {
 	}
 	code := Code(err)
 	tooLarge := strings.Contains(err.Error(), "request is too large") || strings.Contains(err.Error(), "ResourceExhausted")
-	return code == 0 || code == http.StatusTooManyRequests || code >= http.StatusInternalServerError && !tooLarge
+	return code == 0 || code >= http.StatusInternalServerError && !tooLarge
 }
 
 func timedOut(err error) bool {
@@ -77,6 +79,8 @@ func (c *Client) explain(err error) error {
 	switch Code(err) {
 	case 0:
 		return fmt.Errorf("cannot reach the API server at %s: %w; check the network and --kubeconfig or --context", server, err)
+	case http.StatusTooManyRequests:
+		return fmt.Errorf("the API server at %s stays too busy (%w); try later, or ask for a higher priority level", server, err)
 	case http.StatusUnauthorized:
 		return fmt.Errorf("the API server at %s refused the login (%w); renew your credentials, or choose others with --context", server, err)
 	}
@@ -117,6 +121,9 @@ func Escalates(err error) bool {
 func ExceedsQuota(err error) bool {
 	return strings.Contains(Message(err), "exceeded quota") || strings.Contains(Message(err), "status unknown for quota")
 }
+
+// Allocated reports whether another Service has a node port or an address that was asked for.
+func Allocated(err error) bool { return strings.Contains(Message(err), "already allocated") }
 
 var decodingCause = regexp.MustCompile(`(strict decoding error: unknown field|illegal base64 data at|json: cannot unmarshal \w+ into) [^\\{]*$`)
 

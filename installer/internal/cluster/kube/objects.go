@@ -32,11 +32,12 @@ var (
 	CRDs                = Resource{object.CRD.WithVersion("v1"), "customresourcedefinitions", false}
 	Events              = Resource{object.Event.WithVersion("v1"), "events", true}
 	Leases              = Resource{object.Lease.WithVersion("v1"), "leases", true}
-
-	Quotas      = Resource{object.ResourceQuota.WithVersion("v1"), "resourcequotas", true}
-	Pods        = Resource{object.Pod.WithVersion("v1"), "pods", true}
-	ReplicaSets = Resource{object.ReplicaSet.WithVersion("v1"), "replicasets", true}
-	Secrets     = Resource{object.Secret.WithVersion("v1"), "secrets", true}
+	MutatingWebhooks    = Resource{object.MutatingWebhooks.WithVersion("v1"), "mutatingwebhookconfigurations", false}
+	ValidatingWebhooks  = Resource{object.ValidatingWebhooks.WithVersion("v1"), "validatingwebhookconfigurations", false}
+	Quotas              = Resource{object.ResourceQuota.WithVersion("v1"), "resourcequotas", true}
+	Pods                = Resource{object.Pod.WithVersion("v1"), "pods", true}
+	ReplicaSets         = Resource{object.ReplicaSet.WithVersion("v1"), "replicasets", true}
+	Secrets             = Resource{object.Secret.WithVersion("v1"), "secrets", true}
 )
 
 // DependentsOf is the resources of what a workload leaves behind when it is deleted around its pods.
@@ -201,9 +202,20 @@ func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error 
 	return nil
 }
 
-// Logs is the last lines that a container has written.
-func (c *Client) Logs(ctx context.Context, pod object.Object, container string, lines int) (string, error) {
-	query := url.Values{"container": {container}, "tailLines": {strconv.Itoa(lines)}, "limitBytes": {"16384"}}
+// LogOptions choose a log.
+type LogOptions struct {
+	Container string
+	Lines     int
+	// Previous asks for the log of the container's run before this one.
+	Previous bool
+}
+
+// Logs is the last lines that a container has written, with a kilobyte for each on average.
+func (c *Client) Logs(ctx context.Context, pod object.Object, opts LogOptions) (string, error) {
+	query := url.Values{
+		"container": {opts.Container}, "previous": {strconv.FormatBool(opts.Previous)},
+		"tailLines": {strconv.Itoa(opts.Lines)}, "limitBytes": {strconv.Itoa(opts.Lines << 10)},
+	}
 	data, err := c.do(ctx, request{
 		method: http.MethodGet, path: Pods.Of(pod).path() + "/log", query: query, accept: "*/*",
 		final: func(error) bool { return true },

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -44,22 +45,29 @@ func New(client *kube.Client, namespace, name string) *Lease {
 	return &Lease{client: client, ref: kube.Leases.At(namespace, name), identity: identity}
 }
 
-// holder is who has the lease now, or "".
-func (l *Lease) holder(live object.Object) string {
+// holder is who has the lease now, or "". unchanged is how long it has been seen not to be renewed,
+// which also ends one that a wrong clock has dated in the future.
+func (l *Lease) holder(live object.Object, unchanged time.Duration) string {
 	renewed, err := time.Parse(time.RFC3339Nano, live.Str("spec", "renewTime"))
 	valid := time.Duration(live.Int("spec", "leaseDurationSeconds")) * time.Second
-	if err != nil || l.client.Now().After(renewed.Add(valid)) {
+	if err != nil || max(l.client.Now().Sub(renewed), unchanged) > valid {
 		return ""
 	}
-	return live.Str("spec", "holderIdentity")
+	return english.OneLine(live.Str("spec", "holderIdentity"))
 }
 
 // AwaitFree waits until no one else has the lease, telling waiting who does. It writes nothing,
 // and returns the lease as it last saw it.
 func (l *Lease) AwaitFree(ctx context.Context, waiting func(holder string)) (object.Object, error) {
-	for told := ""; ; {
+	var told string
+	var last object.Object
+	changed := time.Now()
+	for {
 		live, err := l.client.Get(ctx, l.ref)
-		holder := l.holder(live)
+		if !object.Equal(live["spec"], last["spec"]) {
+			last, changed = live, time.Now()
+		}
+		holder := l.holder(live, time.Since(changed))
 		if err == nil && (holder == "" || holder == l.identity) {
 			return live, nil
 		}
@@ -68,7 +76,7 @@ func (l *Lease) AwaitFree(ctx context.Context, waiting func(holder string)) (obj
 			waiting(holder)
 		}
 		if err = cmp.Or(err, kube.Sleep(ctx, pollEvery)); err != nil && told != "" {
-			return nil, fmt.Errorf("another run, %s, holds Lease '%s': %w", told, l.ref.Name, err)
+			return nil, fmt.Errorf("another run, %s, holds Lease '%s': %w\n  if that run is known to be dead: kubectl -n %[4]s delete lease %[2]s", told, l.ref.Name, err, l.ref.Namespace)
 		} else if err != nil {
 			return nil, err
 		}
@@ -82,7 +90,7 @@ func (l *Lease) Sample() object.Object {
 		"renewTime": l.client.Now().UTC().Format(metav1.RFC3339Micro),
 	}}
 	sample["apiVersion"], sample["kind"] = l.ref.GVK.ToAPIVersionAndKind()
-	return sample
+	return sample.With("lease", "metadata", "labels", object.RecordLabel)
 }
 
 // claim writes us into the lease as it was read, which is nil if there was none.

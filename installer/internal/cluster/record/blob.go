@@ -25,7 +25,7 @@ import (
 const (
 	secretType  = "davit/record"
 	bundleLabel = "davit/bundle"
-	roleLabel   = "davit/record"
+	roleLabel   = object.RecordLabel
 	headKey     = "head"
 	bodyKey     = "body"
 )

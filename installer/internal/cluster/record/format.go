@@ -107,6 +107,10 @@ type Entry struct {
 	Manifest object.Object `json:"manifest"`
 	// Left marks an object that the bundle does not hold, and that was left in place.
 	Left bool `json:"left,omitempty"`
+	// InUse marks one that was left only because pods still used it.
+	InUse bool `json:"inUse,omitempty"`
+	// StalePods is, for a workload whose configuration has changed under its pods, a digest of their template.
+	StalePods string `json:"stalePods,omitempty"`
 	// Version is, for a CRD or a claim, the version that it came from. A rollback does not take it back.
 	Version string `json:"version,omitempty"`
 	// Ahead marks a claim that is larger than the revision asks for, since a rollback or a downgrade left it so.

@@ -25,6 +25,8 @@ import (
 type Options struct {
 	// Timeout bounds each wait.
 	Timeout time.Duration
+	// ShowSecrets leaves the values of Secrets in the logs that explain a failure.
+	ShowSecrets bool
 	// Report is told what happens. It may be called from several goroutines at once.
 	Report func(Event)
 	// Replan makes the plan again, once the Lease is held, if the first may be out of date.
@@ -52,7 +54,9 @@ func Run(ctx context.Context, client *kube.Client, p *plan.Plan, opts Options) e
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	held := &heldLease{lost: stop}
-	first := newRun(client, p, opts, held)
+	exempted := &exemptions{}
+	first := newRun(client, p, opts, held, exempted)
+	defer first.endExemptions(ctx)
 	defer first.releaseLeaseAtLast(ctx)
 
 	err := first.walk(ctx)
@@ -62,7 +66,7 @@ func Run(ctx context.Context, client *kube.Client, p *plan.Plan, opts Options) e
 	if p, err = opts.Replan(ctx); err != nil {
 		return err
 	}
-	return newRun(client, p, opts, held).walk(ctx)
+	return newRun(client, p, opts, held, exempted).walk(ctx)
 }
 
 // run is one walk through a plan.
@@ -79,13 +83,14 @@ type run struct {
 	revision openRevision
 	hooksRan atomic.Bool
 	webhooks ownWebhooks
+	exempted *exemptions
 	spare    spareRevisions
-	// established, provided and claims hold, by CRD, by kind and by namespace, a function that asks the server once.
-	established, provided, claims sync.Map
+	// These hold a function that asks the server once: by CRD, by kind, and twice by namespace.
+	established, provided, claims, pods sync.Map
 }
 
-func newRun(client *kube.Client, p *plan.Plan, opts Options, held *heldLease) *run {
-	r := &run{Options: opts, client: client, store: record.NewStore(client, p.Installation), plan: p, lease: held}
+func newRun(client *kube.Client, p *plan.Plan, opts Options, held *heldLease, exempted *exemptions) *run {
+	r := &run{Options: opts, client: client, store: record.NewStore(client, p.Installation), plan: p, lease: held, exempted: exempted}
 	r.tasks = make([]task, len(p.Steps))
 	for i := range p.Steps {
 		r.tasks[i] = task{planned: &p.Steps[i], step: p.Steps[i], outcome: p.Steps[i].Decision}
@@ -123,6 +128,7 @@ func (r *run) runWave(ctx context.Context, wave plan.Wave) error {
 			r.out.done(op.Steps[0])
 		case op.Action == plan.Write && r.plan.OwnWebhookDown(err):
 			r.webhooks.putOff(wave.Stage, op)
+			r.webhooks.refusal.Store(&err)
 			return nil
 		}
 		return err
@@ -143,6 +149,10 @@ func (r *run) do(ctx context.Context, op plan.Operation) error {
 		return r.awaitSuccessors(ctx, r.tasksOf(op))
 	case plan.AwaitReady:
 		return r.awaitReady(ctx, r.tasksOf(op))
+	case plan.AwaitFinalizers:
+		return r.awaitFinalizers(ctx, r.tasksOf(op))
+	case plan.AwaitPodsGone:
+		return r.awaitPodsGone(ctx, r.tasksOf(op))
 	case plan.CloseRevision:
 		return r.closeRevision(ctx)
 	case plan.EraseRecord:

@@ -39,7 +39,7 @@ func (r *run) awaitDefinition(ctx context.Context, s *plan.Step) error {
 			return def.ID.String() + " to be established", nil
 		})
 	}))
-	return wait.(func() error)()
+	return orElse(wait.(func() error)(), "its conditions say why: kubectl describe %s", def.ID.ForKubectl())
 }
 
 // definitionLags reports whether a refusal may come from the old CRD, which the server uses for a moment after it changes.

@@ -34,20 +34,21 @@ func (r *run) giveTimeToLive(ctx context.Context, s *plan.Step) error {
 	return nil
 }
 
-// awaitIdle waits for a Job that is doing something. Any other object is idle.
+// awaitIdle waits for a Job that has a running container. Any other object is idle.
 func (r *run) awaitIdle(ctx context.Context, s *plan.Step) error {
 	if !s.ID.Traits().RunsToCompletion || s.Live.JobFinished() {
 		return nil
 	}
-	return r.until(ctx, r.Timeout, func() (string, error) {
+	err := r.until(ctx, r.Timeout, func() (string, error) {
 		job, err := r.client.Get(ctx, s.Ref())
 		if err != nil {
 			return "", err
 		}
 		over := job == nil || job.JobFinished() || job.Terminating()
-		if over || !health.Awaited(job) || health.CannotStart(ctx, r.client, job) {
+		if over || !health.Awaited(job) || health.Idle(ctx, r.client, job) {
 			return "", nil
 		}
 		return s.ID.String() + " to finish before it is replaced", nil
 	})
+	return orElse(err, "if it will never finish: kubectl delete %s", s.ID.ForKubectl())
 }

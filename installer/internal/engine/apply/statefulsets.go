@@ -77,7 +77,7 @@ func (r *run) rollOntoNewClaims(ctx context.Context, s *plan.Step) error {
 		return nil
 	}
 	set := s.Result.Merged
-	return r.until(ctx, r.Timeout, func() (string, error) {
+	err := r.until(ctx, r.Timeout, func() (string, error) {
 		pods, err := r.podsOf(ctx, set)
 		next := slices.IndexFunc(pods, func(pod object.Object) bool { return lacksClaim(set, pod) })
 		if err != nil || next < 0 {
@@ -95,6 +95,7 @@ func (r *run) rollOntoNewClaims(ctx context.Context, s *plan.Step) error {
 		}
 		return "the pods of " + s.ID.String() + " to restart with their new claims", nil
 	})
+	return orElse(err, "'status' shows why a pod is not ready; a version that corrects it goes on from here")
 }
 
 // unstick deletes the broken pods of a rollout that this revision supersedes. The controller would wait for them to get ready first.
@@ -140,5 +141,5 @@ func (r *run) awaitObserved(ctx context.Context, s *plan.Step) (live object.Obje
 		}
 		return s.ID.String() + " to be seen by its controller", nil
 	})
-	return live, err
+	return live, orElse(err, "check that the cluster's controller manager runs")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/davit/davit/installer/code"
@@ -95,6 +96,12 @@ func (r *run) decide(ctx context.Context, s plan.Step, live object.Object) (plan
 	if r.plan.Recounts(&s) {
 		answers = plan.Answers{}
 	}
+	if s.InUse {
+		var err error
+		if answers, err = r.podsNow(ctx, s.ID.Namespace); err != nil {
+			return s, err
+		}
+	}
 	for {
 		again, questions := r.plan.DecideAgain(s, live, answers)
 		if len(questions) == 0 {
@@ -108,6 +115,14 @@ func (r *run) decide(ctx context.Context, s plan.Step, live object.Object) (plan
 			return s, err
 		}
 	}
+}
+
+// podsNow answers which pods run in a namespace once the new ones have been waited for. All its objects share one list.
+func (r *run) podsNow(ctx context.Context, namespace string) (plan.Answers, error) {
+	list, _ := r.pods.LoadOrStore(namespace, sync.OnceValues(func() (plan.Answers, error) {
+		return observe.Answer(ctx, r.client, r.plan.Installation, r.plan.Answers, []plan.Question{plan.RunningPods{Namespace: namespace}})
+	}))
+	return list.(func() (plan.Answers, error))()
 }
 
 // isAboutItsOrigin matches the questions that only an object which the checks have not seen can raise.

@@ -1,14 +1,13 @@
 package apply
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/davit/davit/installer/code"
-	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -17,8 +16,37 @@ import (
 // patience is how long a wait goes on before it is worth mentioning.
 const patience = 400 * time.Millisecond
 
+// timeout is the error of a wait that has run out.
+type timeout struct {
+	after   time.Duration
+	awaited string
+	// futile is set if more time would not help.
+	futile bool
+}
+
 func timedOut(after time.Duration, awaited string) error {
-	return fmt.Errorf("timed out after %s waiting for %s; --timeout allows longer", after, awaited)
+	return &timeout{after: after, awaited: awaited}
+}
+
+func (t *timeout) Error() string {
+	text := fmt.Sprintf("timed out after %s waiting for %s", t.after, t.awaited)
+	if t.futile {
+		return text
+	}
+	return text + "; --timeout allows longer"
+}
+
+func isTimeout(err error) bool {
+	_, is := errors.AsType[*timeout](err)
+	return is
+}
+
+// orElse adds to a timeout what to do if the awaited thing will never happen. Any other error stays as it is.
+func orElse(err error, format string, args ...any) error {
+	if !isTimeout(err) {
+		return err
+	}
+	return fmt.Errorf("%w\n  %s", err, fmt.Sprintf(format, args...))
 }
 
 // until polls until there is nothing left to wait for. poll says what is.
@@ -47,7 +75,7 @@ func (r *run) awaitGone(ctx context.Context, s *plan.Step, timeout time.Duration
 	if s.Live == nil {
 		return nil
 	}
-	return r.until(ctx, timeout, func() (string, error) {
+	err := r.until(ctx, timeout, func() (string, error) {
 		live, err := r.client.Get(ctx, s.Ref())
 		if err != nil || live.UID() != s.Live.UID() {
 			return "", err
@@ -57,81 +85,9 @@ func (r *run) awaitGone(ctx context.Context, s *plan.Step, timeout time.Duration
 		}
 		return s.ID.String() + " to be deleted", nil
 	})
+	return orElse(err, "%s", finalizerRemedy(s.ID))
 }
 
-// The most objects that a wait names while it goes on, and explains when it has failed.
-const (
-	maxNamed     = 3
-	maxExplained = 5
-)
-
-// laggard is an object that is not ready.
-type laggard struct {
-	task   *task
-	live   object.Object
-	health health.Health
-}
-
-// awaitReady waits for objects to be ready. A failed Job ends the wait at once.
-func (r *run) awaitReady(ctx context.Context, tasks []*task) error {
-	var laggards []laggard
-	err := r.until(ctx, r.Timeout, func() (_ string, err error) {
-		if laggards, err = r.findLaggards(ctx, tasks); err != nil {
-			return "", err
-		}
-		tasks = nil
-		for _, l := range laggards {
-			if s := &l.task.step; (s.ID.Traits().RunsToCompletion || s.Runs()) && l.health.State != health.Progressing {
-				laggards = []laggard{l}
-				r.forgetDone(s)
-				return "", fmt.Errorf("%s: %s", s.ID, strings.TrimSuffix(string(l.health.State)+": "+l.health.Message, ": "))
-			}
-			tasks = append(tasks, l.task)
-		}
-		return describeLaggards(laggards), nil
-	})
-	if err == nil || ctx.Err() != nil {
-		return err
-	}
-	for _, l := range laggards[:min(len(laggards), maxExplained)] {
-		if l.live != nil {
-			err = fmt.Errorf("%w%s", err, health.Explain(ctx, r.client, l.live))
-		}
-	}
-	return err
-}
-
-func (r *run) findLaggards(ctx context.Context, tasks []*task) ([]laggard, error) {
-	refs := make([]kube.Ref, len(tasks))
-	for i, t := range tasks {
-		if refs[i] = t.step.Ref(); t.step.Provided {
-			ctx = declareAlso(ctx, r.plan.RightsFor(plan.AwaitReady, &t.step))
-		}
-	}
-	var laggards []laggard
-	for i, read := range r.client.GetAll(ctx, refs) {
-		if read.Err != nil && !r.plan.OwnWebhookDown(read.Err) {
-			return nil, read.Err
-		}
-		s, h := &tasks[i].step, health.Of(read.Object)
-		if s.Runs() {
-			h = health.OfHook(read.Object)
-		}
-		deletedItself := h.State == health.Missing && s.ID.Traits().RunsToCompletion && s.Hook == ""
-		if h.State != health.Ready && !deletedItself {
-			laggards = append(laggards, laggard{tasks[i], read.Object, h})
-		}
-	}
-	return laggards, nil
-}
-
-func describeLaggards(laggards []laggard) string {
-	var reasons []string
-	for _, l := range laggards[:min(len(laggards), maxNamed)] {
-		reasons = append(reasons, fmt.Sprintf("%s (%s)", l.task.step.ID, cmp.Or(l.health.Message, string(l.health.State))))
-	}
-	if len(laggards) > maxNamed {
-		reasons = append(reasons, fmt.Sprintf("%d more", len(laggards)-maxNamed))
-	}
-	return strings.Join(reasons, ", ")
+func finalizerRemedy(id object.ID) string {
+	return "if no controller is going to clear its finalizers: kubectl patch " + id.ForKubectl() + ` --type merge -p '{"metadata":{"finalizers":null}}'`
 }

@@ -2,10 +2,13 @@ package apply
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
@@ -18,6 +21,9 @@ import (
 type ownWebhooks struct {
 	// repairs holds, by step, a function that carries out an operation on a webhook configuration once.
 	repairs sync.Map
+
+	// refusal is the latest error for which a write was put off.
+	refusal atomic.Pointer[error]
 
 	mu        sync.Mutex
 	postponed map[stage.Stage][]plan.Operation
@@ -51,14 +57,39 @@ func (r *run) despiteOwnWebhooks(ctx context.Context, op plan.Operation) error {
 	case op.Action == plan.Write:
 		return r.withRoom(ctx, op)
 	}
-	return r.until(ctx, r.Timeout, func() (string, error) {
-		refusal := r.withRoom(ctx, op)
-		if !r.plan.OwnWebhookDown(refusal) {
+	var refusal error
+	refusals := 0
+	err := r.until(ctx, r.Timeout, func() (string, error) {
+		refusal = r.withRoom(ctx, op)
+		hook, isApplications := r.plan.FailedWebhook(refusal)
+		mayExempt := isApplications && op.Action.WritesOnlyRecord()
+		switch refusals++; {
+		case mayExempt && refusals > refusalsBeforeExemption:
+			if err := r.exemptRecord(ctx, hook); err != nil {
+				return "", fmt.Errorf("%w\n  %s", refusal, r.webhookRemedy(refusal))
+			}
+		case isApplications && !mayExempt && !r.plan.OwnWebhookDown(refusal):
+			return "", fmt.Errorf("%w\n  its backend is gone: kubectl delete %s", refusal, hook.Configuration.ForKubectl())
+		case !mayExempt && !r.plan.OwnWebhookDown(refusal):
 			return "", refusal
 		}
 		name, _ := kube.FailedWebhook(refusal)
 		return strings.TrimSpace("the application's own webhook " + name), r.repairAll(ctx)
 	})
+	if errors.Is(err, refusal) {
+		return err
+	}
+	return orElse(err, "%s", r.webhookRemedy(refusal))
+}
+
+// webhookRemedy says how to get past a webhook of ours that stays down.
+func (r *run) webhookRemedy(refusal error) string {
+	const remedy = "'status' shows whether its pods run"
+	hook, found := r.plan.FailedWebhook(refusal)
+	if !found {
+		return remedy
+	}
+	return fmt.Sprintf("%s; to go on without it, set its failurePolicy to Ignore: kubectl edit %s", remedy, hook.Configuration.ForKubectl())
 }
 
 func (r *run) repair(ctx context.Context, op plan.Operation) error {
@@ -80,13 +111,15 @@ func (r *run) repairAll(ctx context.Context) error {
 
 // catchUp retries what was put off, in its order, until our webhooks answer.
 func (r *run) catchUp(ctx context.Context) error {
-	if len(r.webhooks.postponed) == 0 {
-		return nil
+	if len(r.webhooks.postponed) > 0 {
+		if err := r.repairAll(ctx); err != nil {
+			return err
+		}
 	}
-	if err := r.repairAll(ctx); err != nil {
+	if err := r.reviveBackends(ctx); err != nil || len(r.webhooks.postponed) == 0 {
 		return err
 	}
-	return r.until(ctx, r.Timeout, func() (string, error) {
+	err := r.until(ctx, r.Timeout, func() (string, error) {
 		waves := r.webhooks.postponed
 		r.webhooks.postponed = nil
 		for _, at := range slices.Sorted(maps.Keys(waves)) {
@@ -101,4 +134,5 @@ func (r *run) catchUp(ctx context.Context) error {
 		first := slices.MinFunc(earliest, func(a, b plan.Operation) int { return a.Steps[0] - b.Steps[0] })
 		return "the application's own webhook to answer for " + r.plan.Steps[first.Steps[0]].ID.String(), nil
 	})
+	return orElse(err, "%s", r.webhookRemedy(*r.webhooks.refusal.Load()))
 }

@@ -126,7 +126,13 @@ func (c checker) dryRun(ctx context.Context, s *plan.Step) error {
 		_, err := c.client.Patch(ctx, s.Ref(), patch.Type, patch.Body, kube.WriteOptions{DryRun: true, Discard: true, Manager: s.Manager()})
 		return err
 	}
-	return c.tryCreation(ctx, s.Resource, withoutOwnNodePorts(c.Creation(s), s.Live))
+	created := withoutOwnNodePorts(c.Creation(s), s.Live)
+	if s.ID.Traits().RoutesToPods {
+		for _, predecessor := range c.Predecessors(s) {
+			created = withoutOwnNodePorts(created, predecessor)
+		}
+	}
+	return c.tryCreation(ctx, s.Resource, created)
 }
 
 func (c checker) tryCreation(ctx context.Context, resource kube.Resource, o object.Object) error {

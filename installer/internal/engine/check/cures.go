@@ -19,7 +19,8 @@ func (c checker) cured(s *plan.Step, refusal error) bool {
 	if nameIsTaken || c.OwnWebhookDown(refusal) {
 		return true
 	}
-	return c.lacksPlannedObject(s, refusal) || c.quotaMakesRoom(s, refusal)
+	isVacated := kube.Allocated(refusal) && len(c.Predecessors(s)) > 0
+	return isVacated || c.lacksPlannedObject(s, refusal) || c.quotaMakesRoom(s, refusal)
 }
 
 var lacking = regexp.MustCompile(`"([^"]+)" (?:was )?not found|with name (\S+) was found`)

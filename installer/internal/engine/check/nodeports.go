@@ -9,31 +9,17 @@ import (
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
-// nodePortsOf lists the node ports that a Service holds or asks for.
-func nodePortsOf(o object.Object) []int64 {
-	if !o.Traits().RoutesToPods {
-		return nil
-	}
-	var numbers []int64
-	for _, port := range o.Maps("spec", "ports") {
-		if number := port.Int("nodePort"); number != 0 {
-			numbers = append(numbers, number)
-		}
-	}
-	return numbers
-}
-
 func sharesNodePort(a, b object.Object) bool {
-	return slices.ContainsFunc(nodePortsOf(a), func(number int64) bool { return slices.Contains(nodePortsOf(b), number) })
+	return slices.ContainsFunc(a.NodePorts(), func(number int64) bool { return slices.Contains(b.NodePorts(), number) })
 }
 
-// withoutOwnNodePorts spares a replacement the false alarm that the old object still holds its ports.
+// withoutOwnNodePorts spares a successor the false alarm that the old object still holds its ports.
 func withoutOwnNodePorts(o, live object.Object) object.Object {
 	if !sharesNodePort(o, live) {
 		return o
 	}
 	return o.Rewrite([]string{"spec", "ports", object.Each, "nodePort"}, func(port any) any {
-		if number, _ := port.(int64); slices.Contains(nodePortsOf(live), number) {
+		if number, _ := port.(int64); slices.Contains(live.NodePorts(), number) {
 			return nil
 		}
 		return port
@@ -45,7 +31,7 @@ func (c checker) nodePortClashes() []plan.Finding {
 	var found []plan.Finding
 	holders := map[int64]object.ID{}
 	for _, s := range c.Steps {
-		for _, number := range nodePortsOf(s.Result.Merged) {
+		for _, number := range s.Result.Merged.NodePorts() {
 			if other, taken := holders[number]; taken && other != s.ID {
 				found = append(found, plan.Finding{
 					Code: code.NodePortClash, Object: s.ID, Cause: fmt.Sprintf("node port %d is also asked for by %s", number, other), Remedy: vendorRemedy,

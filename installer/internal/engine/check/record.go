@@ -42,8 +42,9 @@ func (c checker) tryRecord(ctx context.Context) ([]plan.Finding, error) {
 }
 
 func (c checker) ownRefusal(sample object.Object, what string, refusal error) ([]plan.Finding, error) {
+	_, canBeExempted := c.FailedWebhook(refusal)
 	switch {
-	case refusal == nil || kube.Code(refusal) == http.StatusConflict || c.OwnWebhookDown(refusal):
+	case refusal == nil || kube.Code(refusal) == http.StatusConflict || canBeExempted || c.OwnWebhookDown(refusal):
 		return nil, nil
 	case kube.Code(refusal) == 0:
 		return nil, refusal

@@ -71,7 +71,7 @@ func (c checker) remedy(s *plan.Step, refusal error) string {
 		if governs(other, s, refusal) {
 			return fmt.Sprintf("this version also changes %s; if that allows it, pass --skip-check admission", other.ID)
 		}
-		if strings.Contains(kube.Message(refusal), "already allocated") && sharesNodePort(other.Live, s.Result.Merged) {
+		if kube.Allocated(refusal) && sharesNodePort(other.Live, s.Result.Merged) {
 			return fmt.Sprintf("%s holds the port until it is %s; delete it first", other.ID, other.Verb)
 		}
 	}

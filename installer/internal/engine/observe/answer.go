@@ -70,6 +70,12 @@ func (a *answerer) answer(ctx context.Context, question plan.Question) error {
 			return fmt.Errorf("counting what goes with %s: %w", q.Of, err)
 		}
 		note(a, a.answers.Contents, q.Of, contents)
+	case plan.RunningPods:
+		pods, err := a.runningPods(ctx, q.Namespace)
+		note(a, a.answers.Pods, q.Namespace, pods)
+		return err
+	case plan.ClusterWebhooks:
+		a.answers.Webhooks = new(a.webhooks(ctx))
 	case plan.Neighbours:
 		neighbours, err := a.neighbours(ctx)
 		a.answers.Neighbours = &neighbours
@@ -137,4 +143,32 @@ func (a *answerer) contents(ctx context.Context, collection kube.Ref) (plan.Cont
 		return found, err
 	}
 	return found, nil
+}
+
+func (a *answerer) runningPods(ctx context.Context, namespace string) (plan.PodsAnswer, error) {
+	var found plan.PodsAnswer
+	err := a.client.Pages(ctx, kube.Pods.In(namespace), kube.ListOptions{}, func(page []object.Object, _ bool) error {
+		for _, pod := range page {
+			if !pod.Terminating() && !pod.PodFinished() {
+				found.Pods = append(found.Pods, plan.PodUse{Makers: pod.Makers(), Needs: pod.PodNeeds()})
+			}
+		}
+		return nil
+	})
+	if found.Denied = kube.Code(err) == http.StatusForbidden; found.Denied {
+		return found, nil
+	}
+	return found, err
+}
+
+// webhooks finds none for a user who may not list them. That user's application can register none either.
+func (a *answerer) webhooks(ctx context.Context) []object.Webhook {
+	var found []object.Webhook
+	for _, resource := range []kube.Resource{kube.MutatingWebhooks, kube.ValidatingWebhooks} {
+		configurations, _ := a.client.List(ctx, resource.In(""), kube.ListOptions{})
+		for _, configuration := range configurations {
+			found = append(found, configuration.Webhooks()...)
+		}
+	}
+	return found
 }

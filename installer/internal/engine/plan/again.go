@@ -15,7 +15,10 @@ import (
 // Like Decide, it may return questions instead.
 func (p *Plan) DecideAgain(s Step, live object.Object, answers Answers) (Step, []Question) {
 	again, questions := p.decide(s.Subject, Observed{Live: live}, answers)
-	again.Stage = s.Stage
+	again.Stage, again.turn = s.Stage, s.turn
+	if again.InUse {
+		again.leaveForPods() // the wait is over
+	}
 	return again, questions
 }
 

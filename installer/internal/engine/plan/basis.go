@@ -16,6 +16,8 @@ type basis struct {
 	entries map[int]map[object.ID]*record.Entry
 	// tracked holds the objects that the bundle holds or the record lists.
 	tracked map[object.ID]bool
+	// wanted holds those that the bundle holds.
+	wanted map[object.ID]bool
 	// definitions are the bundle's CRDs, by the kind that each defines.
 	definitions map[object.Type]object.Object
 	// sources is what the objects that the run takes over came from. It is nil if there are none.
@@ -24,11 +26,11 @@ type basis struct {
 
 func newBasis(in Input) basis {
 	b := basis{
-		Input: in, entries: map[int]map[object.ID]*record.Entry{}, tracked: map[object.ID]bool{},
+		Input: in, entries: map[int]map[object.ID]*record.Entry{}, tracked: map[object.ID]bool{}, wanted: map[object.ID]bool{},
 		definitions: definitionsAmong(in.Desired.Objects),
 	}
 	for _, o := range in.Desired.Objects {
-		b.tracked[o.ID()] = true
+		b.tracked[o.ID()], b.wanted[o.ID()] = true, true
 	}
 	for _, r := range in.History.Current() {
 		b.entries[r.Number] = r.ByID()

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -228,3 +229,14 @@ func (p *Plan) ownConversionDown(err error) bool {
 // NeedsControllerToGo reports whether an object's deletion may hang on finalizers that the application's
 // controller clears. A purge waits for it, since the controller goes next.
 func (s *Step) NeedsControllerToGo() bool { return isDefinition(s.ID) || s.ID.Traits().Custom }
+
+// ReportsStatus reports whether a step's object is a custom resource on which a controller may report.
+func (p *Plan) ReportsStatus(s *Step) bool {
+	if !s.ID.Traits().Custom {
+		return false
+	}
+	declaresStatus := slices.ContainsFunc(p.definitionOf(s.Subject).Maps("spec", "versions"), func(version object.Object) bool {
+		return version.Get("subresources", "status") != nil || version.Get("schema", "openAPIV3Schema", "properties", "status") != nil
+	})
+	return declaresStatus || s.Provided || p.API.HasStatus[s.ID.Type()]
+}

@@ -48,6 +48,9 @@ func (p *Plan) decideSteps(subjects []Subject) ([]Question, error) {
 		return questions, nil
 	}
 	p.Steps = withoutAliases(p.Steps)
+	if questions := slices.Concat(p.decideStalePods(), p.decideLeftovers(), p.findStrays()); len(questions) > 0 {
+		return questions, nil
+	}
 	p.draftRevision(hooks, adoption)
 	return p.addHooks(hooks), nil
 }
@@ -76,6 +79,12 @@ func (p *Plan) decideAll(subjects []Subject) ([]Step, []Question) {
 		return nil
 	})
 	return steps, slices.Concat(questions...)
+}
+
+// decideAnew repeats a step's decision, after the other steps have shown more of it.
+func (p *Plan) decideAnew(s *Step) (questions []Question) {
+	*s, questions = p.decide(s.Subject, s.Observed, p.Answers)
+	return questions
 }
 
 // withoutAliases drops the removal of an object that the bundle still holds under another group.

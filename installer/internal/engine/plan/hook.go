@@ -89,10 +89,10 @@ func (p *Plan) GoAfterFailureOf(failed *Step) []*Step {
 	return doomed
 }
 
-// Turn orders the steps of one stage. Only hooks have different ones.
+// Turn orders the steps of one stage. Most have the turn 0.
 func (s *Step) Turn() int {
 	if s.Hook == "" {
-		return 0
+		return s.turn
 	}
 	return s.Manifest.HookTurn()
 }

@@ -113,6 +113,9 @@ func Reads(in Input) []Read {
 			add(Read{ID: id, Ref: kube.CRDs.At("", id.Name)})
 		}
 	}
+	for _, id := range b.passingClaims() {
+		add(Read{ID: id, Ref: kube.Claims.At(id.Namespace, id.Name)})
+	}
 	for _, id := range b.pullSecrets() {
 		add(Read{ID: id, Ref: kube.Secrets.At(id.Namespace, id.Name)})
 	}

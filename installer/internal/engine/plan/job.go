@@ -33,9 +33,9 @@ func (b *basis) hasRun(s *Step) bool {
 	return false
 }
 
-// failedItsRevision reports whether a live Job has failed, and the revision that started it is not complete.
+// failedItsRevision reports whether a live Job or Pod has failed, and the revision that started it is not complete.
 func (b *basis) failedItsRevision(s *Step) bool {
-	if !s.ID.Traits().RunsToCompletion || !s.Live.Holds("Failed") || !b.ours(s.Live) {
+	if !s.ID.Traits().RunsAsHook || !s.Live.HasFailed() || !b.ours(s.Live) {
 		return false
 	}
 	return slices.ContainsFunc(b.History.Current(), func(r *record.Revision) bool {

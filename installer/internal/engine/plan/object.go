@@ -75,10 +75,14 @@ func unlessUnchanged(s *Step, verb Verb) Verb {
 func (d *decider) decideUpdate(s *Step) {
 	adopting := d.needsAdoption(s)
 	from := d.originOf(s, adopting)
-	if isDefinition(s.ID) {
+	switch {
+	case isDefinition(s.ID):
 		d.mergeDefinition(s, from)
-	} else {
+	case s.ID.Traits().Webhooks:
+		d.mergeWebhooks(s, from)
+	default:
 		d.merge(s, from, s.Live)
+		d.restartStalePods(s)
 	}
 	changed := s.Result.Changed()
 	if changed {

@@ -44,6 +44,9 @@ const (
 	FinishReplacement Action = "finish-replacement"
 	AwaitReady        Action = "await-ready"
 	AwaitNamespace    Action = "await-namespace"
+	// AwaitFinalizers and AwaitPodsGone wait for deleted objects, and for their pods. They only warn of what stays.
+	AwaitFinalizers Action = "await-finalizers"
+	AwaitPodsGone   Action = "await-pods-gone"
 )
 
 // Operation is one piece of a run's work.
@@ -60,4 +63,9 @@ type Operation struct {
 	Rights []Right
 	// Losses is all that it destroys.
 	Losses []Loss
+}
+
+// WritesOnlyRecord reports whether an action writes the record or the Lease, and nothing of the application's.
+func (a Action) WritesOnlyRecord() bool {
+	return a == TakeLease || a == OpenRevision || a == CloseRevision || a == EraseRecord
 }

@@ -12,8 +12,8 @@ import (
 
 func (d *decider) originOf(s *Step, adopting bool) origin {
 	switch {
-	case s.isUnclaimedDefaultAccount():
-		return origin{base: bareAccount(s.ID)}
+	case s.isUnclaimed():
+		return origin{base: bare(s.Manifest)}
 	case d.inherited(s):
 		return origin{base: s.Live.With(s.Recorded.Manifest["metadata"], "metadata")}
 	case d.olderThanRecord(s):

@@ -52,7 +52,7 @@ func (d *decider) inUseElsewhere(live object.Object) bool {
 // needsAdoption reports whether an object exists that the record does not account for.
 func (b *basis) needsAdoption(s *Step) bool {
 	switch {
-	case s.Live == nil || s.Shared || s.isLeftByHelm() || s.isUnclaimedDefaultAccount():
+	case s.Live == nil || s.Shared || s.isLeftByHelm() || s.isUnclaimed():
 		return false
 	case b.ours(s.Live):
 		return s.Recorded == nil || b.lostItsRevision(s.Live)

@@ -30,11 +30,15 @@ type Plan struct {
 	Findings []Finding
 	// Expendable are the revisions that may go to make room, in that order.
 	Expendable []*record.Revision
+	// Strays are the webhooks that stay, though they call a Service that the run deletes.
+	Strays []object.Webhook
 	// HelmReleases still list objects that the run takes over.
 	HelmReleases []adopt.Storage
 
 	// onlyTidies is set if the run only closes journals or runs tests, and records nothing.
 	onlyTidies bool
+	// changesAnyway is set once the run is known to make a revision, whatever becomes of configuration that was in use.
+	changesAnyway bool
 	// index finds a step in Steps. It leaves out hooks, and a home namespace that the bundle does not hold.
 	index map[object.ID]int
 	// home is the step that creates or uses the target namespace.

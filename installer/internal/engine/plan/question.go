@@ -40,6 +40,14 @@ type Contents struct {
 	Collection kube.Ref
 }
 
+// RunningPods asks what the pods of a namespace use.
+type RunningPods struct{ Namespace string }
+
+// ClusterWebhooks asks for all the admission webhooks that there are.
+type ClusterWebhooks struct{}
+
+func (RunningPods) isQuestion()      {}
+func (ClusterWebhooks) isQuestion()  {}
 func (DryRun) isQuestion()           {}
 func (OtherRecord) isQuestion()      {}
 func (Neighbours) isQuestion()       {}
@@ -54,10 +62,12 @@ type Answers struct {
 	OtherRecords map[record.Installation]RecordAnswer
 	HelmReleases map[adopt.Release]HelmAnswer
 	Contents     map[object.ID]ContentsAnswer
+	Pods         map[string]PodsAnswer
 	// Each of these is nil until it is known.
 	Neighbours       *[]record.Installation
 	EarlierVersions  *[]adopt.Version
 	EarlierRevisions *[]*record.Revision
+	Webhooks         *[]object.Webhook
 }
 
 // DryRunAnswer is what the server made of a manifest. Result is nil if it refused.
@@ -84,6 +94,15 @@ type ContentsAnswer struct {
 	Denied string
 }
 
+// PodsAnswer lists the pods that run, or are about to. Denied is set if the user may not list them.
+type PodsAnswer struct {
+	Pods   []PodUse
+	Denied bool
+}
+
+// PodUse is the workloads that a pod comes from, and the configuration that it cannot start without.
+type PodUse struct{ Makers, Needs []object.ID }
+
 // Item is what matters of an object that would go along with another.
 type Item struct {
 	ID            object.ID
@@ -106,6 +125,7 @@ func ItemOf(o object.Object) Item {
 func (a Answers) Clone() Answers {
 	a.DryRuns, a.OtherRecords = writableCopy(a.DryRuns), writableCopy(a.OtherRecords)
 	a.HelmReleases, a.Contents = writableCopy(a.HelmReleases), writableCopy(a.Contents)
+	a.Pods = writableCopy(a.Pods)
 	return a
 }
 

@@ -34,6 +34,7 @@ func (d *decider) decideRemoval(s *Step) {
 		s.Verb, s.Quiet = Deleted, false
 		s.OwnsClaims = !d.Request.Purge && d.ownsClaims(s)
 		d.countLosses(s)
+		d.spareIfInUse(s)
 	}
 }
 

@@ -57,6 +57,8 @@ type Request struct {
 	HistoryMax int
 	// Purge makes an uninstall delete what it would leave in place.
 	Purge bool
+	// Restart rolls the pods whose configuration has changed.
+	Restart bool
 	// Wait makes the run wait until the application is ready.
 	Wait bool
 }

@@ -124,7 +124,7 @@ func (p *Plan) entryFor(s *Step, revision int) (e record.Entry, tracked bool) {
 		e.Left, e.Ahead = false, s.ID.Traits().OnlyGrows
 		return e, true
 	}
-	e = record.Entry{Manifest: s.Manifest, Editors: s.Editors(), Replicas: inheritedCount(s)}
+	e = record.Entry{Manifest: s.Manifest, Editors: s.Editors(), Replicas: inheritedCount(s), StalePods: s.stalePods}
 	if found := p.Desired.Found[s.ID]; found != nil {
 		e = record.Entry{Manifest: found.Manifest, Editors: found.Editors, Unsure: found.Unsure}
 	}
@@ -142,7 +142,7 @@ func (p *Plan) entryFor(s *Step, revision int) (e record.Entry, tracked bool) {
 // LeftEntry is what the record says of an object that the bundle no longer holds, if it is still tracked.
 func (s *Step) LeftEntry() (e record.Entry, tracked bool) {
 	e = *s.Recorded
-	e.Left = true
+	e.Left, e.InUse = true, s.InUse
 	return e, s.Verb == LeftInPlace && !s.Foreign
 }
 

@@ -99,6 +99,10 @@ func (p *Plan) RightsFor(action Action, s *Step) []Right {
 		p.finishRights(&r, s)
 	case AwaitReady:
 		waitRights(&r, s)
+	case AwaitFinalizers:
+		r.mayUse(s.Ref(), "list")
+	case AwaitPodsGone:
+		r.mayUse(kube.Pods.In(s.ID.Namespace), "list")
 	default:
 	}
 	return r
@@ -176,6 +180,9 @@ func (p *Plan) removalRights(r *rights, s *Step) {
 	if s.NewOwner != "" {
 		r.need(s.Ref(), "patch")
 	}
+	if s.ID.Traits().HoldsKeys {
+		r.mayUse(kube.Pods.In(s.ID.Namespace), "list")
+	}
 	if p.Recounts(s) {
 		r.mayUse(kube.Secrets.In(""), "list", "get")
 		r.mayUse(kube.Claims.In(s.ID.Name), "list")
@@ -232,4 +239,17 @@ func waitRights(r *rights, s *Step) {
 	r.mayUse(kube.Pods.In(s.ID.Namespace), "list")
 	r.mayUse(kube.Events.In(s.ID.Namespace), "list")
 	r.mayUse(logs, "get")
+	r.mayUse(kube.Secrets.In(s.ID.Namespace), "get", "list")
+}
+
+// ExemptionRights declares what it takes to add an exemption to a webhook configuration, and to remove it.
+func ExemptionRights(configuration kube.Ref) []Right {
+	var r rights
+	r.mayUse(configuration, "get", "patch")
+	return r
+}
+
+// ProbeRights declares the dry run of one of a workload's pods.
+func ProbeRights(s *Step) []Right {
+	return []Right{{Verb: "create", Resource: kube.Pods.Plural, Namespace: s.ID.Namespace, Optional: true, DryRun: true}}
 }

@@ -37,16 +37,26 @@ func (p *Plan) moveStages() {
 		}
 	}
 	p.holdBackServices()
+	p.makeWay()
+	p.moveRemovals()
 }
 
 // slot is a wave's place in the run.
 type slot struct {
 	stage stage.Stage
 	turn  int
+	// after is set for the waits that follow a turn.
+	after bool
 }
 
 func (a slot) compare(b slot) int {
-	return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.turn, b.turn))
+	if order := cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.turn, b.turn)); order != 0 || a.after == b.after {
+		return order
+	}
+	if a.after {
+		return 1
+	}
+	return -1
 }
 
 // lastTurn follows every hook of a stage.
@@ -72,6 +82,7 @@ func (p *Plan) schedule() []Wave {
 		w.scheduleRevision()
 		w.scheduleSteps()
 		w.scheduleSuccessorWait()
+		w.scheduleTeardown()
 		w.scheduleWait()
 	default:
 		w.scheduleWait()
@@ -129,7 +140,7 @@ func (w *scheduler) scheduleHook(i int) {
 		w.add(s.Stage, RunHook, i)
 	}
 	if s.goesAfterSuccess() {
-		at := slot{s.Stage, lastTurn}
+		at := slot{stage: s.Stage, turn: lastTurn}
 		w.operations[at] = append(w.operations[at], Operation{Action: DropHook, Steps: []int{i}, Rights: w.RightsFor(DropHook, s)})
 	}
 }
@@ -155,12 +166,17 @@ func (w *scheduler) add(at stage.Stage, action Action, i int) {
 		op.Losses = s.Losses
 		op.RepairsWebhook = s.ID.Traits().Webhooks && s.Live != nil && action != RunHook
 	}
-	w.operations[slot{at, s.Turn()}] = append(w.operations[slot{at, s.Turn()}], op)
+	turn := slot{stage: at, turn: s.Turn()}
+	w.operations[turn] = append(w.operations[turn], op)
 	w.lastStage[i] = max(w.lastStage[i], at)
 }
 
 // addShared schedules an operation on the installation, or one that the steps' own work does not wait for.
 func (w *scheduler) addShared(at stage.Stage, action Action, steps []int) {
+	w.addSharedAt(slot{stage: at}, action, steps)
+}
+
+func (w *scheduler) addSharedAt(at slot, action Action, steps []int) {
 	op := Operation{Action: action, Steps: steps, Rights: w.installationRights(action)}
 	for _, i := range steps {
 		op.Rights = append(op.Rights, w.RightsFor(action, &w.Steps[i])...)
@@ -168,7 +184,7 @@ func (w *scheduler) addShared(at stage.Stage, action Action, steps []int) {
 	if action == EraseRecord && len(w.Revision.Once) > 0 {
 		op.Losses = []Loss{{Kind: LostGeneratedValues, Asked: true, Count: len(w.Revision.Once)}}
 	}
-	w.operations[slot{stage: at}] = append(w.operations[slot{stage: at}], op)
+	w.operations[at] = append(w.operations[at], op)
 }
 
 func (w *scheduler) waves() []Wave {
@@ -176,7 +192,7 @@ func (w *scheduler) waves() []Wave {
 	for _, at := range slices.SortedFunc(maps.Keys(w.operations), slot.compare) {
 		operations := w.operations[at]
 		for n, op := range operations {
-			operations[n].Completes = len(op.Steps) == 1 && w.lastStage[op.Steps[0]] == at.stage && op.Action != DropHook
+			operations[n].Completes = len(op.Steps) == 1 && w.lastStage[op.Steps[0]] == at.stage && op.Action != DropHook && !at.after
 		}
 		waves = append(waves, Wave{Stage: at.stage, Operations: operations})
 	}

@@ -30,6 +30,9 @@ type Step struct {
 	Decision
 	// Stage is when the step has its turn.
 	Stage stage.Stage
+
+	// turn orders the removals of one stage.
+	turn int
 }
 
 // Subject is what is known of an object before it is read.
@@ -58,6 +61,8 @@ type Subject struct {
 	hookStage stage.Stage
 	// early marks an object that a chart's hooks need, and that is therefore written before them.
 	early bool
+	// stalePods is the digest of a pod template whose pods were started with other configuration, or "".
+	stalePods string
 }
 
 // Decision is the part of a step that depends on the live object.
@@ -81,6 +86,8 @@ type Decision struct {
 	Retry bool
 	// OwnsClaims marks a StatefulSet whose claims must be released before it is deleted.
 	OwnsClaims bool
+	// InUse marks outgoing configuration that pods still use. If it is to be deleted, that is after the wait for new pods.
+	InUse bool
 	// Quiet marks a step that there is nothing to say about.
 	Quiet bool
 	// Retiring lists the stored versions of a CRD that go once its objects are migrated.

@@ -74,5 +74,5 @@ func (p *Plan) requireUpgrade() []Finding {
 func (s *Step) altersWhatExists() bool {
 	runsAJob := s.Hook != "" || s.Retry
 	onlyMarks := s.Verb == Adopted && (s.Foreign || !s.Result.Changed())
-	return s.Writes() && s.Verb != Created && !s.isUnclaimedDefaultAccount() && !runsAJob && !onlyMarks
+	return s.Writes() && s.Verb != Created && !s.isUnclaimed() && !runsAJob && !onlyMarks
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/shape"
 )
 
 // Webhooks names the admission webhooks that the object holds, or is to hold.
@@ -22,4 +24,61 @@ func (p *Plan) OwnWebhookDown(err error) bool {
 		return p.ownConversionDown(err)
 	}
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.ID.Traits().Webhooks && slices.Contains(s.Webhooks(), name) })
+}
+
+// mergeWebhooks merges a configuration without the exemptions that a killed run has left in it, and so removes them.
+func (d *decider) mergeWebhooks(s *Step, from origin) {
+	unexempted := s.Live.WithoutExemptions()
+	if d.merge(s, from, unexempted); !object.Equal(unexempted, s.Live) {
+		s.Result.Live = shape.Of(s.Manifest, nil).Normalize(s.Live)
+	}
+}
+
+// FailedWebhook is the application's admission webhook that the server could not call, if that is the error.
+// It may be the bundle's, or one of the Strays.
+func (p *Plan) FailedWebhook(err error) (object.Webhook, bool) {
+	name, failed := kube.FailedWebhook(err)
+	if !failed {
+		return object.Webhook{}, false
+	}
+	for _, hook := range slices.Concat(p.OwnWebhooks(), p.Strays) {
+		if hook.Name() == name {
+			return hook, true
+		}
+	}
+	return object.Webhook{}, false
+}
+
+// OwnWebhooks lists the webhooks that the bundle holds, as the run leaves them.
+func (p *Plan) OwnWebhooks() []object.Webhook {
+	var hooks []object.Webhook
+	for i := range p.Steps {
+		if s := &p.Steps[i]; s.ID.Traits().Webhooks {
+			hooks = append(hooks, s.Result.Merged.Webhooks()...)
+		}
+	}
+	return hooks
+}
+
+// Backend lists the steps of what answers for a webhook: its Service, the workloads behind that, and their
+// accounts and configuration.
+func (p *Plan) Backend(hook object.Webhook) []int {
+	service := p.Step(hook.Service())
+	if service == nil || service.Manifest == nil {
+		return nil
+	}
+	parts := []object.ID{service.ID}
+	for i := range p.Steps {
+		if s := &p.Steps[i]; s.Hook == "" && selects(service.Result.Merged, s.Result.Merged) {
+			account := object.NewID(object.ServiceAccount, s.ID.Namespace, s.Result.Merged.PodTemplate().Str("spec", "serviceAccountName"))
+			parts = slices.Concat(parts, []object.ID{s.ID, account}, s.Result.Merged.PodNeeds())
+		}
+	}
+	var steps []int
+	for _, id := range parts {
+		if i, held := p.index[id]; held {
+			steps = append(steps, i)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(steps)))
 }

@@ -2,6 +2,7 @@ package object
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -39,4 +40,21 @@ func (o Object) ScaledClaims(replicas int64) []string {
 // DeletesScaledClaims reports whether a StatefulSet deletes the claims of the pods that it scales away.
 func (o Object) DeletesScaledClaims() bool {
 	return o.Str("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete"
+}
+
+// NamedClaims lists the claims that a workload's pods mount by name.
+func (o Object) NamedClaims() []ID {
+	var claims []ID
+	for _, volume := range o.PodTemplate().Maps("spec", "volumes") {
+		if name := volume.Str("persistentVolumeClaim", "claimName"); name != "" {
+			claims = append(claims, NewID(Claim, o.Namespace(), name))
+		}
+	}
+	return claims
+}
+
+// HasSingleWriter reports whether a claim can be mounted on one node only.
+func (o Object) HasSingleWriter() bool {
+	modes := o.Strings("spec", "accessModes")
+	return len(modes) > 0 && !slices.Contains(modes, "ReadWriteMany") && !slices.Contains(modes, "ReadOnlyMany")
 }

@@ -75,23 +75,25 @@ var kinds = map[Type]Traits{
 	PriorityClass: {ClusterScoped: true, Immutable: recreateFor("value", "preemptionPolicy=PreemptLowerPriority")},
 
 	// Rights.
-	ClusterRole: {ClusterScoped: true},
-	RoleBinding: {Stage: stage.Bindings, Binding: true, Immutable: recreateFor("roleRef.kind", "roleRef.name")},
+	ServiceAccount: {Authorizes: true},
+	Role:           {Authorizes: true},
+	ClusterRole:    {ClusterScoped: true, Authorizes: true},
+	RoleBinding:    {Stage: stage.Bindings, Binding: true, Authorizes: true, Immutable: recreateFor("roleRef.kind", "roleRef.name")},
 	ClusterRoleBinding: {
-		Stage: stage.Bindings, ClusterScoped: true, Binding: true, Immutable: recreateFor("roleRef.kind", "roleRef.name"),
+		Stage: stage.Bindings, ClusterScoped: true, Binding: true, Authorizes: true, Immutable: recreateFor("roleRef.kind", "roleRef.name"),
 	},
 
 	// Workloads.
 	Deployment: workload(Traits{
-		PodSpec: templateSpec, Readiness: ByStatus, Dependents: []Type{ReplicaSet}, PodCount: "readyReplicas", Overlaps: true, Replicated: true,
+		PodSpec: templateSpec, Readiness: ByRollout, Dependents: []Type{ReplicaSet}, PodCount: "readyReplicas", Overlaps: true, Replicated: true,
 		Immutable: []Immutable{{Way: Overlap, Fields: fields("spec.selector")}},
 	}),
 	DaemonSet: workload(Traits{
-		PodSpec: templateSpec, Readiness: ByStatus, Dependents: []Type{Pod, ControllerRevision}, PodCount: "currentNumberScheduled",
+		PodSpec: templateSpec, Readiness: ByNodes, Dependents: []Type{Pod, ControllerRevision}, PodCount: "currentNumberScheduled",
 		Immutable: []Immutable{{Way: AroundPods, Fields: fields("spec.selector")}},
 	}),
 	StatefulSet: workload(Traits{
-		PodSpec: templateSpec, Readiness: ByStatus, Dependents: []Type{Pod, ControllerRevision}, PodCount: "replicas", OrdersPods: true, Replicated: true,
+		PodSpec: templateSpec, Readiness: ByReplicas, Dependents: []Type{Pod, ControllerRevision}, PodCount: "replicas", OrdersPods: true, Replicated: true,
 		Immutable: []Immutable{
 			{Way: AroundPods, Fields: fields("spec.selector", "spec.serviceName", "spec.podManagementPolicy=OrderedReady")},
 			{
@@ -110,7 +112,7 @@ var kinds = map[Type]Traits{
 	}),
 	CronJob: workload(Traits{PodSpec: []string{"spec", "jobTemplate", "spec", "template", "spec"}}),
 	Pod: workload(Traits{
-		PodSpec: []string{"spec"}, Readiness: ByStatus, RunsAsHook: true,
+		PodSpec: []string{"spec"}, Readiness: ByPhase, RunsAsHook: true,
 		Immutable: []Immutable{{Way: Recreate, Fields: fields("spec"), When: podChangesForGood, Warning: "it stops before its successor starts"}},
 	}),
 	ReplicaSet: workload(Traits{

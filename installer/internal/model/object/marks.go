@@ -21,6 +21,12 @@ const (
 	RegeneratedAnnotation = "davit/regenerated"
 )
 
+// RestartedAnnotation, in a pod template, is the one that 'kubectl rollout restart' sets.
+const RestartedAnnotation = "kubectl.kubernetes.io/restartedAt"
+
+// RecordLabel says which part of an installation's record an object is.
+const RecordLabel = "davit/record"
+
 // OrphanLabel tags what a workload leaves behind while it is being replaced.
 const OrphanLabel = "davit/orphan"
 

@@ -2,47 +2,109 @@ package object
 
 import (
 	"encoding/base64"
+	"maps"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Masked stands for a Secret's value.
 const Masked = "***"
 
-// shortestMasked keeps a value such as "1" or "on" from blotting out other text.
-const shortestMasked = 4
+const (
+	// shortestMasked keeps a value such as "1" or "on" from blotting out other text.
+	shortestMasked = 4
+	// shortestMaskedLine does so for a line such as "end" of a file.
+	shortestMaskedLine = 16
+)
 
-// Mask hides the values of Secrets wherever they stand in a text, plain or in base64.
-type Mask struct{ replacer *strings.Replacer }
+// Mask hides the values of Secrets wherever they stand in a text: plain, in base64, or escaped for a URL or JSON.
+// The zero Mask hides nothing.
+type Mask struct {
+	values   []string
+	replacer func() *strings.Replacer
+}
 
 // NewMask makes a mask for the values of some Secrets, or of patches to them.
-func NewMask(secrets ...Object) Mask {
+func NewMask(secrets ...Object) Mask { return Mask{}.With(secrets...) }
+
+// With is a mask that hides the values of more Secrets.
+func (m Mask) With(secrets ...Object) Mask {
 	var values []string
 	for _, secret := range secrets {
 		for key := range secret.Map("data") {
 			plain, _ := base64.StdEncoding.DecodeString(secret.Str("data", key))
-			values = append(values, secret.Str("data", key), string(plain), strings.TrimSpace(string(plain)))
+			values = append(values, secret.Str("data", key), string(plain))
 		}
 		for key := range secret.Map("stringData") {
-			plain := secret.Str("stringData", key)
-			values = append(values, plain, strings.TrimSpace(plain), base64.StdEncoding.EncodeToString([]byte(plain)))
+			values = append(values, secret.Str("stringData", key))
 		}
 	}
-	// The longest goes first, or one value inside another would leave the rest of that one showing.
-	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, value := range values {
-		if len(value) >= shortestMasked {
-			pairs = append(pairs, value, Masked)
-		}
-	}
-	return Mask{strings.NewReplacer(pairs...)}
+	return m.WithValues(values...)
 }
 
-// Hide is the text without the values. The zero Mask hides nothing.
+// WithValues is a mask that hides more values.
+func (m Mask) WithValues(values ...string) Mask { return maskOf(slices.Concat(m.values, values)) }
+
+// Sparing is a mask that shows the values which are part of a name, as a user's name often is. They are no
+// secret, and a message is of no use without its names.
+func (m Mask) Sparing(names []string) Mask {
+	all := strings.Join(names, "\x00")
+	return maskOf(slices.DeleteFunc(slices.Clone(m.values), func(value string) bool { return strings.Contains(all, strings.TrimSpace(value)) }))
+}
+
+func maskOf(values []string) Mask {
+	return Mask{values, sync.OnceValue(func() *strings.Replacer {
+		forms := map[string]bool{}
+		for _, value := range values {
+			for _, part := range partsOf(value) {
+				for _, form := range spellingsOf(part) {
+					forms[form] = true
+				}
+			}
+		}
+		// The longest goes first, or one value inside another would leave the rest of that one showing.
+		var pairs []string
+		for _, form := range slices.SortedFunc(maps.Keys(forms), func(a, b string) int { return len(b) - len(a) }) {
+			pairs = append(pairs, form, Masked)
+		}
+		return strings.NewReplacer(pairs...)
+	})}
+}
+
+// credential finds the passwords in a file of settings, or in a URL.
+var credential = regexp.MustCompile(`(?i)(?:pass(?:word|wd)?|pwd|secret|token|key|auth)["']?[ \t]*[:=][ \t]*["']?([^\s"',;&]+)|://[^\s:/@]*:([^\s@]+)@`)
+
+// partsOf lists a value, and the parts of it that a program may print alone.
+func partsOf(value string) []string {
+	parts := []string{value, strings.TrimSpace(value)}
+	for line := range strings.Lines(value) {
+		if line = strings.TrimSpace(line); len(line) >= shortestMaskedLine {
+			parts = append(parts, line)
+		}
+	}
+	for _, match := range credential.FindAllStringSubmatch(value, -1) {
+		if password := match[1] + match[2]; password != "true" && password != "false" {
+			parts = append(parts, password)
+		}
+	}
+	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestMasked })
+}
+
+func spellingsOf(value string) []string {
+	quoted := JSON(value)
+	return []string{
+		value, base64.StdEncoding.EncodeToString([]byte(value)), base64.RawStdEncoding.EncodeToString([]byte(value)),
+		url.QueryEscape(value), url.PathEscape(value), string(quoted[1 : len(quoted)-1]),
+	}
+}
+
+// Hide is the text without the values.
 func (m Mask) Hide(text string) string {
-	if m.replacer == nil {
+	if m.replacer == nil || text == "" {
 		return text
 	}
-	return m.replacer.Replace(text)
+	return m.replacer().Replace(text)
 }

@@ -57,3 +57,17 @@ func nodePortIsTaken(ports []any, port, was Object) bool {
 		return Equal(other["nodePort"], was["nodePort"]) && (sameProtocol(other, port) || leftItsTwin)
 	})
 }
+
+// NodePorts lists the node ports that a Service holds or asks for.
+func (o Object) NodePorts() []int64 {
+	if !o.Traits().RoutesToPods {
+		return nil
+	}
+	var numbers []int64
+	for _, port := range o.Maps("spec", "ports") {
+		if number := port.Int("nodePort"); number != 0 {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}

@@ -34,6 +34,15 @@ func (id ID) Ref() string { return id.Kind + "/" + id.Name }
 // LongRef is how flags tell the object from its namesakes in other namespaces.
 func (id ID) LongRef() string { return path.Join(id.Kind, id.Namespace, id.Name) }
 
+// ForKubectl is the arguments that name the object to kubectl.
+func (id ID) ForKubectl() string {
+	name := strings.ToLower(id.Type().String()) + "/" + id.Name
+	if id.Namespace == "" {
+		return name
+	}
+	return "-n " + id.Namespace + " " + name
+}
+
 // Is reports whether ref, as typed in a flag, names this object: as KIND/NAME or KIND/NAMESPACE/NAME.
 // KIND may be followed by its group, as in Certificate.cert-manager.io.
 func (id ID) Is(ref string) bool {
@@ -92,6 +101,15 @@ func (o Object) ResourceVersion() string { return o.Str("metadata", "resourceVer
 
 // Terminating reports whether the object's deletion has begun.
 func (o Object) Terminating() bool { return o.Get("metadata", "deletionTimestamp") != nil }
+
+// AwaitedFinalizers lists the finalizers that need a controller other than those which every cluster has.
+func (o Object) AwaitedFinalizers() []string {
+	clusters := []string{
+		"orphan", "foregroundDeletion", "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection",
+		"batch.kubernetes.io/job-tracking", "customresourcecleanup.apiextensions.k8s.io",
+	}
+	return slices.DeleteFunc(o.Strings("metadata", "finalizers"), func(name string) bool { return slices.Contains(clusters, name) })
+}
 
 // Annotation is one annotation's value, or "".
 func (o Object) Annotation(key string) string { return o.Str("metadata", "annotations", key) }

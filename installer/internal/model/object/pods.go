@@ -1,7 +1,10 @@
 package object
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -40,14 +43,19 @@ func (o Object) Selector() labels.Selector {
 	if o.Type().Group == "" {
 		return labels.SelectorFromSet(raw.labelSet())
 	}
+	if selector := raw.AsSelector(); selector != nil && !selector.Empty() {
+		return selector
+	}
+	return nil
+}
+
+// AsSelector reads a mapping of matchLabels and matchExpressions. It returns nil for one that is not valid.
+func (o Object) AsSelector() labels.Selector {
 	var typed metav1.LabelSelector
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(raw, &typed) != nil {
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(o, &typed) != nil {
 		return nil
 	}
-	selector, err := metav1.LabelSelectorAsSelector(&typed)
-	if err != nil || selector.Empty() {
-		return nil
-	}
+	selector, _ := metav1.LabelSelectorAsSelector(&typed)
 	return selector
 }
 
@@ -85,4 +93,67 @@ func (o Object) WantedPods() int64 {
 // IsDormant reports whether a workload is scaled to zero, paused or suspended, so that it starts no pods.
 func (o Object) IsDormant() bool {
 	return o.Traits().Replicated && o.WantedPods() == 0 || o.Get("spec", "paused") == true || o.Get("spec", "suspend") == true
+}
+
+// Hold says why a workload does not replace its pods when its template changes, or is "".
+func (o Object) Hold() string {
+	switch {
+	case o.Get("spec", "paused") == true:
+		return "is paused"
+	case o.Str("spec", "updateStrategy", "type") == "OnDelete":
+		return "has the update strategy OnDelete"
+	}
+	return ""
+}
+
+// Containers lists the containers of the pods that the object makes, the init containers first.
+func (o Object) Containers() []Object {
+	spec := o.PodTemplate().Map("spec")
+	return slices.Concat(spec.Maps("initContainers"), spec.Maps("containers"))
+}
+
+// PodFinished reports whether a pod's containers have all ended for good.
+func (o Object) PodFinished() bool {
+	phase := o.Str("status", "phase")
+	return phase == "Succeeded" || phase == "Failed"
+}
+
+// Makers lists a pod and the workloads that it comes from. It goes by the names that their controllers
+// give, and so still knows them when they have been deleted.
+func (o Object) Makers() []ID {
+	makers := []ID{o.ID()}
+	controller := o.Controller()
+	if controller == nil {
+		return makers
+	}
+	owner := NewID(controller.Type(), o.Namespace(), controller.Str("name"))
+	makers = append(makers, owner)
+	switch owner.Type() {
+	case ReplicaSet:
+		if name, found := strings.CutSuffix(owner.Name, "-"+o.Labels()["pod-template-hash"]); found {
+			makers = append(makers, NewID(Deployment, owner.Namespace, name))
+		}
+	case Job:
+		if name, found := strings.CutSuffix(strings.TrimRight(owner.Name, "0123456789"), "-"); found {
+			makers = append(makers, NewID(CronJob, owner.Namespace, name))
+		}
+	}
+	return makers
+}
+
+// HostPorts lists the ports of their nodes that a workload's pods take, as "80/TCP".
+func (o Object) HostPorts() []string {
+	field := "hostPort"
+	if o.PodTemplate().Get("spec", "hostNetwork") == true {
+		field = "containerPort"
+	}
+	var taken []string
+	for _, container := range o.Containers() {
+		for _, port := range container.Maps("ports") {
+			if number := port.Int(field); number != 0 {
+				taken = append(taken, fmt.Sprintf("%d/%s", number, cmp.Or(port.Str("protocol"), "TCP")))
+			}
+		}
+	}
+	return taken
 }

@@ -55,6 +55,8 @@ type Traits struct {
 	Admission bool
 	// Binding is set if an object grants a role.
 	Binding bool
+	// Authorizes is set if pods lose rights when an object goes.
+	Authorizes bool
 
 	// Readiness says how to tell that an object is ready.
 	Readiness Readiness
@@ -77,6 +79,13 @@ const (
 	ByCompletion
 	// ByAvailability is the condition Available.
 	ByAvailability
+	// ByPhase is a Pod's: kstatus, except that one which has failed is not ready.
+	ByPhase
+	// ByRollout, ByReplicas and ByNodes are kstatus too, until a Deployment, a StatefulSet or a DaemonSet
+	// is told not to roll. Then only its pods count.
+	ByRollout
+	ByReplicas
+	ByNodes
 )
 
 // TraitsOf is a kind's row in the table of kinds.

@@ -2,7 +2,7 @@
 // operations by stage, the table of kinds gives each kind its stages, and output follows both.
 package stage
 
-// Stage is a place in the order of a run. The operations of one stage run in parallel, except that hooks take turns.
+// Stage is a place in the order of a run. The operations of one stage run in parallel, except that some take turns, as hooks do.
 type Stage int
 
 // The stages, in order.
@@ -24,6 +24,8 @@ const (
 	PreHooks
 	PurgeHooks
 
+	// MakeWay deletes an outgoing object that holds what its successor needs, such as a node port.
+	MakeWay
 	Workloads
 	// Unstick deletes the broken pods that a StatefulSet's controller would wait for.
 	Unstick
@@ -50,8 +52,13 @@ const (
 	RemoveCustomResources
 	RemoveDefinitions
 	RemoveExtensions
+	// RemoveFinalized deletes all else that has finalizers, which one of the workloads may have to clear.
+	RemoveFinalized
 	RemoveWorkloads
 	RemoveConfiguration
+	// RemoveWebhookBackends follows all that a webhook which stays may guard. The pods keep their rights until then.
+	RemoveWebhookBackends
+	RemoveLastRights
 	PostDeleteHooks
 	RemoveNamespaces
 	// RemoveHomeNamespace comes before the record is erased, so that a purge that is cut off can be repeated.
@@ -80,6 +87,8 @@ var names = map[Stage]string{
 	ReleaseLease: "release-lease", AwaitNamespaces: "await-namespaces",
 	ChartPreHooks: "chart-pre-hooks", PurgeHooks: "purge-hooks", ChartPostHooks: "chart-post-hooks",
 	ReadyHooks: "ready-hooks", PostDeleteHooks: "post-delete-hooks",
+	MakeWay: "make-way", RemoveFinalized: "remove-finalized", RemoveWebhookBackends: "remove-webhook-backends",
+	RemoveLastRights: "remove-last-rights",
 }
 
 // HandsOver reports whether the stage is part of the hand-over from replaced workloads.

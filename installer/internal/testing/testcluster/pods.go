@@ -13,7 +13,7 @@ import (
 )
 
 // runPods stands in for the kubelet. What becomes of a pod depends on the tag of its first image:
-// "missing" cannot be pulled, "failing" exits with 1, and "endless" runs on even in a Job.
+// "missing" cannot be pulled, "failing" exits with 1, "crashing" keeps doing so, and "endless" runs on even in a Job.
 // Any other pod is ready at once or, in a Job, has succeeded.
 func runPods(ctx context.Context, client *kubernetes.Clientset) {
 	handle := func(obj any) {
@@ -48,6 +48,8 @@ func statusOf(pod *corev1.Pod) corev1.PodStatus {
 		status.Phase, state.Waiting = corev1.PodPending, &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: "cannot pull " + image}
 	case strings.HasSuffix(image, ":failing"):
 		status.Phase, state.Terminated = corev1.PodFailed, &corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 1}
+	case strings.HasSuffix(image, ":crashing"):
+		state.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "back-off restarting failed container"}
 	case pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && !strings.HasSuffix(image, ":endless"):
 		status.Phase, state.Terminated = corev1.PodSucceeded, &corev1.ContainerStateTerminated{Reason: "Completed"}
 	default:

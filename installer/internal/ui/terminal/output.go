@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/spf13/pflag"
 )
 
@@ -42,11 +43,11 @@ func (f formatFlag) Set(text string) error {
 	return nil
 }
 
-// Print writes a command's whole result, or part of it.
+// Print writes a file's text as it is. Nothing that has come from a cluster may go through it.
 func (t *Terminal) Print(text string) error { return t.write(t.out, text) }
 
 // Println writes a line of a report. A reader that has gone is no reason to stop the work.
-func (t *Terminal) Println(line any) { _ = t.Print(fmt.Sprintln(line)) }
+func (t *Terminal) Println(line any) { _ = t.Print(english.Printable(fmt.Sprintln(line))) }
 
 // PrintJSON writes one JSON document.
 func (t *Terminal) PrintJSON(v any) error {
@@ -57,7 +58,16 @@ func (t *Terminal) PrintJSON(v any) error {
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
-	return t.Print(text.String())
+	// The encoder leaves some control characters as they are. They can only stand inside strings.
+	var escaped strings.Builder
+	for _, r := range text.String() {
+		if english.IsUnprintable(r) {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return t.Print(escaped.String())
 }
 
 // PrintTable writes rows in columns.
@@ -65,7 +75,7 @@ func (t *Terminal) PrintTable(rows [][]string) {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		fmt.Fprintln(table, strings.Join(row, "\t"))
+		fmt.Fprintln(table, english.Printable(strings.Join(row, "\t")))
 	}
 	_ = table.Flush()
 	_ = t.Print(text.String())
@@ -73,7 +83,7 @@ func (t *Terminal) PrintTable(rows [][]string) {
 
 // PrintDiff writes a unified diff, in colour on a terminal unless NO_COLOR is set.
 func (t *Terminal) PrintDiff(diff string) {
-	if isTerminal(t.out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
+	if diff = english.Printable(diff); isTerminal(t.out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
 		diff = colour(diff)
 	}
 	_ = t.Print(diff)

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/sirupsen/logrus"
 	"golang.org/x/term"
 )
 
 // Terminal is a command's three streams. It is safe for concurrent use.
 type Terminal struct {
-	// Log takes progress, warnings and summaries.
-	Log logrus.FieldLogger
+	Log Log
 
 	// ctx is the command's, and ends a wait for input.
 	ctx         context.Context
@@ -37,9 +37,9 @@ type Terminal struct {
 
 // New wraps the streams. A nil logger is one that writes plain lines to errOut.
 func New(ctx context.Context, in io.Reader, out, errOut io.Writer, logger logrus.FieldLogger) *Terminal {
-	t := &Terminal{Log: logger, ctx: ctx, in: in, out: out, errOut: errOut, stdin: sync.OnceValues(func() ([]byte, error) { return readAll("standard input", in) })}
+	t := &Terminal{Log: Log{logger}, ctx: ctx, in: in, out: out, errOut: errOut, stdin: sync.OnceValues(func() ([]byte, error) { return readAll("standard input", in) })}
 	if logger == nil {
-		t.Log = &logrus.Logger{Out: logWriter{t}, Formatter: plainLines{}, Level: logrus.InfoLevel}
+		t.Log.to = &logrus.Logger{Out: logWriter{t}, Formatter: plainLines{}, Level: logrus.InfoLevel}
 		t.live = isTerminal(errOut) && os.Getenv("TERM") != "dumb"
 	}
 	return t
@@ -49,19 +49,6 @@ func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
-
-type plainLines struct{}
-
-func (plainLines) Format(e *logrus.Entry) ([]byte, error) {
-	if e.Level == logrus.WarnLevel {
-		return []byte("Warning: " + e.Message + "\n"), nil
-	}
-	return []byte(e.Message + "\n"), nil
-}
-
-type logWriter struct{ t *Terminal }
-
-func (w logWriter) Write(p []byte) (int, error) { return len(p), w.t.write(w.t.errOut, string(p)) }
 
 const eraseLine = "\r\x1b[K"
 
@@ -84,7 +71,7 @@ func (t *Terminal) Waiting(message string) {
 		return
 	}
 	width, _, _ := term.GetSize(int(t.errOut.(*os.File).Fd()))
-	_ = t.write(t.errOut, fmt.Sprintf("%s%.*s", eraseLine, cmp.Or(width, 80)-1, strings.ReplaceAll(message, "\n", " ")))
+	_ = t.write(t.errOut, fmt.Sprintf("%s%.*s", eraseLine, cmp.Or(width, 80)-1, english.OneLine(english.Printable(message))))
 }
 
 // Close takes away the last line of progress.

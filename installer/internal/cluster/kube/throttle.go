@@ -1,0 +1,73 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// The time without a 429 after which more requests are tried at once. It doubles each time that this was too many.
+const (
+	firstCalm   = 2 * time.Second
+	longestCalm = time.Minute
+)
+
+// throttle bounds the requests in flight, and lowers the bound to what a busy server accepts.
+type throttle struct {
+	mu              sync.Mutex
+	limit, inFlight int
+	// queue holds, for each request that waits, a channel that is closed when it may go.
+	queue []chan struct{}
+	// refused is the time of the last 429.
+	refused time.Time
+	calm    time.Duration
+}
+
+// enter waits for a request's turn. Unless it fails, leave must follow.
+func (t *throttle) enter(ctx context.Context) error {
+	turn := make(chan struct{})
+	t.mu.Lock()
+	t.queue = append(t.queue, turn)
+	t.admit()
+	t.mu.Unlock()
+	select {
+	case <-turn:
+		return nil
+	case <-ctx.Done():
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if i := slices.Index(t.queue, turn); i >= 0 {
+		t.queue = slices.Delete(t.queue, i, i+1)
+	} else {
+		t.inFlight-- // its turn came at the same moment
+		t.admit()
+	}
+	return ctx.Err()
+}
+
+// leave ends a request. After a 429, those that are still in flight are all that the server has room for.
+func (t *throttle) leave(tooMany bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.inFlight--
+	isCalm := time.Since(t.refused) > t.calm
+	switch {
+	case tooMany:
+		if isCalm {
+			t.calm = min(max(2*t.calm, firstCalm), longestCalm)
+		}
+		t.limit, t.refused = max(1, min(t.limit-1, t.inFlight)), time.Now()
+	case isCalm && len(t.queue) > 0:
+		t.limit = min(t.limit+1, InFlight)
+	}
+	t.admit()
+}
+
+func (t *throttle) admit() {
+	for ; t.inFlight < t.limit && len(t.queue) > 0; t.inFlight++ {
+		close(t.queue[0])
+		t.queue = t.queue[1:]
+	}
+}
