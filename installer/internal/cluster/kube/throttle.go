@@ -17,6 +17,8 @@ const (
 type throttle struct {
 	mu              sync.Mutex
 	limit, inFlight int
+	// accepted counts the answers since the limit was last raised. It takes a full round of them to raise it by one.
+	accepted int
 	// queue holds, for each request that waits, a channel that is closed when it may go.
 	queue []chan struct{}
 	// refused is the time of the last 429.
@@ -47,7 +49,7 @@ func (t *throttle) enter(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// leave ends a request. After a 429, those that are still in flight are all that the server has room for.
+// leave ends a request, and moves the limit by how it went.
 func (t *throttle) leave(tooMany bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -58,9 +60,16 @@ func (t *throttle) leave(tooMany bool) {
 		if isCalm {
 			t.calm = min(max(2*t.calm, firstCalm), longestCalm)
 		}
-		t.limit, t.refused = max(1, min(t.limit-1, t.inFlight)), time.Now()
+		t.limit, t.refused = max(1, t.limit-1), time.Now()
+		// At first, those still in flight are all that is known to fit. Half of that is used, because the server
+		// frees a seat only some time after its answer, and each 429 costs a second or more.
+		if t.calm == firstCalm {
+			t.limit = max(1, min(t.limit, t.inFlight/2))
+		}
 	case isCalm && len(t.queue) > 0:
-		t.limit = min(t.limit+1, InFlight)
+		if t.accepted++; t.accepted >= t.limit {
+			t.limit, t.accepted = min(t.limit+1, InFlight), 0
+		}
 	}
 	t.admit()
 }
