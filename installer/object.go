@@ -76,7 +76,7 @@ func (o Object) String() string {
 // details is the indented lines below an object's own.
 func details(id ID, namesake bool, kept []Edit) string {
 	text := ""
-	if namesake {
+	if namesake && id.Namespace != "" {
 		text += "\n  namespace: " + id.Namespace
 	}
 	for _, e := range kept {

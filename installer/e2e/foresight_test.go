@@ -148,6 +148,45 @@ func TestWhatThePlanCuresOrOnlyAPolicyRefusesWarns(t *testing.T) {
 	a.ok("install --upgrade --dry-run").says("no PriorityClass with name absent", "its pods may be refused", "house rules")
 }
 
+func TestALevelThatTheRunSetsIsForeseen(t *testing.T) {
+	t.Parallel()
+	needKubernetes(t, 25)
+	level := func(name string) string { return namespaceWith("pod-security.kubernetes.io/enforce: " + name) }
+	a := newApp(t, docs(level("restricted"), deployment("web:1")), docs(level("baseline"), deployment("web:1")), docs(level("restricted"), deployment("web:2")))
+	a.foresees("--version 1.0.0", "pods", "Deployment", "which this run sets", "runAsNonRoot")
+	a.install(2).omits("its pods")
+	a.foresees("--version 3.0.0", "pods", "Deployment")
+}
+
+func TestALimitRangeStopsWhatANewOneCannotCure(t *testing.T) {
+	t.Parallel()
+	large := func(spec string) string {
+		return withContainer(workload("Deployment", "web", "app: web", "web:1", spec), "resources: {limits: {memory: 2Gi}}")
+	}
+	another := strings.Replace(limitRange("min: {cpu: 1m}"), "bounds", "more", 1)
+	a := newApp(t, large("replicas: 0"), large("replicas: 2"), docs(large("replicas: 1"), another), pair("web:1", "data"))
+	a.create(limitRange("max: {memory: 1Gi}}, {type: PersistentVolumeClaim, max: {storage: 1Mi}"))
+	a.install(1).says("Warning")
+	a.foresees("--version 2.0.0", "pods", "Deployment")
+	a.foresees("--version 3.0.0", "pods", "Deployment")
+	a.foresees("--version 4.0.0", "pods", "StatefulSet", "per PersistentVolumeClaim")
+}
+
+func TestAQuotaCountsWhatIsThereAndWhatOutlastsTheWait(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	needKubernetes(t, 25)
+	a := newApp(t, docs(resourceQuota(`services: "1"`), service("ours", "ports: [{port: 80}]")))
+	a.create(service("theirs", "ports: [{port: 80}]"))
+	a.foresees("", "quota", "Service", "1 are in use")
+
+	renamed := newApp(t, deployment("web:1"), workload("Deployment", "new", "app: new", "web:1", ""))
+	renamed.install(1, "--wait")
+	renamed.limit(`pods: "1"`)
+	renamed.foresees("--wait", "quota", "Deployment", "its pods")
+	renamed.install(2)
+}
+
 func TestAQuotaIsHeldAgainstThePlansPeak(t *testing.T) {
 	t.Parallel()
 	needControllers(t)

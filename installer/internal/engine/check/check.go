@@ -20,6 +20,8 @@ type checker struct {
 	client *kube.Client
 	// version is nil if the objects do not come from the bundle.
 	version *bundle.Version
+	// defaultClass is the cluster's default StorageClass, once a rule has asked for it.
+	defaultClass string
 }
 
 // rule is one check. Its name is what --skip-check takes.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"path"
 	"regexp"
 	"runtime"
@@ -136,7 +137,7 @@ func (all harms) gather(ctx context.Context, c checker, s *plan.Step, passage cr
 	}
 	// Compiling a large schema is not worth it for no objects.
 	trial := sync.OnceValues(passage.Trial)
-	return c.client.Pages(ctx, kube.DefinedBy(s.Live, version).In(""), kube.ListOptions{PageSize: 250}, func(page []object.Object, _ bool) error {
+	return c.storedObjects(ctx, kube.DefinedBy(s.Live, version), func(page []object.Object, _ bool) error {
 		found := make([][]crd.Harm, len(page))
 		err := parallel.Each(len(page), runtime.GOMAXPROCS(0), func(i int) error {
 			t, err := trial()
@@ -152,6 +153,20 @@ func (all harms) gather(ctx context.Context, c checker, s *plan.Step, passage cr
 		}
 		return err
 	})
+}
+
+// storedObjects reads a kind's objects. A CRD that has only just been written gets a few seconds to be served.
+func (c checker) storedObjects(ctx context.Context, resource kube.Resource, read func([]object.Object, bool) error) error {
+	const attempts = 8
+	for attempt := 1; ; attempt++ {
+		err := c.client.Pages(ctx, resource.In(""), kube.ListOptions{PageSize: 250}, read)
+		if kube.Code(err) != http.StatusNotFound || attempt == attempts {
+			return err
+		}
+		if err := kube.Sleep(ctx, kube.Backoff(attempt)); err != nil {
+			return err
+		}
+	}
 }
 
 // asPlanned is a stored object as the plan leaves it, where it is one of the bundle's own.

@@ -86,6 +86,9 @@ func (c checker) objectDemands(ctx context.Context, at stage.Stage, op plan.Oper
 	s := &c.Steps[op.Steps[0]]
 	before := demand{at: at, object: s.ID, what: "it", usage: quota.Of(s.Live, s.Resource.Plural)}
 	after := demand{at: at, object: s.ID, what: "it", usage: quota.Of(s.Result.Merged, s.Resource.Plural)}
+	if s.ID.Type() == object.Claim && s.Verb == plan.Created {
+		after.usage = quota.OfClaim(c.classed(s.Result.Merged))
+	}
 	switch {
 	case op.Action == plan.Remove && s.Verb == plan.Deleted:
 		return []demand{before.times(-1)}
@@ -111,7 +114,7 @@ func (c checker) newClaims(ctx context.Context, s *plan.Step) quota.Usage {
 	for _, template := range set.Maps("spec", "volumeClaimTemplates") {
 		for _, name := range set.With([]any{template.Get()}, "spec", "volumeClaimTemplates").ScaledClaims(set.WantedPods()) {
 			if !slices.ContainsFunc(existing, func(claim object.Object) bool { return claim.Name() == name }) {
-				usage.Add(quota.OfClaim(template), 1)
+				usage.Add(quota.OfClaim(c.classed(template)), 1)
 			}
 		}
 	}
@@ -139,7 +142,9 @@ func (c checker) podDemands(namespace string) []demand {
 			shrinkage.usage[name], growth.usage[name] = min(amount, 0), max(amount, 0)
 		}
 		growth.onlySlows = s.ID.Traits().RunsToCompletion // its pods can wait for each other
-		freed, wanted = append(freed, shrinkage), append(wanted, growth)
+		if wanted = append(wanted, growth); !c.Request.Wait || s.Stage < stage.Wait {
+			freed = append(freed, shrinkage) // a workload that is pruned keeps its pods through the wait
+		}
 		if s.ID.Traits().Overlaps && s.Live.WantedPods() > 0 && s.ChangesPods() && !s.StopsPodsFirst() {
 			pod.what, pod.onlySlows = "the extra pod of its rollout", true
 			surges = append(surges, pod, pod.times(-1))

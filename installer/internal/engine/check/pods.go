@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -19,13 +20,16 @@ func (c checker) pods(ctx context.Context) ([]plan.Finding, error) {
 	var verdicts sync.Map
 	return c.eachStep(func(s *plan.Step) ([]plan.Finding, error) {
 		makesPods := s.ID.Traits().PodSpec != nil && s.ID.Type() != object.Pod && !s.ID.Traits().OnlyTemplate
-		if !makesPods || s.Manifest == nil || othersToReport(s) || !s.ChangesPods() {
+		wakes := s.Live.IsDormant() && !s.Result.Merged.IsDormant()
+		if !makesPods || s.Manifest == nil || othersToReport(s) || !s.ChangesPods() && !wakes {
 			return nil, nil
 		}
 		pod := c.probeOf(s)
-		verdict, _ := verdicts.LoadOrStore(likenessOf(pod), sync.OnceValue(func() []podRefusal { return c.tryPod(ctx, s, pod) }))
+		verdict, _ := verdicts.LoadOrStore(likenessOf(pod), sync.OnceValue(func() []podRefusal {
+			return append(c.tryPod(ctx, s, pod), c.tryPlannedLevel(ctx, s, pod)...)
+		}))
 		var found []plan.Finding
-		for _, refusal := range verdict.(func() []podRefusal)() {
+		for _, refusal := range slices.Concat(verdict.(func() []podRefusal)(), c.tryClaims(ctx, s)) {
 			found = append(found, c.podFinding(s, refusal))
 		}
 		return found, context.Cause(ctx)
@@ -48,7 +52,7 @@ type podRefusal struct {
 }
 
 var (
-	limitRangeRefusal = regexp.MustCompile(`usage per (Container|Pod) is|limit to request ratio|must be less than or equal to \S+ limit`)
+	limitRangeRefusal = regexp.MustCompile(`usage per (Container|Pod|PersistentVolumeClaim) is|limit to request ratio|must be less than or equal to \S+ limit`)
 	refusalPrefix     = regexp.MustCompile(`^(pods "[^"]*" is forbidden|Pod "[^"]*" is invalid): `)
 )
 
@@ -59,9 +63,9 @@ func (c checker) tryPod(ctx context.Context, s *plan.Step, pod object.Object) []
 	message := refusalPrefix.ReplaceAllString(kube.Message(err), "")
 	inStandIn := c.namespaceIsNew(s.ID)
 	switch {
-	case strings.Contains(message, "violates PodSecurity") && !(inStandIn && enforcedLevel(c.NamespaceOf(s.ID).Manifest) != ""):
+	case strings.Contains(message, "violates PodSecurity") && c.plannedLevel(s) == nil:
 		return []podRefusal{{podSecurity, message}}
-	case message == "" || inStandIn || c.OwnWebhookDown(err):
+	case message == "" || inStandIn || strings.Contains(message, "violates PodSecurity") || c.OwnWebhookDown(err):
 		return nil
 	case kube.DeniedByRBAC(err):
 		return c.askForWarning(ctx, s)
@@ -84,34 +88,25 @@ func (c checker) tryPod(ctx context.Context, s *plan.Step, pod object.Object) []
 	return nil // the namespace's default account is yet to come
 }
 
-// securityLevels are those of Pod Security, the laxest first.
-var securityLevels = []string{"privileged", "baseline", "restricted"}
-
-var securityWarning = regexp.MustCompile(`would violate PodSecurity "(\w+):([^"]+)"`)
-
-func enforcedLevel(namespace object.Object) string {
-	return namespace.Labels()["pod-security.kubernetes.io/enforce"]
-}
-
-// askForWarning is for a user who may not create pods. The server warns of the workload, at a level that may not be enforced.
-func (c checker) askForWarning(ctx context.Context, s *plan.Step) []podRefusal {
-	namespace := c.NamespaceOf(s.ID)
-	if namespace == nil || enforcedLevel(namespace.Live) == "" {
+// tryClaims finds the new claim templates that a LimitRange would refuse, and with them the pods.
+func (c checker) tryClaims(ctx context.Context, s *plan.Step) []podRefusal {
+	if s.Live != nil && s.Verb != plan.Replaced || c.namespaceIsNew(s.ID) {
 		return nil
 	}
-	ctx, warnings := kube.Probing(ctx)
-	_ = c.dryRun(ctx, s) // a refusal is the admission check's to report
-	pinned := namespace.Live.Labels()["pod-security.kubernetes.io/enforce-version"]
-	for _, w := range warnings.All() {
-		level := securityWarning.FindStringSubmatch(w.Text)
-		if level == nil || pinned != "" && pinned != level[2] {
+	ctx, _ = kube.Probing(ctx)
+	var refusals []podRefusal
+	for _, template := range s.Result.Merged.Maps("spec", "volumeClaimTemplates") {
+		first := fmt.Sprintf("%s-%s-0", template.Name(), s.ID.Name)
+		claim := object.Object{"apiVersion": "v1", "kind": object.Claim.Kind, "spec": template["spec"]}.With(first, "metadata", "name")
+		_, err := c.client.Create(ctx, kube.Claims.In(s.ID.Namespace), claim, kube.WriteOptions{DryRun: true, Discard: true})
+		if !limitRangeRefusal.MatchString(kube.Message(err)) {
 			continue
 		}
-		if slices.Index(securityLevels, level[1]) <= slices.Index(securityLevels, enforcedLevel(namespace.Live)) {
-			return []podRefusal{{podSecurity, w.Text}}
+		if existing, _ := c.client.Get(ctx, kube.Claims.At(s.ID.Namespace, first)); existing == nil {
+			refusals = append(refusals, podRefusal{limitRange, kube.Message(err)})
 		}
 	}
-	return nil
+	return refusals
 }
 
 func (c checker) podFinding(s *plan.Step, refusal podRefusal) plan.Finding {
@@ -120,14 +115,13 @@ func (c checker) podFinding(s *plan.Step, refusal podRefusal) plan.Finding {
 	switch refusal.rule {
 	case podSecurity:
 		f.Remedy = "change the pod with values or --patch, or have the Pod Security level of namespace " + s.ID.Namespace + " lowered"
-		if namespace := c.NamespaceOf(s.ID); namespace != nil && namespace.Verb == plan.Updated && enforcedLevel(namespace.Live) != enforcedLevel(namespace.Result.Merged) {
-			cure = namespace
-		}
 	case limitRange:
 		f.Cause = "its pods would be refused by a LimitRange: " + refusal.message
 		f.Remedy = "set its resources with values or --patch, or have the LimitRange of namespace " + s.ID.Namespace + " changed"
 		for i, other := range c.Steps {
-			if other.ID.Type() == object.LimitRange && other.ID.Namespace == s.ID.Namespace && other.Writes() {
+			// One more LimitRange lifts no bound, though its defaults may supply what a pod leaves out.
+			mayCure := other.Live != nil || strings.Contains(refusal.message, "is specified")
+			if other.ID.Type() == object.LimitRange && other.ID.Namespace == s.ID.Namespace && other.Writes() && mayCure {
 				cure = &c.Steps[i]
 			}
 		}

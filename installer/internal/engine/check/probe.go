@@ -49,6 +49,9 @@ func (c checker) probeOf(s *plan.Step) object.Object {
 	if len(volumes) > 0 {
 		pod = pod.With(volumes, "spec", "volumes")
 	}
+	if pod.Str("spec", "serviceAccountName") == "" {
+		pod = pod.With(pod.Get("spec", "serviceAccount"), "spec", "serviceAccountName") // its old name
+	}
 	for _, ref := range podReferences {
 		name := pod.Str("spec", ref.field)
 		isPlanned := name != "" && slices.ContainsFunc(c.Steps, func(other plan.Step) bool {

@@ -29,7 +29,7 @@ func (c checker) quotas(ctx context.Context) ([]plan.Finding, error) {
 	found := make([][]plan.Finding, len(namespaces))
 	_ = parallel.Each(len(namespaces), kube.InFlight, func(i int) error {
 		if limits := c.limitsIn(ctx, namespaces[i]); len(limits) > 0 {
-			demands := c.demandsIn(ctx, namespaces[i])
+			demands := c.withDefaultClass(ctx, limits).demandsIn(ctx, namespaces[i])
 			for _, l := range limits {
 				found[i] = append(found[i], l.exceededBy(demands)...)
 			}
@@ -67,11 +67,59 @@ func (c checker) limitsIn(ctx context.Context, namespace string) []limit {
 		}
 		planned := limit{id: s.ID, used: quota.Parse(s.Live.Map("status", "used")), before: quota.Parse(s.Live.Map("spec", "hard"))}
 		planned.after, planned.changesAt = quota.Parse(s.Result.Merged.Map("spec", "hard")), s.Stage
+		if s.Live == nil && !c.namespaceIsNew(s.ID) {
+			planned.used = c.countUsage(ctx, namespace, planned.after)
+		}
 		if limits = slices.DeleteFunc(limits, func(l limit) bool { return l.id == s.ID }); !isScoped(s.Result.Merged) {
 			limits = append(limits, planned)
 		}
 	}
 	return limits
+}
+
+// countUsage is what a new quota will find in use, of the limited resources that the run takes too.
+func (c checker) countUsage(ctx context.Context, namespace string, hard quota.Usage) quota.Usage {
+	resources := map[kube.Resource]bool{kube.Secrets: true, kube.Claims: true}
+	for _, s := range c.Steps {
+		if s.ID.Namespace != namespace || !s.Writes() || !s.Served {
+			continue
+		}
+		for name := range quota.Of(s.Result.Merged, s.Resource.Plural) {
+			if _, limited := hard[name]; limited {
+				resources[s.Resource] = true
+			}
+		}
+	}
+	used := quota.Usage{}
+	for resource := range resources {
+		existing, _ := c.client.List(ctx, resource.In(namespace), kube.ListOptions{MetadataOnly: resource == kube.Secrets})
+		for _, o := range existing {
+			used.Add(quota.Of(o, resource.Plural), 1)
+		}
+	}
+	return used
+}
+
+// withDefaultClass is a checker that knows the class of a claim that names none, if a limit goes by class.
+func (c checker) withDefaultClass(ctx context.Context, limits []limit) checker {
+	goesByClass := slices.ContainsFunc(limits, func(l limit) bool { return slices.ContainsFunc(slices.Collect(maps.Keys(l.after)), quota.IsOfClass) })
+	if resources := c.API.Kinds[object.StorageClass]; goesByClass && len(resources) > 0 {
+		classes, _ := c.client.List(ctx, resources[0].In(""), kube.ListOptions{MetadataOnly: true})
+		for _, class := range classes {
+			if class.Annotation("storageclass.kubernetes.io/is-default-class") == "true" {
+				c.defaultClass = class.Name()
+			}
+		}
+	}
+	return c
+}
+
+// classed is a claim with the class that the server will give it.
+func (c checker) classed(claim object.Object) object.Object {
+	if claim.Get("spec", "storageClassName") != nil {
+		return claim
+	}
+	return claim.With(c.defaultClass, "spec", "storageClassName")
 }
 
 // hardAt is the limit on a resource at a stage. A write of the quota's own stage waits for a

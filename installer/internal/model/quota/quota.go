@@ -16,6 +16,9 @@ type Usage map[string]int64
 // One is a count of one.
 const One = 1000
 
+// boundless stands for an amount too large to count in thousandths, such as a quota that is meant to be none.
+const boundless = 1 << 62
+
 // Parse reads a quota's list of limits, or of what is used.
 func Parse(list object.Object) Usage {
 	u := Usage{}
@@ -27,6 +30,9 @@ func Parse(list object.Object) Usage {
 
 func milli(amount any) int64 {
 	q, _ := resource.ParseQuantity(fmt.Sprint(amount)) // the server refuses what is no quantity
+	if q.CmpInt64(boundless/One) > 0 {
+		return boundless
+	}
 	return q.MilliValue()
 }
 
@@ -50,6 +56,11 @@ func IsCompute(name string) bool {
 	asked := strings.HasPrefix(name, "requests.") || strings.HasPrefix(name, "limits.") || name == "cpu" || name == "memory" || name == "ephemeral-storage"
 	return asked && name != "requests.storage"
 }
+
+const classSuffix = ".storageclass.storage.k8s.io/"
+
+// IsOfClass reports whether a resource is that of one StorageClass.
+func IsOfClass(name string) bool { return strings.Contains(name, classSuffix) }
 
 // Counting is the usage of one object of a resource. A quota may name those of the core group without "count/".
 func Counting(group, plural string) Usage {
@@ -79,7 +90,7 @@ func OfClaim(claim object.Object) Usage {
 	u, size := Counting("", "persistentvolumeclaims"), milli(claim.Get("spec", "resources", "requests", "storage"))
 	u["requests.storage"] = size
 	if class := claim.Str("spec", "storageClassName"); class != "" {
-		prefix := class + ".storageclass.storage.k8s.io/"
+		prefix := class + classSuffix
 		u[prefix+"requests.storage"], u[prefix+"persistentvolumeclaims"] = size, One
 	}
 	return u

@@ -33,3 +33,10 @@ func TestUsage(t *testing.T) {
 		}
 	}
 }
+
+func TestAHugeQuotaDoesNotOverflow(t *testing.T) {
+	u := quota.Parse(map[string]any{"small": "1Pi", "huge": "1Ei"})
+	if u["huge"] <= u["small"] {
+		t.Errorf("got %v", u)
+	}
+}

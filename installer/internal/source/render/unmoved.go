@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -18,11 +19,7 @@ func Mention(o object.Object, namespace string, all []object.Object) string {
 	name := regexp.QuoteMeta(namespace)
 	mention := regexp.MustCompile(`([\w-]*)(\.` + name + `\.svc)\b|(-[\w-]*namespaces?[= ]` + name + `)(?:[^\w-]|$)|(system:serviceaccount:` + name + `:)`)
 	var found []string
-	for _, value := range o.Leaves() {
-		text, _ := value.(string)
-		if o.Traits().HoldsSecrets {
-			text = object.Unbase64(text)
-		}
+	for _, text := range textsOf(o) {
 		for _, parts := range mention.FindAllStringSubmatch(text, -1) {
 			// Others' Services live in a shared namespace too, such as kubernetes.default.svc.
 			isOurService := slices.ContainsFunc(all, func(other object.Object) bool { return other.Traits().RoutesToPods && other.Name() == parts[1] })
@@ -38,4 +35,20 @@ func Mention(o object.Object, namespace string, all []object.Object) string {
 		return "a selector on the namespace's name"
 	}
 	return ""
+}
+
+// textsOf lists an object's strings, and each command line as a whole, since a flag and its value may be two of them.
+func textsOf(o object.Object) []string {
+	var texts []string
+	for _, value := range o.Leaves() {
+		text, _ := value.(string)
+		if o.Traits().HoldsSecrets {
+			text = object.Unbase64(text)
+		}
+		texts = append(texts, text)
+	}
+	for _, container := range o.Containers() {
+		texts = append(texts, strings.Join(slices.Concat(container.Strings("command"), container.Strings("args")), " "))
+	}
+	return texts
 }
