@@ -222,3 +222,45 @@ func TestADeadWebhookBlocksNeitherItsRepairNorTheRecord(t *testing.T) {
 		})
 	}
 }
+
+func TestADeadWebhookThatTheApplicationRegisteredLetsItsHookAndItsRepairThrough(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	needKubernetes(t, 21)
+	version := func(image string) string {
+		return docs(hookedNamespace, deployment(image), job("migrate", "web:1", "pre-upgrade", ""), service("web", "selector: {app: web}, ports: [{port: 9}]"))
+	}
+	a := newApp(t, version("web:crashing"), version("web:2"))
+	a.install(1)
+	a.create(webhooks("Validating", "registered", "service: {name: web, namespace: NS, port: 9}", "pods"))
+	defer a.delete("ValidatingWebhookConfiguration/NS")
+	a.awaitAdmission(`{apiVersion: v1, kind: Pod, metadata: {name: probe}, spec: {containers: [{name: c, image: web}]}}`, func(_ object.Object, err error) bool {
+		_, failed := kube.FailedWebhook(err)
+		return failed
+	})
+	a.install(2).says("registered.example.com is down", "Job 'migrate' created", "Upgraded")
+	eventually(t, "a pod of the repair", func() bool { return a.runs("web:2") })
+}
+
+func TestOptionalConfigurationGoesWithAWarning(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	web := reading(deployment("web:1"), "configMapRef", "extra, optional: true")
+	a := newApp(t, docs(configMap("extra", "a: b"), web), web)
+	a.install(1, "--wait")
+	a.install(2).says("ConfigMap 'extra' deleted", "may go on with the old ConfigMap 'extra'")
+}
+
+func TestACronJobIsNoSuccessorOfAWorkload(t *testing.T) {
+	t.Parallel()
+	const (
+		volume = "volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]"
+		data   = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+		backup = `{apiVersion: batch/v1, kind: CronJob, metadata: {name: backup}, spec: {schedule: "0 0 1 1 *",
+			jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: web}], ` + volume + `}}}}}}`
+	)
+	needKubernetes(t, 21)
+	a := newApp(t, docs(data, withPod(deployment("web:1"), volume)), docs(data, backup))
+	a.install(1)
+	a.install(2).says("Deployment 'web' deleted").omits("deleted first")
+}

@@ -132,6 +132,8 @@ func remedyFor(o object.Object, pods []object.Object, isRefused bool) string {
 		remedy = "its image cannot be pulled: check the name, --registry and --image-pull-secret"
 	case newest.reason == "Unschedulable":
 		remedy = "no node takes its pods: make room, bind their claims, or ask for less"
+	case o.Holds("Stalled"):
+		remedy = "its controller has given up: " + correct
 	case o.Get("spec", "suspend") == true:
 		remedy = "it is suspended: set spec.suspend to false"
 	}

@@ -130,7 +130,11 @@ func withConventionalStatus(live object.Object) object.Object {
 	var conditions []any
 	for _, c := range live.Maps("status", "conditions") {
 		truth := cmp.Or(map[string]string{"true": "True", "false": "False"}[strings.ToLower(fmt.Sprint(c["status"]))], "Unknown")
-		conditions = append(conditions, map[string]any{"type": c.Str("type"), "status": truth, "reason": c.Str("reason"), "message": c.Str("message")})
+		message := c.Str("message")
+		if seen := c.Int("observedGeneration"); c["type"] == "Ready" && 0 < seen && seen < live.Int("metadata", "generation") {
+			truth, message = "False", "not yet seen by its controller"
+		}
+		conditions = append(conditions, map[string]any{"type": c.Str("type"), "status": truth, "reason": c.Str("reason"), "message": message})
 	}
 	status["conditions"] = conditions
 	return live.With(status, "status")

@@ -37,6 +37,7 @@ func TestOf(t *testing.T) {
 		{widget + "status: {observedGeneration: 9}", Ready, ""},
 		{widget + "status: {conditions: [{type: Ready, status: false, reason: 7, message: full}]}", Progressing, "full"},
 		{widget + "status: {conditions: {up: true}}", Ready, ""},
+		{widget + `status: {conditions: [{type: Ready, status: "True", observedGeneration: 1}]}`, Progressing, "not yet seen"},
 		{widget + "status: fine", Ready, ""},
 	} {
 		live, err := document.Mapping("test", []byte("{"+test.live+"}"))

@@ -120,6 +120,11 @@ func (r *run) runWave(ctx context.Context, wave plan.Wave) error {
 		r.webhooks.putOff(wave.Stage, wave.Operations...)
 		return nil
 	}
+	early := &revival{run: r}
+	defer early.end(ctx)
+	if err := early.admitHooks(ctx, wave); err != nil {
+		return err
+	}
 	return parallel.Each(len(wave.Operations), kube.InFlight, func(i int) error {
 		op := wave.Operations[i]
 		err := r.despiteOwnWebhooks(ctx, op)

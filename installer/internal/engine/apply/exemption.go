@@ -14,6 +14,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/stage"
 )
 
 // This file breaks the circle in which the application's webhook is down, and so refuses its own repair.
@@ -84,7 +85,7 @@ func (r *run) reviveBackends(ctx context.Context) error {
 	done := map[object.ID]bool{}
 	hooks := r.plan.OwnWebhooks()
 	for _, hook := range hooks {
-		if done[hook.Service()] || r.plan.Step(hook.Configuration).Live == nil {
+		if done[hook.Service()] || !r.plan.IsInForce(hook) {
 			continue
 		}
 		done[hook.Service()] = true
@@ -102,7 +103,7 @@ type revival struct {
 	hooks []object.Webhook
 	// writes are those on the backend that were put off, in order.
 	writes []plan.Operation
-	// starting are its workloads that have no ready pod, and a new template.
+	// starting are its workloads that may need new pods.
 	starting []*task
 	// exempted are the webhooks that have stood in the way.
 	exempted []object.Webhook
@@ -110,20 +111,16 @@ type revival struct {
 
 func (r *run) revive(ctx context.Context, hooks []object.Webhook, backend []int) error {
 	v := &revival{run: r, hooks: hooks, writes: r.webhooks.takeWrites(backend)}
-	guardsPods := slices.ContainsFunc(hooks, func(hook object.Webhook) bool { return hook.Guards("CREATE", "", kube.Pods.Plural) })
 	for _, i := range backend {
 		s := &r.plan.Steps[i]
-		isDown := s.Live.Int("status", "readyReplicas")+s.Live.Int("status", "numberReady") == 0
-		if guardsPods && isDown && s.ChangesPods() {
+		isDown := s.Result.Merged.KeepsPodsRunning() && !s.Live.HasReadyPods()
+		mayRecover := s.Live.Holds("ReplicaFailure") || r.plan.Repairs(hooks[0])
+		if slices.ContainsFunc(hooks, guardsPods) && (s.ChangesPods() || isDown && mayRecover) {
 			v.starting = append(v.starting, &r.tasks[i])
 			ctx = declareAlso(ctx, slices.Concat(plan.ProbeRights(s), r.plan.RightsFor(plan.AwaitReady, s)))
 		}
 	}
-	defer func() {
-		for _, hook := range v.exempted {
-			r.endExemption(ctx, hook.Configuration, object.ExemptNamespace(hook.Service().Namespace))
-		}
-	}()
+	defer v.end(ctx)
 	for _, op := range v.writes {
 		if err := v.getPast(ctx, func() error { return r.withRoom(ctx, op) }); err != nil {
 			return err
@@ -144,6 +141,35 @@ func (r *run) revive(ctx context.Context, hooks []object.Webhook, backend []int)
 	return r.awaitReady(ctx, v.starting)
 }
 
+func guardsPods(hook object.Webhook) bool { return hook.Guards("CREATE", "", kube.Pods.Plural) }
+
+func (v *revival) end(ctx context.Context) {
+	for _, hook := range v.exempted {
+		v.endExemption(ctx, hook.Configuration, object.ExemptNamespace(hook.Service().Namespace))
+	}
+}
+
+// admitHooks gets the pods of the hooks that come before a webhook's repair past that webhook.
+func (v *revival) admitHooks(ctx context.Context, wave plan.Wave) error {
+	for _, op := range wave.Operations {
+		if op.Action != plan.RunHook || wave.Stage > stage.Workloads {
+			continue
+		}
+		s := &v.plan.Steps[op.Steps[0]]
+		v.hooks = slices.DeleteFunc(v.plan.OwnWebhooks(), func(hook object.Webhook) bool {
+			return !guardsPods(hook) || hook.Service().Namespace != s.ID.Namespace || !v.plan.IsInForce(hook) || !v.plan.Repairs(hook)
+		})
+		if !s.Runs() || !s.Writes() || len(v.hooks) == 0 {
+			continue
+		}
+		ctx := declare(ctx, plan.ProbeRights(s))
+		if err := v.getPast(ctx, func() error { return v.tryPod(ctx, s.Manifest) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // getPast repeats a request while a webhook of ours fails it, and exempts the namespace from those that the backend serves.
 func (v *revival) getPast(ctx context.Context, request func() error) error {
 	var refusal error
@@ -153,7 +179,8 @@ func (v *revival) getPast(ctx context.Context, request func() error) error {
 			return "", refusal
 		}
 		hook, _ := v.plan.FailedWebhook(refusal)
-		if refusals++; refusals > refusalsBeforeExemption && hook.Service() == v.hooks[0].Service() {
+		isBeingRepaired := slices.ContainsFunc(v.hooks, func(other object.Webhook) bool { return other.Service() == hook.Service() })
+		if refusals++; refusals > refusalsBeforeExemption && isBeingRepaired {
 			if err := v.exempt(ctx, hook); err != nil {
 				return "", errors.Join(refusal, err)
 			}

@@ -17,8 +17,11 @@ import (
 // changedKeys lists the keys of a Secret or a ConfigMap whose values the step changes.
 func (s *Step) changedKeys() []string {
 	onlyRestores := s.Live == nil && s.Recorded != nil
-	if !s.ID.Traits().HoldsKeys || !s.Writes() || s.Manifest == nil || s.Foreign || onlyRestores {
+	if !s.ID.Traits().HoldsKeys || !s.Writes() || s.InUse || s.Foreign || onlyRestores {
 		return nil
+	}
+	if s.Manifest == nil {
+		return object.Keys(s.Live.Map("data"), s.Live.Map("binaryData"))
 	}
 	before, after := s.Result.Live, shape.Of(s.Manifest, nil).Normalize(s.Result.Merged)
 	var changed []string
@@ -34,17 +37,16 @@ func (s *Step) changedKeys() []string {
 
 // keepsItsPods reports whether the step is a workload whose running pods will go on as they are.
 func (s *Step) keepsItsPods() bool {
-	traits := s.ID.Traits()
-	runsOn := traits.PodSpec != nil && traits.Readiness != object.NotAwaited && !traits.RunsToCompletion && !traits.OnlyTemplate
-	if !runsOn || s.Manifest == nil || s.Result.Live == nil || s.Foreign {
+	if s.Manifest == nil || s.Result.Live == nil || s.Foreign || s.Live.PodFinished() || !s.Result.Merged.KeepsPodsRunning() {
 		return false
 	}
-	hasNoPods := s.Live.PodFinished() || traits.Replicated && s.Result.Merged.WantedPods() == 0
-	return !hasNoPods && (!s.ChangesPods() || s.Result.Merged.Hold() != "")
+	return !s.ChangesPods() || !s.canRestart() && s.LeavesDependents()
 }
 
-// canRestart reports whether a change of the workload's template makes it replace its pods.
-func (s *Step) canRestart() bool { return s.LeavesDependents() && s.Result.Merged.Hold() == "" }
+// canRestart reports whether a change of the workload's template makes it replace all its pods.
+func (s *Step) canRestart() bool {
+	return s.LeavesDependents() && s.Result.Merged.Hold() == "" && !s.Result.Merged.IsPartitioned()
+}
 
 func templateDigest(workload object.Object) string { return object.Digest(workload.PodTemplate())[:16] }
 
@@ -106,6 +108,10 @@ func staleWarning(s *Step, sources []string) Finding {
 	switch {
 	case s.canRestart():
 		f.Remedy = "pass --restart-on-config-change, now or in another run"
+	case s.Result.Merged.IsPartitioned():
+		f.Remedy = "lower its partition to 0, and run this again with --restart-on-config-change"
+	case s.Result.Merged.IsDormant():
+		f.Remedy = "it is paused: " + health.Release(s.Result.Merged) + ", and run this again with --restart-on-config-change"
 	case s.Result.Merged.Hold() != "":
 		f.Remedy = "it " + s.Result.Merged.Hold() + ": " + health.Release(s.Result.Merged)
 	default:
@@ -133,10 +139,26 @@ func (d *decider) spareIfInUse(s *Step) {
 		return
 	}
 	if s.InUse = slices.ContainsFunc(d.podsIn(s.ID.Namespace), func(pod PodUse) bool {
-		return slices.Contains(pod.Needs, s.ID) && !slices.ContainsFunc(pod.Makers, d.isOutgoing)
+		return slices.Contains(pod.Needs, s.ID) && !slices.ContainsFunc(pod.Makers, d.isOutgoing) && !d.doesWithout(pod, s.ID)
 	}); s.InUse && !d.Request.Wait {
 		s.leaveForPods()
 	}
+}
+
+// doesWithout reports whether the bundle goes on naming configuration in a pod's workload, as optional.
+// No rollout would ever end that use.
+func (b *basis) doesWithout(pod PodUse, configuration object.ID) bool {
+	return slices.ContainsFunc(b.Desired.Objects, func(o object.Object) bool {
+		return slices.Contains(pod.Makers, o.ID()) && o.ReadsOptionally(configuration)
+	})
+}
+
+// goesBeforeRestart reports whether a step deletes optional configuration, which restarted pods must no longer find.
+func (p *Plan) goesBeforeRestart(s *Step) bool {
+	if !p.Request.Restart || s.Manifest != nil || s.changedKeys() == nil {
+		return false
+	}
+	return slices.ContainsFunc(p.Steps, func(reader Step) bool { return reader.stalePods != "" && reader.Manifest.ReadsOptionally(s.ID) })
 }
 
 func (s *Step) leaveForPods() {

@@ -48,7 +48,7 @@ func (p *Plan) decideSteps(subjects []Subject) ([]Question, error) {
 		return questions, nil
 	}
 	p.Steps = withoutAliases(p.Steps)
-	if questions := slices.Concat(p.decideStalePods(), p.decideLeftovers(), p.findStrays()); len(questions) > 0 {
+	if questions := slices.Concat(p.decideStalePods(), p.decideLeftovers(), p.findStrays(), p.findRegistered()); len(questions) > 0 {
 		return questions, nil
 	}
 	p.draftRevision(hooks, adoption)

@@ -33,10 +33,13 @@ func (b *basis) hasRun(s *Step) bool {
 	return false
 }
 
-// failedItsRevision reports whether a live Job or Pod has failed, and the revision that started it is not complete.
-func (b *basis) failedItsRevision(s *Step) bool {
+// isDueForRetry reports whether a live Pod has failed, or a Job has in a revision that is not complete.
+func (b *basis) isDueForRetry(s *Step) bool {
 	if !s.ID.Traits().RunsAsHook || !s.Live.HasFailed() || !b.ours(s.Live) {
 		return false
+	}
+	if !s.ID.Traits().RunsToCompletion {
+		return true
 	}
 	return slices.ContainsFunc(b.History.Current(), func(r *record.Revision) bool {
 		return r.Number == s.Live.Mark().Revision && r.Status != record.Complete

@@ -91,7 +91,7 @@ func (d *decider) decideUpdate(s *Step) {
 	switch {
 	case s.Change.Replaces():
 		s.Verb = Replaced
-	case d.failedItsRevision(s):
+	case d.isDueForRetry(s):
 		s.Verb, s.Retry = Replaced, true
 	case adopting && !d.ours(s.Live):
 		s.Verb = Adopted

@@ -32,6 +32,8 @@ type Plan struct {
 	Expendable []*record.Revision
 	// Strays are the webhooks that stay, though they call a Service that the run deletes.
 	Strays []object.Webhook
+	// registered are the webhooks that the bundle does not hold, and that call a backend which the run repairs.
+	registered []object.Webhook
 	// HelmReleases still list objects that the run takes over.
 	HelmReleases []adopt.Storage
 

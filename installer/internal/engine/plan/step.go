@@ -82,7 +82,7 @@ type Decision struct {
 	Shared bool
 	// Ahead marks an object that is further on than this version, and cannot go back without risk to data.
 	Ahead bool
-	// Retry marks a Job that is replaced because it has failed in a revision that is not complete.
+	// Retry marks a Job or a Pod that is replaced because it has failed.
 	Retry bool
 	// OwnsClaims marks a StatefulSet whose claims must be released before it is deleted.
 	OwnsClaims bool

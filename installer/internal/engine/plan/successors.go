@@ -12,7 +12,11 @@ import (
 // This file is about outgoing objects that hold what an incoming one needs, as when one is renamed.
 
 // claimsOf lists the claims that a workload's pods mount, by name or from a template.
+// A Job's pods let go of theirs by themselves, and are no reason to stop a workload early.
 func claimsOf(workload object.Object) []object.ID {
+	if !workload.KeepsPodsRunning() {
+		return nil
+	}
 	claims := workload.NamedClaims()
 	for _, name := range workload.ScaledClaims(workload.WantedPods()) {
 		claims = append(claims, object.NewID(object.Claim, workload.Namespace(), name))
@@ -47,6 +51,9 @@ func (b *basis) passingClaims() []object.ID {
 func (p *Plan) makeWay() {
 	for i := range p.Steps {
 		outgoing := &p.Steps[i]
+		if p.goesBeforeRestart(outgoing) {
+			outgoing.Stage = stage.MakeWay
+		}
 		if outgoing.Verb != Deleted || outgoing.Stage != stage.RemoveWorkloads || len(p.holdings(outgoing.Live)) == 0 {
 			continue
 		}
@@ -67,7 +74,7 @@ func (p *Plan) Contested(outgoing, incoming *Step) string {
 	}
 	// One that already serves beside it needs nothing of it.
 	var has []holding
-	if incoming.Live.Int("status", "readyReplicas")+incoming.Live.Int("status", "numberReady") > 0 {
+	if incoming.Live.HasReadyPods() {
 		has = p.holdings(incoming.Live)
 	}
 	onEveryNode := outgoing.ID.Type() == object.DaemonSet || incoming.ID.Type() == object.DaemonSet

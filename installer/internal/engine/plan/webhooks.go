@@ -23,7 +23,25 @@ func (p *Plan) OwnWebhookDown(err error) bool {
 	if !failed {
 		return p.ownConversionDown(err)
 	}
-	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.ID.Traits().Webhooks && slices.Contains(s.Webhooks(), name) })
+	isRegistered := slices.ContainsFunc(p.registered, func(hook object.Webhook) bool { return hook.Name() == name })
+	return isRegistered || slices.ContainsFunc(p.Steps, func(s Step) bool { return s.ID.Traits().Webhooks && slices.Contains(s.Webhooks(), name) })
+}
+
+// findRegistered notes the webhooks that the application has registered by itself, while a workload of its is down.
+func (p *Plan) findRegistered() []Question {
+	isDown := func(s Step) bool {
+		return s.Manifest != nil && s.LeavesDependents() && s.Live.KeepsPodsRunning() && !s.Live.HasReadyPods()
+	}
+	if !slices.ContainsFunc(p.Steps, isDown) || !slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Writes() }) {
+		return nil
+	}
+	q := inquiry{answers: p.Answers}
+	for _, hook := range askList(&q, p.Answers.Webhooks, ClusterWebhooks{}) {
+		if p.wanted[hook.Service()] && !p.tracked[hook.Configuration] {
+			p.registered = append(p.registered, hook)
+		}
+	}
+	return q.open
 }
 
 // mergeWebhooks merges a configuration without the exemptions that a killed run has left in it, and so removes them.
@@ -49,15 +67,26 @@ func (p *Plan) FailedWebhook(err error) (object.Webhook, bool) {
 	return object.Webhook{}, false
 }
 
-// OwnWebhooks lists the webhooks that the bundle holds, as the run leaves them.
+// OwnWebhooks lists the webhooks that the bundle holds, as the run leaves them, and those that the application has registered.
 func (p *Plan) OwnWebhooks() []object.Webhook {
-	var hooks []object.Webhook
+	hooks := slices.Clone(p.registered)
 	for i := range p.Steps {
 		if s := &p.Steps[i]; s.ID.Traits().Webhooks {
 			hooks = append(hooks, s.Result.Merged.Webhooks()...)
 		}
 	}
 	return hooks
+}
+
+// IsInForce reports whether the configuration of one of OwnWebhooks existed before the run.
+func (p *Plan) IsInForce(hook object.Webhook) bool {
+	configuration := p.Step(hook.Configuration)
+	return configuration == nil || configuration.Live != nil
+}
+
+// Repairs reports whether the run writes any part of a webhook's backend.
+func (p *Plan) Repairs(hook object.Webhook) bool {
+	return slices.ContainsFunc(p.Backend(hook), func(i int) bool { return p.Steps[i].Writes() })
 }
 
 // Backend lists the steps of what answers for a webhook: its Service, the workloads behind that, and their

@@ -25,6 +25,8 @@ const (
 type Mask struct {
 	values   []string
 	replacer func() *strings.Replacer
+	// words, if set, matches the values that are hidden only where they stand alone.
+	words *regexp.Regexp
 }
 
 // NewMask makes a mask for the values of some Secrets, or of patches to them.
@@ -48,15 +50,31 @@ func (m Mask) With(secrets ...Object) Mask {
 // WithValues is a mask that hides more values.
 func (m Mask) WithValues(values ...string) Mask { return maskOf(slices.Concat(m.values, values)) }
 
-// Sparing is a mask that shows the values which are part of a name, as a user's name often is. They are no
-// secret, and a message is of no use without its names.
+// Sparing is a mask for messages. It shows the values which are part of a name, as a user's name often is: they are
+// no secret, and a message is of no use without its names. A value such as "time" leaves "timeout" whole.
 func (m Mask) Sparing(names []string) Mask {
 	all := strings.Join(names, "\x00")
-	return maskOf(slices.DeleteFunc(slices.Clone(m.values), func(value string) bool { return strings.Contains(all, strings.TrimSpace(value)) }))
+	var values, words []string
+	for _, value := range m.values {
+		switch {
+		case strings.Contains(all, strings.TrimSpace(value)):
+		case plainWord.MatchString(value):
+			words = append(words, value)
+		default:
+			values = append(values, value)
+		}
+	}
+	spared := maskOf(values)
+	if len(words) > 0 {
+		spared.words = regexp.MustCompile(`\b(?:` + strings.Join(words, "|") + `)\b`)
+	}
+	return spared
 }
 
+var plainWord = regexp.MustCompile(`^[a-z]{4,7}$`)
+
 func maskOf(values []string) Mask {
-	return Mask{values, sync.OnceValue(func() *strings.Replacer {
+	return Mask{values: values, replacer: sync.OnceValue(func() *strings.Replacer {
 		forms := map[string]bool{}
 		for _, value := range values {
 			for _, part := range partsOf(value) {
@@ -74,8 +92,11 @@ func maskOf(values []string) Mask {
 	})}
 }
 
-// credential finds the passwords in a file of settings, or in a URL.
-var credential = regexp.MustCompile(`(?i)(?:pass(?:word|wd)?|pwd|secret|token|key|auth)["']?[ \t]*[:=][ \t]*["']?([^\s"',;&]+)|://[^\s:/@]*:([^\s@]+)@`)
+const credentialName = `(?i:pass(?:word|wd)?|pwd|secret|token|key|auth)`
+
+// credential finds the passwords in a file of settings, quoted or not, in XML, and in a URL.
+var credential = regexp.MustCompile(
+	credentialName + `["']?[ \t]*[:=][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"',;&]+))|` + credentialName + `>([^<\n]+)<|://[^\s:/@]*:([^\s@]+)@`)
 
 // partsOf lists a value, and the parts of it that a program may print alone.
 func partsOf(value string) []string {
@@ -86,8 +107,9 @@ func partsOf(value string) []string {
 		}
 	}
 	for _, match := range credential.FindAllStringSubmatch(value, -1) {
-		if password := match[1] + match[2]; password != "true" && password != "false" {
-			parts = append(parts, password)
+		if password := strings.Join(match[1:], ""); password != "true" && password != "false" {
+			decoded, _ := url.PathUnescape(password)
+			parts = append(parts, password, decoded)
 		}
 	}
 	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestMasked })
@@ -106,5 +128,8 @@ func (m Mask) Hide(text string) string {
 	if m.replacer == nil || text == "" {
 		return text
 	}
-	return m.replacer().Replace(text)
+	if text = m.replacer().Replace(text); m.words != nil {
+		return m.words.ReplaceAllString(text, Masked)
+	}
+	return text
 }

@@ -30,6 +30,8 @@ type Reading struct {
 	Of ID
 	// Keys is nil if they read all.
 	Keys []string
+	// Optional is set if they start without it too.
+	Optional bool
 }
 
 // Covers reports whether the pods read a key.
@@ -42,7 +44,7 @@ func (o Object) Readings() []Reading {
 		for _, input := range inputs {
 			in.Rewrite(input.path, func(reference any) any {
 				if name := AsMap(reference).Str(input.nameField); name != "" {
-					readings = append(readings, Reading{NewID(input.kind, o.Namespace(), name), keysIn(AsMap(reference))})
+					readings = append(readings, Reading{NewID(input.kind, o.Namespace(), name), keysIn(AsMap(reference)), AsMap(reference)["optional"] == true})
 				}
 				return reference
 			})
@@ -63,6 +65,12 @@ func keysIn(reference Object) []string {
 		}
 	}
 	return keys
+}
+
+// ReadsOptionally reports whether a workload's pods read an object if it is there, and start without it.
+func (o Object) ReadsOptionally(id ID) bool {
+	uses := slices.DeleteFunc(o.Readings(), func(r Reading) bool { return r.Of != id })
+	return len(uses) > 0 && !slices.ContainsFunc(uses, func(r Reading) bool { return !r.Optional })
 }
 
 // PodInputs lists the Secrets and ConfigMaps that a workload's pods read.

@@ -90,6 +90,24 @@ func (o Object) WantedPods() int64 {
 	return 0
 }
 
+// KeepsPodsRunning reports whether a workload has, or is to have, pods that do not end by themselves.
+func (o Object) KeepsPodsRunning() bool {
+	traits := o.Traits()
+	runsOn := traits.PodSpec != nil && traits.Readiness != NotAwaited && !traits.RunsToCompletion && !traits.OnlyTemplate
+	hasNoPods := o.PodFinished() || traits.Replicated && o.WantedPods() == 0
+	return runsOn && !hasNoPods
+}
+
+// HasReadyPods reports whether a workload's status counts any.
+func (o Object) HasReadyPods() bool {
+	return o.Int("status", "readyReplicas")+o.Int("status", "numberReady") > 0
+}
+
+// IsPartitioned reports whether a StatefulSet rolls only some of its pods.
+func (o Object) IsPartitioned() bool {
+	return o.Int("spec", "updateStrategy", "rollingUpdate", "partition") > 0
+}
+
 // IsDormant reports whether a workload is scaled to zero, paused or suspended, so that it starts no pods.
 func (o Object) IsDormant() bool {
 	return o.Traits().Replicated && o.WantedPods() == 0 || o.Get("spec", "paused") == true || o.Get("spec", "suspend") == true
