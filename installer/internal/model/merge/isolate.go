@@ -78,7 +78,7 @@ func (x *isolator) isolateList(at place, v view) any {
 	base, live, served := at.items(v.base), at.items(v.live), at.items(v.served)
 	live = at.withoutPlatformElements(base, live)
 	keyed := at.declaredKeys() != nil
-	if !keyed && x.in.Base != nil && v.live != nil && v.owners.onlyOurs() {
+	if !keyed && x.in.Base != nil && v.live != nil && x.onlyWeWrote(at, v) {
 		return v.base
 	}
 	inBase, inServed := at.align(base, live, true), at.align(served, live, true)
@@ -130,11 +130,18 @@ func (x *isolator) judge(at place, v view) any {
 		certain = false // a removal leaves no trace, and old servers drop fields they do not know
 	case v.base == nil && (v.owners.unowned() || slices.Contains(controllers, editor) && !count):
 		return nil
-	case v.owners.onlyOurs() && (!count || !x.in.ScaleUntracked) && (x.in.Base != nil || v.base == nil):
+	case x.onlyWeWrote(at, v) && (!count || !x.in.ScaleUntracked) && (x.in.Base != nil || v.base == nil):
 		return v.base
 	}
 	x.note(at, editor, certain)
 	return v.live
+}
+
+// onlyWeWrote reports whether a value is the bundle's, or what the server made of it. One of an earlier version
+// that was kept along with an edit has no other owner either, and is known from the record.
+func (x *isolator) onlyWeWrote(at place, v view) bool {
+	editor, wasKept := x.in.Editors[at.path]
+	return v.owners.onlyOurs() && (!wasKept || editor != "")
 }
 
 func (x *isolator) note(at place, editor string, certain bool) {

@@ -18,7 +18,7 @@ import (
 // Policy settles conflicts.
 type Policy int
 
-// The policies.
+// The policies. Their numbers are part of the plan file's format.
 const (
 	Stop Policy = iota
 	// KeepExceptImages is a blanket keep. It leaves an image in conflict, so that an
@@ -39,7 +39,7 @@ type Input struct {
 	OldValues object.Object
 	// Served is what the server made of Base in a dry run, if that was tried.
 	Served object.Object
-	// Editors is who was last known to have made each edit, by path.
+	// Editors is who was last known to have made each kept edit, by path, or "".
 	Editors map[string]string
 	// Shape is the kind's structure.
 	Shape  *shape.Shape
