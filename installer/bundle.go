@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"strings"
 
 	"github.com/davit/davit/installer/internal/model/imageref"
@@ -113,10 +114,16 @@ type Settings struct {
 	Registry string
 	// ImagePullSecret names an existing Secret that every pod is to pull with.
 	ImagePullSecret string
+	// Labels and Annotations go on every object, pod template, record Secret and Lease, and never into a selector.
+	Labels, Annotations map[string]string
 }
 
 func (s Settings) internal() (settings.Settings, error) {
 	out := settings.Settings{PullSecret: s.ImagePullSecret}
+	out.Labels, out.Annotations = maps.Clone(s.Labels), maps.Clone(s.Annotations)
+	if err := out.Check(); err != nil {
+		return out, err
+	}
 	stored, err := values.Stored(map[string]any{"values": s.Values, "patches": s.Patches})
 	if err != nil {
 		return out, fmt.Errorf("the values and patches must be expressible in JSON: %w", err)

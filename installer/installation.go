@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/engine"
@@ -22,6 +23,8 @@ import (
 type ConnectOptions struct {
 	// Name and Namespace default to the bundle's. Installations of different names can share a namespace.
 	Name, Namespace string
+	// Scope, if set, keeps every run to one half of the installation.
+	Scope Scope
 	// Events is told all that happens.
 	Events func(Event)
 	// Progress is told, in words, what a run waits for and what it does beside the objects.
@@ -29,6 +32,17 @@ type ConnectOptions struct {
 	// Warn is given each warning of the API server once, and those that arise while a plan is applied.
 	Warn func(message string)
 }
+
+// Scope is a half of an installation, for those who have the rights to that half alone.
+type Scope string
+
+// The scopes. With none, a run covers both.
+const (
+	// ClusterScope is all that lies outside the installation's namespace. It runs first.
+	ClusterScope = Scope(record.ClusterScope)
+	// NamespaceScope is all that lies inside, and needs no right elsewhere.
+	NamespaceScope = Scope(record.NamespaceScope)
+)
 
 // Installation is a bundle in one namespace of one cluster. It need not be installed yet.
 type Installation struct {
@@ -45,14 +59,20 @@ func (b *Bundle) Connect(config *rest.Config, opts ConnectOptions) (*Installatio
 	if err := cmp.Or(bundle.CheckName(name), bundle.CheckNamespace(namespace)); err != nil {
 		return nil, err
 	}
+	if opts.Scope != "" && opts.Scope != ClusterScope && opts.Scope != NamespaceScope {
+		return nil, fmt.Errorf("--scope takes cluster or namespace, not %q", string(opts.Scope))
+	}
 	tell := opts.listener()
 	client, err := kube.New(config, func(warning string) { tell(Event{Code: code.ServerWarning, Detail: warning}) })
 	if err != nil {
 		return nil, err
 	}
-	target := engine.Target{Bundle: b.inner, Client: client, Installation: record.Installation{Namespace: namespace, Name: name}}
+	target := engine.Target{Bundle: b.inner, Client: client, Installation: record.Installation{Namespace: namespace, Name: name}, Scope: record.Scope(opts.Scope)}
 	return &Installation{target: target, tell: tell}, nil
 }
+
+// Server is the address of the API server.
+func (in *Installation) Server() string { return in.target.Client.Server() }
 
 // Plan works out an install or an upgrade, and runs the checks. It writes nothing.
 // A plan that may not be applied is no error here; see Plan.Err.

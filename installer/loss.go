@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -82,15 +81,7 @@ func (d DiscardedEdits) String() string {
 // Discarded lists the edits that a revision overwrote, or deleted with their objects. For a
 // revision that is not complete, it lists those that it set out to.
 func (in *Installation) Discarded(ctx context.Context, revision int, opts StatusOptions) ([]DiscardedEdits, error) {
-	h, err := in.target.Store().Heads(ctx)
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(h.Listed(), func(r *record.Revision) bool { return r.Number == revision })
-	if i < 0 {
-		return nil, fmt.Errorf("there is no revision %d; see 'history'", revision)
-	}
-	r, err := in.target.Store().WithContent(ctx, h.Listed()[i])
+	r, err := in.revision(ctx, revision)
 	if err != nil {
 		return nil, err
 	}

@@ -11,10 +11,14 @@ import (
 	"github.com/davit/davit/installer/internal/engine/check"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/settings"
 )
 
 // DefaultTimeout bounds each wait of a run unless Options.Timeout is set.
 const DefaultTimeout = 5 * time.Minute
+
+// maxReason keeps the heads of the record small, since every run reads them all.
+const maxReason = 1000
 
 // Resolution settles a field that both the operator and the bundle have changed.
 type Resolution string
@@ -27,9 +31,13 @@ const (
 
 // Options adjust a run. The zero value installs the default version.
 type Options struct {
-	// Version defaults to the bundle's. It and Settings apply to Installation.Plan alone.
+	// Version defaults to the bundle's. It and Settings apply to Installation.Plan alone, except for labels and annotations.
 	Version string
 	Settings
+	// RemoveLabels and RemoveAnnotations forget those of earlier runs, by key.
+	RemoveLabels, RemoveAnnotations []string
+	// Reason is recorded with the revision.
+	Reason string
 	// ValuesFromFile says that Values come from a file. The plan then warns of remembered values that it lacks.
 	ValuesFromFile bool
 	// ResetValues forgets the values and patches of earlier runs.
@@ -97,6 +105,10 @@ func (o Options) request(command plan.Command) (plan.Request, error) {
 		ResetAll: o.ResetEdits, Reset: slices.Clone(o.ResetEditsOf), TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
 		Regenerate: slices.Clone(o.Regenerate), RunDeleteHooks: o.RunDeleteHooks, HistoryMax: o.HistoryMax, Restart: o.RestartOnConfigChange,
 		NoHooks: o.NoHooks, SkipChecks: slices.Clone(o.SkipChecks), Policies: map[string]merge.Policy{},
+		Reason: o.Reason, Unset: settings.MetadataKeys{Labels: slices.Clone(o.RemoveLabels), Annotations: slices.Clone(o.RemoveAnnotations)},
+	}
+	if len(o.Reason) > maxReason {
+		return req, fmt.Errorf("--reason is longer than %d bytes", maxReason)
 	}
 	for _, name := range o.SkipChecks {
 		if !slices.Contains(Checks(), name) {

@@ -34,6 +34,9 @@ type Plan struct {
 	Name      string `json:"name"`
 	Namespace string `json:"namespace"`
 	Action    Action `json:"action"`
+	// Scope is set if the run covers only a half. Server is the address of the cluster's API server.
+	Scope  Scope  `json:"scope,omitempty"`
+	Server string `json:"server,omitempty"`
 	// From is the installed version, or "".
 	From    string `json:"from,omitempty"`
 	Version string `json:"version,omitempty"`
@@ -129,7 +132,8 @@ func (p *Plan) problems() error {
 
 func (in *Installation) describe(inner *plan.Plan, opts Options) *Plan {
 	p := &Plan{
-		Name: inner.Installation.Name, Namespace: inner.Installation.Namespace, Action: Uninstall, From: inner.Goal.From, Objects: []Object{},
+		Name: inner.Target().Name, Namespace: inner.Target().Namespace, Scope: Scope(inner.Scope), Server: in.Server(),
+		Action: Uninstall, From: inner.Goal.From, Objects: []Object{},
 		Notes: inner.Desired.Notes, Images: spell(inner.Desired.Images), Changes: inner.Changes,
 		inner: inner, madeBy: in, opts: opts, applied: &atomic.Bool{},
 	}

@@ -2,49 +2,23 @@ package installer
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/davit/davit/installer/code"
 
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/parallel"
 
 	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/observe"
 	"github.com/davit/davit/installer/internal/engine/plan"
 )
-
-// Revision is one run that changed something.
-type Revision struct {
-	Revision int    `json:"revision"`
-	Version  string `json:"version"`
-	Action   Action `json:"action"`
-	// Status is "complete", "failed", or "pending" for a run that is under way or was killed.
-	Status   string    `json:"status"`
-	Started  time.Time `json:"started"`
-	Finished time.Time `json:"finished,omitzero"`
-	// Restores is, for a rollback, the revision that it goes back to.
-	Restores int `json:"restores,omitempty"`
-}
-
-func describeRevision(r *record.Revision) Revision {
-	return Revision{r.Number, r.Version, Action(r.Action), string(r.Status), r.Started, r.Finished, r.Restores}
-}
-
-// History lists the revisions that the record keeps, oldest first.
-func (in *Installation) History(ctx context.Context) ([]Revision, error) {
-	h, err := in.target.Store().Heads(ctx)
-	if err != nil {
-		return nil, err
-	}
-	revisions := []Revision{}
-	for _, r := range h.Listed() {
-		revisions = append(revisions, describeRevision(r))
-	}
-	return revisions, nil
-}
 
 // Status is an installation as it stands.
 type Status struct {
@@ -54,14 +28,18 @@ type Status struct {
 	Installed string `json:"installed"`
 	// Available is the bundle's default version.
 	Available string `json:"available"`
+	// Healthy is set if the latest revision is complete, and no object is missing, has failed or would be waited for.
+	Healthy bool `json:"healthy"`
 	// Latest is the newest revision, which may be unfinished, or nil.
 	Latest  *Revision      `json:"latest,omitempty"`
 	Objects []ObjectStatus `json:"objects"`
 	// Findings are what the operator should know, such as objects that do not fit the record.
 	Findings []Finding `json:"findings,omitempty"`
 
-	Registry        string `json:"registry,omitempty"`
-	ImagePullSecret string `json:"imagePullSecret,omitempty"`
+	Registry        string            `json:"registry,omitempty"`
+	ImagePullSecret string            `json:"imagePullSecret,omitempty"`
+	Labels          map[string]string `json:"labels,omitempty"`
+	Annotations     map[string]string `json:"annotations,omitempty"`
 	// Values and Patches are the remembered ones. They may hold passwords, so they need StatusOptions.ShowSecrets.
 	Values  map[string]any   `json:"values,omitempty"`
 	Patches []map[string]any `json:"patches,omitempty"`
@@ -76,12 +54,24 @@ type ObjectStatus struct {
 	Kept    []Edit `json:"kept,omitempty"`
 	// Namesake is set if an object in another namespace has the same kind and name.
 	Namesake bool `json:"namesake,omitempty"`
+	// Unhealthy is set if the object keeps the installation from being healthy.
+	Unhealthy bool `json:"unhealthy,omitempty"`
+	// Causes are then the reasons, events and log lines of it and its pods. Remedy is what to do if time will not help.
+	Causes []string `json:"causes,omitempty"`
+	Remedy string   `json:"remedy,omitempty"`
 }
 
 // String is the object's lines in the output of status.
 func (o ObjectStatus) String() string {
 	line := strings.TrimSuffix(fmt.Sprintf("%s %s: %s", o.ID, o.Health, o.Message), ": ")
-	return english.Printable(line + details(o.ID, o.Namesake, o.Kept))
+	text := line + details(o.ID, o.Namesake, o.Kept)
+	for _, cause := range o.Causes {
+		text += "\n  " + cause
+	}
+	if o.Remedy != "" {
+		text += "\n  to go on: " + o.Remedy
+	}
+	return english.Printable(text)
 }
 
 // StatusOptions adjust Installation.Status.
@@ -92,17 +82,30 @@ type StatusOptions struct {
 
 // Status reads the health and the edits of every object that the record lists. It writes nothing.
 func (in *Installation) Status(ctx context.Context, opts StatusOptions) (*Status, error) {
-	p, err := in.target.Plan(ctx, plan.Request{Command: plan.Status, NoHooks: true, Policy: merge.Keep})
+	p, err := in.current(ctx)
 	if err != nil {
 		return nil, err
 	}
-	status := &Status{
-		Name: p.Installation.Name, Namespace: p.Installation.Namespace, Installed: p.Goal.From,
-		Available: in.target.Bundle.Default.Name, Objects: []ObjectStatus{},
+	return in.statusOf(ctx, p, opts), context.Cause(ctx)
+}
+
+// current plans the latest revision again, which shows what is live and how it was edited.
+func (in *Installation) current(ctx context.Context) (*plan.Plan, error) {
+	target, req := in.target, plan.Request{Command: plan.Status, NoHooks: true, Policy: merge.Keep}
+	p, err := target.Plan(ctx, req)
+	if errors.Is(err, observe.ErrClusterHalfDenied) {
+		target.Scope = record.NamespaceScope
+		return target.Plan(ctx, req)
 	}
+	return p, err
+}
+
+func (in *Installation) statusOf(ctx context.Context, p *plan.Plan, opts StatusOptions) *Status {
+	status := &Status{Name: p.Target().Name, Namespace: p.Target().Namespace, Installed: p.Goal.From, Available: in.target.Bundle.Default.Name}
 	if latest := p.History.Latest(); latest != nil {
 		status.Latest = new(describeRevision(latest))
 		status.Registry, status.ImagePullSecret = string(latest.Settings.Registry), latest.Settings.PullSecret
+		status.Labels, status.Annotations = latest.Settings.Labels, latest.Settings.Annotations
 		if opts.ShowSecrets {
 			status.Values = latest.Settings.Values
 			for _, patch := range latest.Settings.Patches {
@@ -111,23 +114,68 @@ func (in *Installation) Status(ctx context.Context, opts StatusOptions) (*Status
 		}
 	}
 	for _, f := range p.Findings {
-		if f.Code == code.RecordDisagrees || f.Code == code.CertificateDue {
+		if slices.Contains([]code.Finding{code.RecordDisagrees, code.CertificateDue, code.WaitsForOtherHalf}, f.Code) {
 			status.Findings = append(status.Findings, describeFinding(f))
 		}
 	}
-	mask := messageMask(p, opts.ShowSecrets)
-	for i := range p.Steps {
-		s := &p.Steps[i]
-		inBundle := s.Manifest != nil && !s.Implicit
-		leftOver := s.Manifest == nil && s.Live != nil && s.ID != p.Home().ID
-		if inBundle || leftOver {
-			h := healthOf(s)
-			status.Objects = append(status.Objects, ObjectStatus{
-				ID: ID(s.ID), Health: string(h.State), Message: mask.Hide(h.Message), Kept: describeStep(s, opts.ShowSecrets).Kept, Namesake: s.Namesake,
-			})
+	status.Objects = in.objectStatuses(ctx, p, opts)
+	status.Healthy = status.Err() == nil
+	return status
+}
+
+// Err says why the installation is not healthy, or is nil.
+func (s *Status) Err() error {
+	var unhealthy []string
+	for _, o := range s.Objects {
+		if o.Unhealthy {
+			unhealthy = append(unhealthy, o.ID.String())
 		}
 	}
-	return status, nil
+	const most = 5
+	switch {
+	case len(unhealthy) > 0:
+		return fmt.Errorf("%s is not healthy: %s", s.Name, english.Some(unhealthy, most))
+	case s.Latest != nil && s.Latest.Status != string(record.Complete):
+		return fmt.Errorf("revision %d of %s is %s", s.Latest.Revision, s.Name, s.Latest.Status)
+	case s.Installed == "":
+		return fmt.Errorf("%s is not installed in namespace %s", s.Name, s.Namespace)
+	}
+	return nil
+}
+
+// maxExplained bounds the objects whose pods, events and logs a status reads.
+const maxExplained = 20
+
+func (in *Installation) objectStatuses(ctx context.Context, p *plan.Plan, opts StatusOptions) []ObjectStatus {
+	mask := messageMask(p, opts.ShowSecrets)
+	all := []ObjectStatus{}
+	var toExplain []int
+	for i := range p.Steps {
+		s := &p.Steps[i]
+		inBundle := s.Manifest != nil && !s.Quiet
+		leftOver := s.Manifest == nil && s.Live != nil && s.ID != p.Home().ID
+		if !inBundle && !leftOver {
+			continue
+		}
+		h := healthOf(s)
+		o := ObjectStatus{ID: ID(s.ID), Health: string(h.State), Message: mask.Hide(h.Message), Kept: describeStep(s, opts.ShowSecrets).Kept, Namesake: s.Namesake}
+		isBroken := h.State == health.Missing || h.State == health.Failed || s.Unread != nil
+		o.Unhealthy = inBundle && (isBroken || h.State != health.Ready && health.Awaited(s.Live))
+		if o.Unhealthy && s.Live != nil && len(toExplain) < maxExplained {
+			toExplain = append(toExplain, len(all))
+		}
+		all = append(all, o)
+	}
+	explainer := health.Explainer{Client: in.target.Client, Mask: p.Mask(), ShowSecrets: opts.ShowSecrets}
+	_ = parallel.Each(len(toExplain), maxExplained, func(n int) error {
+		o := &all[toExplain[n]]
+		why := explainer.Explain(ctx, p.Objects[object.ID(o.ID)].Live)
+		if o.Causes, o.Remedy = why.Lines, why.Remedy; why.Hopeless {
+			o.Health = string(health.Failed)
+		}
+		return nil
+	})
+	return all
 }
 
 func healthOf(s *plan.Step) health.Health {

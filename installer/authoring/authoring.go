@@ -41,7 +41,7 @@ func chooseRoot() (*cobra.Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cli.New(b, cli.Options{Images: payload.Images}), nil
+	return cli.New(b, cli.Options{Images: payload.Images, Executable: cli.Executable()}), nil
 }
 
 func openSelf() (*os.File, error) {

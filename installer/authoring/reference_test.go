@@ -13,6 +13,7 @@ import (
 	"github.com/davit/davit"
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/cli"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md")
@@ -33,11 +34,13 @@ func describe(t *testing.T, page *strings.Builder, cmd *cobra.Command) {
 		page.WriteString(strings.TrimSpace(line) + "\n")
 	}
 	page.WriteString("```\n")
-	if flags := cmd.LocalFlags().FlagUsages(); flags != "" {
+	if flags := terminal.FlagUsages(cmd, 0); flags != "" {
 		fmt.Fprintf(page, "\n```\n%s```\n", flags)
 	}
 	for _, child := range cmd.Commands() {
-		describe(t, page, child)
+		if !child.Hidden {
+			describe(t, page, child)
+		}
 	}
 }
 

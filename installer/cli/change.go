@@ -4,15 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/code"
-	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
@@ -28,8 +23,9 @@ type report struct {
 
 // change plans, calls before if nothing blocks the plan, applies it and reports.
 func (v *invocation) change(flags *runFlags, makePlan planner, before func(*installer.Plan) error) error {
+	v.quiet = flags.quiet
 	result, err := v.planAndApply(flags, makePlan, before)
-	if err == nil {
+	if err == nil && (result.Changes || !v.quiet) {
 		v.summarize(&result.Plan, flags)
 	}
 	// After a failed adoption the hints matter as much.
@@ -64,8 +60,9 @@ func (v *invocation) planAndApply(flags *runFlags, makePlan planner, before func
 		return planned, err
 	}
 	done := func(o installer.Object) {
-		if flags.output != terminal.JSON {
-			v.Println(o)
+		changes := o.Verb != installer.UpToDate && o.Verb != installer.LeftInPlace
+		if flags.output != terminal.JSON && (changes || !v.quiet) {
+			v.printObject(o)
 		}
 	}
 	if !flags.dryRun {
@@ -75,6 +72,15 @@ func (v *invocation) planAndApply(flags *runFlags, makePlan planner, before func
 		done(o)
 	}
 	return planned, nil
+}
+
+var verbColours = map[installer.Verb]terminal.Colour{
+	installer.Created: terminal.Green, installer.Adopted: terminal.Green, installer.Updated: terminal.Cyan, installer.Replaced: terminal.Yellow,
+	installer.Deleted: terminal.Red, installer.UpToDate: terminal.Faint, installer.LeftInPlace: terminal.Yellow,
+}
+
+func (v *invocation) printObject(o installer.Object) {
+	v.PrintOutcome(o, string(o.Verb), verbColours[o.Verb])
 }
 
 // plan makes a plan, and prints what the operator should know before it is applied.
@@ -94,7 +100,7 @@ func (v *invocation) plan(flags *runFlags, makePlan planner) (*installer.Install
 		return nil, nil, err
 	}
 	for _, version := range p.Passed {
-		if opts.Upgrade {
+		if opts.Upgrade || v.flags.Changed("plan") {
 			v.Log.Infof("Upgrade notes for %s:\n  %s", version.Version, strings.ReplaceAll(version.UpgradeNotes, "\n", "\n  "))
 		}
 	}
@@ -111,69 +117,9 @@ func (v *invocation) printWarnings(findings []installer.Finding) {
 			continue
 		}
 		if counts[f.Cause]++; counts[f.Cause] <= most || f.Code != code.ServerSays {
-			v.Log.Warn(f)
+			v.about(f.Code, f.Object).Warn(f)
 		} else if counts[f.Cause] == most+1 {
 			v.Log.Warn("and more objects: " + f.Cause)
 		}
 	}
-}
-
-func (v *invocation) summarize(p *installer.Plan, flags *runFlags) {
-	switch {
-	case flags.dryRun:
-		v.Log.Infof("Dry run, nothing was written: %s.", tally(p.Objects))
-		return
-	case p.Action == installer.Test && !p.Changes:
-		v.Log.Infof("%s %s has no tests.", p.Name, p.Version)
-		return
-	case p.Action == installer.Test:
-		v.Log.Infof("The tests of %s %s have passed in namespace %s.", p.Name, p.Version, p.Namespace)
-		return
-	case !p.Changes && p.Action == installer.Uninstall:
-		v.Log.Infof("%s is not installed in namespace %s.", p.Name, p.Namespace)
-		return
-	case !p.Changes:
-		v.Log.Infof("%s %s is up to date in namespace %s.", p.Name, p.Version, p.Namespace)
-		return
-	case p.Action == installer.Uninstall:
-		v.Log.Infof("Uninstalled %s from namespace %s: %s.", p.Name, p.Namespace, tally(p.Objects))
-		if !flags.Purge && slices.ContainsFunc(p.Objects, func(o installer.Object) bool { return o.Verb == installer.LeftInPlace }) {
-			v.Log.Info("What is left in place may hold data; 'uninstall --purge' deletes it.")
-		}
-		return
-	}
-	v.Log.Infof("%s in namespace %s, revision %d: %s.", headline(p), p.Namespace, p.Revision, tally(p.Objects))
-	if p.Notes != "" {
-		v.Log.Info("\n" + p.Notes)
-	}
-}
-
-func headline(p *installer.Plan) string {
-	switch {
-	case p.Action == installer.Install:
-		return fmt.Sprintf("Installed %s %s", p.Name, p.Version)
-	case p.Action == installer.Rollback:
-		return fmt.Sprintf("Rolled %s back to %s", p.Name, p.Version)
-	case p.From == p.Version || p.From == "":
-		return fmt.Sprintf("Updated %s %s", p.Name, p.Version)
-	case bundle.Newer(p.From, p.Version):
-		return fmt.Sprintf("Downgraded %s from %s to %s", p.Name, p.From, p.Version)
-	}
-	return fmt.Sprintf("Upgraded %s from %s to %s", p.Name, p.From, p.Version)
-}
-
-func tally(objects []installer.Object) string {
-	counts, kept := map[installer.Verb]int{}, 0
-	for _, o := range objects {
-		counts[o.Verb]++
-		kept += len(o.Kept)
-	}
-	var parts []string
-	for _, verb := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%d %s", counts[verb], verb))
-	}
-	if kept > 0 {
-		parts = append(parts, english.Count(kept, "edit")+" kept")
-	}
-	return cmp.Or(strings.Join(parts, ", "), "no objects")
 }

@@ -3,8 +3,9 @@
 // [Main] is a whole program. To mount the commands in a cobra CLI of your own, use [Commands],
 // or [New] for all of them under one parent.
 //
-// The commands take the short flags -f, -n, -o and -y, and -s without [Options.RESTConfig]. cobra
-// panics if a persistent flag of the host has one of these for another name.
+// The commands take the short flags -f, -n, -o and -y, and -s without [Options.RESTConfig]. They give up
+// any that a persistent flag of the host has for another name, unless the host has set a global
+// normalization function, with which cobra panics at such a clash.
 package cli
 
 import (
@@ -16,13 +17,14 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/kubectl/pkg/util/templates"
@@ -35,7 +37,7 @@ import (
 type Options struct {
 	// RESTConfig, if set, takes the place of kubectl's connection flags. It is called when a command needs the cluster.
 	RESTConfig func() (*rest.Config, error)
-	// Logger gets progress, warnings and summaries. The default writes plain lines to ErrOut.
+	// Logger gets progress, warnings and summaries with fields, and each request at debug level. The default writes plain lines to ErrOut.
 	Logger logrus.FieldLogger
 	// In, Out and ErrOut default to those of the cobra command.
 	In          io.Reader
@@ -45,6 +47,8 @@ type Options struct {
 	// Program is what the examples in the help put before a command, such as "acme" or "acme shop".
 	// The default is the bundle's name.
 	Program string
+	// Executable, if set, names the command of [New] in place of the bundle. A shell completes by that name.
+	Executable string
 }
 
 // app is what all the commands of one installer share.
@@ -54,6 +58,7 @@ type app struct {
 	connection *genericclioptions.ConfigFlags
 	// name is the installation's, or "" for the bundle's.
 	name    string
+	scope   string
 	verbose bool
 }
 
@@ -63,22 +68,26 @@ func newApp(b *installer.Bundle, opts Options) *app {
 	if opts.RESTConfig != nil {
 		connection = &genericclioptions.ConfigFlags{Namespace: new("")}
 	}
-	opts.Program = cmp.Or(opts.Program, b.Name())
+	opts.Program = cmp.Or(opts.Program, opts.Executable, b.Name())
 	return &app{Options: opts, bundle: b, connection: connection}
 }
 
 func (a *app) groups() templates.CommandGroups {
 	return templates.CommandGroups{
 		{Message: "Change the installation:", Commands: []*cobra.Command{a.install(), a.rollback(), a.uninstall(), a.test()}},
-		{Message: "Look at the installation:", Commands: []*cobra.Command{a.diff(), a.status(), a.edits(), a.history()}},
+		{Message: "Look at the installation:", Commands: []*cobra.Command{a.diff(), a.status(), a.edits(), a.history(), a.report()}},
 		{Message: "Without a cluster:", Commands: []*cobra.Command{a.template(), a.values(), a.versions(), a.version(), a.images()}},
 	}
 }
 
-func (a *app) addSharedFlags(flags *pflag.FlagSet) {
+// addSharedFlags is for the topmost commands, which a host may mount.
+func (a *app) addSharedFlags(cmd *cobra.Command) {
+	terminal.YieldShorthands(cmd)
+	flags := cmd.PersistentFlags()
 	a.connection.AddFlags(flags)
 	flags.Lookup("namespace").Usage = "The namespace of the installation (default " + a.bundle.Namespace() + ")"
 	flags.StringVar(&a.name, "name", "", "The name of the installation (default "+a.bundle.Name()+")")
+	flags.StringVar(&a.scope, "scope", "", "Cover only one half of the installation: cluster or namespace")
 	flags.BoolVar(&a.verbose, "verbose", false, "Log every request to the API server")
 }
 
@@ -86,7 +95,7 @@ func (a *app) addSharedFlags(flags *pflag.FlagSet) {
 func New(b *installer.Bundle, opts Options) *cobra.Command {
 	a := newApp(b, opts)
 	root := &cobra.Command{
-		Use:   b.Name(),
+		Use:   cmp.Or(opts.Executable, b.Name()),
 		Short: "Install and upgrade " + b.Name() + " on Kubernetes",
 		Long:  strings.TrimSpace(b.Description() + "\n\nThis program installs and upgrades " + b.Name() + " on Kubernetes, and keeps the edits that you make to its objects."),
 		Example: a.examples(`
@@ -95,20 +104,24 @@ func New(b *installer.Bundle, opts Options) *cobra.Command {
 			APP install --upgrade`),
 		Version: b.DefaultVersion(),
 	}
-	a.addSharedFlags(root.PersistentFlags())
+	root.SetVersionTemplate(b.Name() + " version {{.Version}}\n")
+	a.addSharedFlags(root)
+	root.AddCommand(a.upgrade())
 	terminal.ActAsRoot(root, a.Program, a.groups())
+	a.addCompletions(root)
 	return root
 }
 
 // Commands returns the named commands, or all for no names, to be added to a command of the host.
 // It panics on a name that is not one of install, rollback, uninstall, test, diff, status, edits, history,
-// template, values, versions, version and images.
+// report, template, values, versions, version and images.
 func Commands(b *installer.Bundle, opts Options, names ...string) []*cobra.Command {
 	a := newApp(b, opts)
 	var all []*cobra.Command
 	for _, group := range a.groups() {
 		for _, cmd := range group.Commands {
-			a.addSharedFlags(cmd.PersistentFlags())
+			a.addSharedFlags(cmd)
+			a.addCompletions(cmd)
 			all = append(all, cmd)
 		}
 	}
@@ -133,7 +146,16 @@ func Main(fsys fs.FS) {
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		os.Exit(1)
 	}
-	os.Exit(Run(New(b, Options{})))
+	os.Exit(Run(New(b, Options{Executable: Executable()})))
+}
+
+// Executable is the name by which the program was started, for [Options.Executable]. It is "" if that is not one word.
+func Executable() string {
+	name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
+	if strings.ContainsFunc(name, unicode.IsSpace) {
+		return ""
+	}
+	return name
 }
 
 // Run executes a root command, prints its error and returns the exit status. Ctrl-C and SIGTERM

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
@@ -19,8 +20,14 @@ func asDiffError(err error) error {
 	return terminal.TroubleError{Err: err}
 }
 
+type diffFlags struct {
+	runFlags
+	planFile string
+	summary  bool
+}
+
 func (a *app) diff() *cobra.Command {
-	var flags runFlags
+	var flags diffFlags
 	cmd := &cobra.Command{
 		Use:   "diff",
 		Short: "Show what 'install --upgrade' would change",
@@ -33,7 +40,10 @@ func (a *app) diff() *cobra.Command {
 			APP diff
 
 			# What have I edited?
-			APP diff --reset-edits`),
+			APP diff --reset-edits
+
+			# Save the plan, to apply it after a review with 'install --plan'
+			APP diff --save-plan upgrade.plan -f values.yaml`),
 		Args: func(cmd *cobra.Command, args []string) error { return asDiffError(noArgs(cmd, args)) },
 	}
 	cmd.RunE = a.run(func(v *invocation) error {
@@ -43,9 +53,15 @@ func (a *app) diff() *cobra.Command {
 		return asDiffError(err)
 	})
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return terminal.TroubleError{Err: err} })
-	flags.addCommon(cmd.Flags())
-	flags.addTarget(cmd.Flags())
-	flags.addMerge(cmd.Flags())
+	terminal.Group(cmd, outputHeading, func(set *pflag.FlagSet) {
+		set.BoolVar(&flags.summary, "summary", false, "Print a line for each object that changes, in place of its diff")
+		set.StringVar(&flags.planFile, "save-plan", "", "Write the plan to this file, for 'install --plan'")
+	}, flags.addOutput)
+	flags.addDecisions(cmd)
+	terminal.Group(cmd, runHeading, flags.addWait, flags.addTimeout, flags.addRollback, flags.addReason, func(set *pflag.FlagSet) {
+		set.BoolVar(&flags.Upgrade, "upgrade", false, "")
+		_ = set.MarkHidden("upgrade") // it is implied, and taken so that install's flags can be given as they are
+	})
 	return cmd
 }
 
@@ -54,7 +70,9 @@ type diffReport struct {
 	*installer.Plan
 	Objects []objectDiff `json:"objects"`
 	Differs bool         `json:"differs"`
-	Error   string       `json:"error,omitempty"`
+	// PlanDigest is that of the plan that was saved.
+	PlanDigest string `json:"planDigest,omitempty"`
+	Error      string `json:"error,omitempty"`
 }
 
 type objectDiff struct {
@@ -62,18 +80,28 @@ type objectDiff struct {
 	Diff string `json:"diff,omitempty"`
 }
 
-func (v *invocation) printDiff(flags *runFlags) error {
+func (v *invocation) printDiff(flags *diffFlags) error {
 	out := diffReport{Objects: []objectDiff{}}
-	_, p, err := v.plan(flags, (*installer.Installation).Plan)
+	in, p, err := v.plan(&flags.runFlags, (*installer.Installation).Plan)
 	if err == nil {
 		out.Plan, err = p, p.Err()
 		for _, o := range p.Objects {
 			diff := o.Diff()
 			out.Objects, out.Differs = append(out.Objects, objectDiff{o, diff}), out.Differs || diff != ""
-			if flags.output != terminal.JSON {
+			switch {
+			case flags.output == terminal.JSON || diff == "":
+			case flags.summary:
+				v.printObject(o)
+			default:
 				v.PrintDiff(diff)
 			}
 		}
+		if flags.summary {
+			v.Log.Infof("In all: %s.", tally(p.Objects))
+		}
+	}
+	if err == nil && v.flags.Changed("save-plan") {
+		out.PlanDigest, err = v.savePlan(in, p, flags.planFile)
 	}
 	if out.Error = errorText(err); flags.output == terminal.JSON {
 		err = cmp.Or(err, v.PrintJSON(out))

@@ -8,12 +8,14 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func (a *app) edits() *cobra.Command {
 	var opts installer.StatusOptions
 	var revision int
+	var export bool
 	var output terminal.Format
 	cmd := &cobra.Command{
 		Use:   "edits",
@@ -26,13 +28,19 @@ func (a *app) edits() *cobra.Command {
 			APP edits
 
 			# What did revision 4 do away with?
-			APP edits --revision 4`),
+			APP edits --revision 4
+
+			# Carry the edits to another cluster, for 'install --patch'
+			APP edits --export --show-secrets > edits.yaml`),
 		Args: noArgs,
 	}
 	cmd.RunE = a.run(func(v *invocation) error {
 		in, err := v.connect()
 		if err != nil {
 			return err
+		}
+		if export {
+			return v.exportEdits(in, revision, opts, output)
 		}
 		if cmd.Flags().Changed("revision") {
 			discarded, err := in.Discarded(v.ctx, revision, opts)
@@ -55,10 +63,33 @@ func (a *app) edits() *cobra.Command {
 		edited := slices.DeleteFunc(status.Objects, func(o installer.ObjectStatus) bool { return len(o.Kept) == 0 })
 		return printAll(v, output, edited, ifEmpty)
 	})
+	cmd.Flags().BoolVar(&export, "export", false, "Print the edits, after the remembered patches, as a file for --patch")
 	cmd.Flags().IntVar(&revision, "revision", 0, "List the edits that this revision has discarded")
 	cmd.Flags().BoolVar(&opts.ShowSecrets, "show-secrets", false, "Show the values of Secrets")
 	output.Add(cmd.Flags(), terminal.Text, terminal.JSON)
 	return cmd
+}
+
+func (v *invocation) exportEdits(in *installer.Installation, revision int, opts installer.StatusOptions, output terminal.Format) (err error) {
+	var export *installer.Export
+	if v.flags.Changed("revision") {
+		export, err = in.ExportDiscarded(v.ctx, revision, opts)
+	} else {
+		export, err = in.ExportEdits(v.ctx, opts)
+	}
+	if err != nil {
+		return err
+	}
+	for _, id := range export.Withheld {
+		v.Log.Warnf("%s: its values are left out; pass --show-secrets to export them", id)
+	}
+	if output == terminal.JSON {
+		return v.PrintJSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": export.Patches})
+	}
+	if len(export.Patches) == 0 {
+		v.Log.Info("There are no edits to export.")
+	}
+	return v.Print(english.Printable(export.String()))
 }
 
 // printAll prints a list as JSON, or else each element as it describes itself.

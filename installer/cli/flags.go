@@ -1,55 +1,18 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/source/document"
-	"github.com/davit/davit/installer/internal/source/values"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
-
-// settingsFlags are the flags that say what to render.
-type settingsFlags struct {
-	values     values.Flags
-	patches    []string
-	registry   string
-	pullSecret string
-}
-
-func (f *settingsFlags) add(flags *pflag.FlagSet) {
-	f.values.Add(flags)
-	flags.StringArrayVar(&f.patches, "patch", nil, "A file of strategic merge patches to apply after rendering; remembered")
-	flags.StringVar(&f.registry, "registry", "", "A registry, perhaps with a project path, to take all images from; remembered")
-	flags.StringVar(&f.pullSecret, "image-pull-secret", "", "An existing Secret that the pods pull images with; remembered")
-}
-
-func (f *settingsFlags) read(v *invocation) (installer.Settings, error) {
-	given, err := f.values.Read(v.ReadFile)
-	if err != nil {
-		return installer.Settings{}, err
-	}
-	settings := installer.Settings{Values: given, Registry: f.registry, ImagePullSecret: f.pullSecret}
-	for _, name := range f.patches {
-		data, err := v.ReadFile(name)
-		if err != nil {
-			return settings, err
-		}
-		patches, err := document.ManifestsIn(name, data)
-		if err != nil {
-			return settings, err
-		}
-		for _, patch := range patches {
-			settings.Patches = append(settings.Patches, patch.Object)
-		}
-	}
-	return settings, nil
-}
 
 // runFlags are the flags of the commands that make a plan. Each command adds the groups that it has use for.
 type runFlags struct {
@@ -58,6 +21,7 @@ type runFlags struct {
 	onConflict []string
 	resetEdits []string
 	dryRun     bool
+	quiet      bool
 	yes        bool
 	output     terminal.Format
 }
@@ -65,39 +29,107 @@ type runFlags struct {
 // allEdits is the value of --reset-edits when it is given none.
 const allEdits = "all"
 
-func (f *runFlags) addCommon(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.NoHooks, "no-hooks", false, "Run no hooks")
-	flags.StringSliceVar(&f.SkipChecks, "skip-check", nil, "A check to leave out: "+strings.Join(installer.Checks(), ", "))
-	flags.BoolVar(&f.ShowSecrets, "show-secrets", false, "Show the values of Secrets")
-	f.output.Add(flags, terminal.Text, terminal.JSON)
+// The headings of the help.
+const (
+	whatToInstall = "What to install"
+	valuesHeading = "Values and patches"
+	editsHeading  = "Your edits"
+	runHeading    = "The run"
+	imagesHeading = "Images"
+	adoptHeading  = "Adoption"
+	outputHeading = "Output"
+)
+
+// addDecisions adds the flags that say what an install writes, which a saved plan has settled.
+func (f *runFlags) addDecisions(cmd *cobra.Command) {
+	terminal.Group(cmd, whatToInstall, f.addVersion)
+	terminal.Group(cmd, valuesHeading, f.settings.add, f.addResets)
+	terminal.Group(cmd, editsHeading, f.addMerge)
+	terminal.Group(cmd, runHeading, f.addWays, f.addRestart, f.addHistory)
+	terminal.Group(cmd, imagesHeading, f.settings.addRegistry, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&f.ResetRegistry, "reset-registry", false, "Forget the registry and the pull secret of earlier runs")
+	})
+	terminal.Group(cmd, adoptHeading, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&f.TakeOwnership, "take-ownership", false, "Adopt objects that kubectl, Helm or another tool has installed")
+		flags.StringVar(&f.FromVersion, "from-version", "", "With --take-ownership, the version that those objects are")
+	})
 }
 
-func (f *runFlags) addTarget(flags *pflag.FlagSet) {
-	f.settings.add(flags)
+func (f *runFlags) addVersion(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Version, "version", "", "The version to install, if not the default one")
-	flags.BoolVar(&f.ResetValues, "reset-values", false, "Forget the values and patches of earlier runs")
-	flags.BoolVar(&f.ResetRegistry, "reset-registry", false, "Forget the registry and the pull secret of earlier runs")
-	flags.StringArrayVar(&f.Regenerate, "regenerate", nil, "Make the generated values of an object, KIND/NAME, anew, and roll the pods that read them")
 	flags.BoolVar(&f.AllowDowngrade, "allow-downgrade", false, "Allow a version older than the installed one")
-	flags.BoolVar(&f.TakeOwnership, "take-ownership", false, "Adopt objects that kubectl, Helm or another tool has installed")
-	flags.StringVar(&f.FromVersion, "from-version", "", "With --take-ownership, the version that those objects are")
+}
+
+func (f *runFlags) addResets(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.ResetValues, "reset-values", false, "Forget the values and patches of earlier runs")
+	flags.StringArrayVar(&f.Regenerate, "regenerate", nil, "Make the generated values of an object, KIND/NAME, anew, and roll the pods that read them")
 }
 
 func (f *runFlags) addMerge(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.onConflict, "on-conflict", nil, "Settle conflicts: keep or overwrite, or for one object KIND/NAME=keep or KIND/NAME=overwrite")
 	flags.StringArrayVar(&f.resetEdits, "reset-edits", nil, "Discard your edits: all, or with --reset-edits=KIND/NAME those of one object")
-	flags.BoolVar(&f.RestartOnConfigChange, "restart-on-config-change", false, "Roll the pods that read a Secret or a ConfigMap which has changed")
 	flags.Lookup("reset-edits").NoOptDefVal = allEdits
 }
 
-func (f *runFlags) addApply(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.dryRun, "dry-run", false, "Run the checks and print what would happen, but write nothing")
+func (f *runFlags) addWays(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.NoHooks, "no-hooks", false, "Run no hooks")
+	flags.StringSliceVar(&f.SkipChecks, "skip-check", nil, "A check to leave out: "+strings.Join(installer.Checks(), ", "))
+}
+
+func (f *runFlags) addRestart(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.RestartOnConfigChange, "restart-on-config-change", false, "Roll the pods that read a Secret or a ConfigMap which has changed")
+}
+
+func (f *runFlags) addHistory(flags *pflag.FlagSet) {
+	flags.IntVar(&f.HistoryMax, "history-max", 0, "How many revisions to keep, in place of ten completed ones; remembered")
+}
+
+func (f *runFlags) addDryRun(flags *pflag.FlagSet) {
+	flags.VarPF(dryRunFlag{&f.dryRun}, "dry-run", "", "Run the checks, on the server too, and print what would happen, but write nothing").NoOptDefVal = "true"
+}
+
+// dryRunFlag is a boolean that also takes the words of kubectl and Helm.
+type dryRunFlag struct{ on *bool }
+
+func (f dryRunFlag) String() string   { return strconv.FormatBool(*f.on) }
+func (f dryRunFlag) Type() string     { return "bool" }
+func (f dryRunFlag) IsBoolFlag() bool { return true }
+
+func (f dryRunFlag) Set(text string) (err error) {
+	switch text {
+	case "server", "none":
+		*f.on = text == "server"
+	case "client":
+		err = errors.New("a dry run always asks the server; 'template' prints the manifests without one")
+	default:
+		*f.on, err = strconv.ParseBool(text)
+	}
+	return err
+}
+
+func (f *runFlags) addTimeout(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.Timeout, "timeout", installer.DefaultTimeout, "How long any one wait may take")
 }
 
 func (f *runFlags) addWait(flags *pflag.FlagSet) {
-	flags.IntVar(&f.HistoryMax, "history-max", 0, "How many revisions to keep, in place of ten completed ones; remembered")
 	flags.BoolVar(&f.Wait, "wait", false, "Wait until pods are ready and Jobs have finished")
+}
+
+func (f *runFlags) addRollback(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.RollbackOnFailure, "rollback-on-failure", false, "Wait, and restore the last completed revision if the run fails before a hook has run")
+}
+
+func (f *runFlags) addReason(flags *pflag.FlagSet) {
+	flags.StringVar(&f.Reason, "reason", "", "Why you make the change, for 'history'")
+}
+
+func (f *runFlags) addOutput(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.ShowSecrets, "show-secrets", false, "Show the values of Secrets")
+	f.output.Add(flags, terminal.Text, terminal.JSON)
+}
+
+func (f *runFlags) addQuiet(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.quiet, "quiet", false, "Print only what changes, and warnings")
 }
 
 func (f *runFlags) addYes(flags *pflag.FlagSet) {
@@ -117,6 +149,7 @@ func (f *runFlags) options(v *invocation) (opts installer.Options, err error) {
 	opts.ResetEdits = slices.Contains(f.resetEdits, allEdits)
 	opts.ResetEditsOf = slices.DeleteFunc(slices.Clone(f.resetEdits), func(ref string) bool { return ref == allEdits })
 	opts.ValuesFromFile = len(f.settings.values.Files) > 0
+	opts.RemoveLabels, opts.RemoveAnnotations = removals(f.settings.metadata.labels), removals(f.settings.metadata.annotations)
 	opts.Settings, err = f.settings.read(v)
 	return opts, err
 }
@@ -127,6 +160,8 @@ func noArgs(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) == 0:
 		return nil
+	case cmd.Flags().Changed("dry-run") && (args[0] == "server" || args[0] == "client"):
+		return fmt.Errorf("unexpected argument %q; --dry-run always asks the server, and needs no value", args[0])
 	case cmd.Flags().Changed("reset-edits"):
 		return fmt.Errorf("unexpected argument %q; to reset one object write --reset-edits=%s", args[0], args[0])
 	}

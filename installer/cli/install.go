@@ -2,18 +2,23 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/artifact/images"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func (a *app) install() *cobra.Command {
 	var flags runFlags
 	var push pushFlags
 	var pushImages bool
+	var saved savedPlanFlag
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install the application, or with --upgrade upgrade it",
@@ -34,6 +39,9 @@ func (a *app) install() *cobra.Command {
 			# Install with your own values in another namespace
 			APP install -n staging -f values.yaml --set replicas=3
 
+			# Apply a plan that 'diff --save-plan' has made
+			APP install --plan upgrade.plan --wait
+
 			# Install with no internet, from an installer that holds its images
 			APP install --registry harbor.example.com/platform --push-images`),
 		Args: noArgs,
@@ -41,7 +49,11 @@ func (a *app) install() *cobra.Command {
 			if push.from != "" && !pushImages {
 				return errors.New("--from names the archive for --push-images; pass that too")
 			}
-			return v.change(&flags, (*installer.Installation).Plan, func(p *installer.Plan) error {
+			makePlan, err := saved.planner(v)
+			if err != nil {
+				return err
+			}
+			return v.change(&flags, makePlan, func(p *installer.Plan) error {
 				if !pushImages {
 					return nil
 				}
@@ -49,15 +61,25 @@ func (a *app) install() *cobra.Command {
 			})
 		}),
 	}
-	set := cmd.Flags()
-	set.BoolVar(&flags.Upgrade, "upgrade", false, "Allow changes to what is installed")
-	set.BoolVar(&flags.RollbackOnFailure, "rollback-on-failure", false, "Wait, and restore the last completed revision if the run fails before a hook has run")
-	set.BoolVar(&pushImages, "push-images", false, "Push the version's images to the registry first")
-	flags.addCommon(set)
-	flags.addTarget(set)
-	flags.addMerge(set)
-	flags.addApply(set)
-	flags.addWait(set)
-	push.add(set)
+	terminal.Group(cmd, whatToInstall, func(set *pflag.FlagSet) {
+		set.BoolVar(&flags.Upgrade, "upgrade", false, "Allow changes to what is installed")
+		set.StringVar(&saved.file, "plan", "", "Apply exactly this plan of 'diff --save-plan', or nothing")
+	})
+	saved.settles(cmd, flags.addDecisions)
+	terminal.Group(cmd, runHeading, flags.addDryRun, flags.addWait, flags.addTimeout, flags.addRollback, flags.addReason)
+	terminal.Group(cmd, imagesHeading, func(set *pflag.FlagSet) {
+		set.BoolVar(&pushImages, "push-images", false, "Push the version's images to the registry first")
+	}, push.add)
+	terminal.Group(cmd, outputHeading, flags.addQuiet, flags.addOutput)
 	return cmd
+}
+
+// upgrade only answers those who know Helm.
+func (a *app) upgrade() *cobra.Command {
+	return &cobra.Command{
+		Use: "upgrade", Hidden: true, DisableFlagParsing: true, Example: a.examples("APP install --upgrade"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return fmt.Errorf("there is no command 'upgrade'; run: %s", strings.Join(append([]string{a.Program, "install", "--upgrade"}, args...), " "))
+		},
+	}
 }

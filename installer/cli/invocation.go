@@ -10,13 +10,17 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/code"
+	"github.com/sirupsen/logrus"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
@@ -24,8 +28,14 @@ import (
 type invocation struct {
 	*app
 	*terminal.Terminal
-	ctx  context.Context
-	args []string
+	ctx   context.Context
+	args  []string
+	flags *pflag.FlagSet
+	// defaults is the installation of a saved plan.
+	defaults installer.ConnectOptions
+	// quiet leaves out progress. cluster is the kubeconfig's context, if it has chosen the server.
+	quiet   bool
+	cluster string
 	// planning is set while the server's warnings are on their way into a plan's findings.
 	planning atomic.Bool
 }
@@ -36,43 +46,67 @@ func (a *app) run(work func(*invocation) error) func(*cobra.Command, []string) e
 		cmd.SilenceUsage = true
 		t := terminal.New(cmd.Context(), cmp.Or(a.In, cmd.InOrStdin()), cmp.Or(a.Out, cmd.OutOrStdout()), cmp.Or(a.ErrOut, cmd.ErrOrStderr()), a.Logger)
 		defer t.Close()
-		if err := work(&invocation{app: a, Terminal: t, ctx: cmd.Context(), args: args}); err != nil {
-			return english.Reworded(err, err.Error())
+		err := work(&invocation{app: a, Terminal: t, ctx: cmd.Context(), args: args, flags: cmd.Flags()})
+		if err == nil {
+			return nil
 		}
-		return nil
+		if _, isConnections := errors.AsType[kube.ConnectionError](err); isConnections && a.RESTConfig == nil {
+			return english.Reworded(err, err.Error()+", or choose another cluster or user with --kubeconfig or --context")
+		}
+		return english.Reworded(err, err.Error())
 	}
 }
 
-func (v *invocation) namespace() string { return cmp.Or(*v.connection.Namespace, v.bundle.Namespace()) }
+func (v *invocation) namespace() string {
+	return cmp.Or(*v.connection.Namespace, v.defaults.Namespace, v.bundle.Namespace())
+}
 
 func (v *invocation) connect() (*installer.Installation, error) {
 	config, err := v.restConfig()
 	if err != nil {
 		return nil, err
 	}
-	if v.verbose {
-		config = rest.CopyConfig(config)
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return requestLog{next, v.Log} })
+	opts := installer.ConnectOptions{
+		Name: cmp.Or(v.name, v.defaults.Name, v.bundle.Name()), Namespace: v.namespace(), Scope: cmp.Or(installer.Scope(v.scope), v.defaults.Scope), Events: v.tell,
 	}
-	return v.bundle.Connect(config, installer.ConnectOptions{Name: v.name, Namespace: v.namespace(), Events: v.tell})
+	v.Log = v.Log.With(logrus.Fields{"installation": opts.Name, "namespace": opts.Namespace})
+	if v.verbose || v.Logger != nil {
+		config = rest.CopyConfig(config)
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return requestLog{next, v.Log, v.verbose} })
+	}
+	return v.bundle.Connect(config, opts)
+}
+
+// about is the log for a finding or an event.
+func (v *invocation) about(c any, id installer.ID) terminal.Log {
+	fields := logrus.Fields{"code": fmt.Sprint(c)}
+	if id != (installer.ID{}) {
+		fields["object"] = object.ID(id).LongRef()
+	}
+	return v.Log.With(fields)
+}
+
+func (v *invocation) progress(log terminal.Log, message any) {
+	if !v.quiet {
+		log.Info(message)
+	}
 }
 
 // tell puts an event where its code says that it belongs.
 func (v *invocation) tell(e installer.Event) {
-	switch e.Code {
-	case code.ObjectDone: // a result, which the command prints in its own format
-	case code.Waiting, code.WaitingForLease:
+	isWait := e.Code == code.Waiting || e.Code == code.WaitingForLease
+	switch log := v.about(e.Code, e.Object); {
+	case e.Code == code.ObjectDone: // a result, which the command prints in its own format
+		log.With(logrus.Fields{"verb": string(e.Done.Verb)}).Debug(e)
+	case e.Code == code.ServerWarning && v.planning.Load():
+	case e.Code.IsWarning():
+		log.Warn(e)
+	case isWait && v.Logger == nil && !v.quiet:
 		v.Waiting(e.String())
-	case code.ServerWarning:
-		if !v.planning.Load() {
-			v.Log.Warn(e)
-		}
+	case isWait:
+		v.progress(log, e)
 	default:
-		if e.Code.IsWarning() {
-			v.Log.Warn(e)
-		} else {
-			v.Log.Info(e)
-		}
+		log.Info(e)
 	}
 }
 
@@ -88,7 +122,11 @@ func (v *invocation) restConfig() (*rest.Config, error) {
 	}
 	// With nothing configured the library falls back on localhost:8080, which is no one's intent.
 	raw, _ := loader.RawConfig()
-	chosen := raw.Contexts[cmp.Or(*v.connection.Context, raw.CurrentContext)] != nil || *v.connection.APIServer != "" || *v.connection.ClusterName != ""
+	current := cmp.Or(*v.connection.Context, raw.CurrentContext)
+	if *v.connection.APIServer == "" && *v.connection.ClusterName == "" {
+		v.cluster = current
+	}
+	chosen := raw.Contexts[current] != nil || *v.connection.APIServer != "" || *v.connection.ClusterName != ""
 	if err != nil || !chosen && config.Host == clientcmd.ClusterDefaults.Server {
 		return nil, errors.New("no cluster is configured: there is no kubeconfig with a current context; " + remedy)
 	}
@@ -99,6 +137,8 @@ func (v *invocation) restConfig() (*rest.Config, error) {
 type requestLog struct {
 	next http.RoundTripper
 	log  terminal.Log
+	// verbose raises the level from debug to info.
+	verbose bool
 }
 
 func (l requestLog) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -108,6 +148,12 @@ func (l requestLog) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err == nil {
 		outcome = resp.Status
 	}
-	l.log.Infof("%s %s: %s in %s", req.Method, req.URL.RequestURI(), outcome, time.Since(started).Round(time.Millisecond))
+	took := time.Since(started).Round(time.Millisecond)
+	log := l.log.With(logrus.Fields{"method": req.Method, "path": req.URL.Path, "status": outcome, "duration": took})
+	if line := fmt.Sprintf("%s %s: %s in %s", req.Method, req.URL.RequestURI(), outcome, took); l.verbose {
+		log.Info(line)
+	} else {
+		log.Debug(line)
+	}
 	return resp, err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
@@ -34,6 +35,9 @@ func (a *app) template() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if v.scope != "" {
+				return errors.New("'template' prints both halves; 'diff --scope' shows one")
+			}
 			if output == terminal.JSON {
 				return v.PrintJSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": release.Objects})
 			}
@@ -46,6 +50,7 @@ func (a *app) template() *cobra.Command {
 		}),
 	}
 	settings.add(cmd.Flags())
+	settings.addRegistry(cmd.Flags())
 	cmd.Flags().StringVar(&version, "version", "", "The version to render, if not the default one")
 	output.Add(cmd.Flags(), terminal.YAML, terminal.JSON)
 	return cmd

@@ -9,6 +9,7 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func (a *app) rollback() *cobra.Command {
@@ -44,10 +45,10 @@ func (a *app) rollback() *cobra.Command {
 			})
 		}),
 	}
-	flags.addCommon(cmd.Flags())
-	flags.addMerge(cmd.Flags())
-	flags.addApply(cmd.Flags())
-	flags.addWait(cmd.Flags())
-	flags.addYes(cmd.Flags())
+	cmd.ValidArgsFunction = completer(a.revisionWords).complete
+	terminal.Group(cmd, editsHeading, flags.addMerge)
+	terminal.Group(cmd, runHeading, flags.addDryRun, flags.addWait, flags.addTimeout, flags.addYes, flags.addReason,
+		flags.addWays, flags.addRestart, flags.addHistory, flags.settings.metadata.add)
+	terminal.Group(cmd, outputHeading, flags.addQuiet, flags.addOutput)
 	return cmd
 }

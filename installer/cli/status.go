@@ -4,18 +4,20 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/cluster/health"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func (a *app) status() *cobra.Command {
 	var opts installer.StatusOptions
+	var check bool
 	var output terminal.Format
 	cmd := &cobra.Command{
 		Use:   "status",
@@ -23,6 +25,9 @@ func (a *app) status() *cobra.Command {
 		Example: a.examples(`
 			# Is it healthy, and what has been edited?
 			APP status
+
+			# For a monitor: exit with 1 unless all is installed and healthy
+			APP status --check
 
 			# With the remembered values, for a script
 			APP status --show-secrets -o json`),
@@ -37,12 +42,17 @@ func (a *app) status() *cobra.Command {
 				return err
 			}
 			if output == terminal.JSON {
-				return v.PrintJSON(status)
+				err = v.PrintJSON(status)
+			} else {
+				v.printStatus(status)
 			}
-			v.printStatus(status)
-			return nil
+			if check {
+				return cmp.Or(err, status.Err())
+			}
+			return err
 		}),
 	}
+	cmd.Flags().BoolVar(&check, "check", false, "Exit with 1 unless the latest revision is complete and every object is healthy")
 	cmd.Flags().BoolVar(&opts.ShowSecrets, "show-secrets", false, "Show the values of Secrets, and the remembered values and patches")
 	output.Add(cmd.Flags(), terminal.Text, terminal.JSON)
 	return cmd
@@ -54,6 +64,7 @@ func (v *invocation) printStatus(s *installer.Status) {
 		rows = append(rows, []string{"Revision:", fmt.Sprintf("%d (%s, %s, %s)", r.Revision, r.Action, r.Version, r.Status)})
 	}
 	rows = append(rows, []string{"Registry:", s.Registry}, []string{"Pull secret:", s.ImagePullSecret})
+	rows = append(rows, []string{"Labels:", labels.Set(s.Labels).String()}, []string{"Annotations:", english.OneLine(labels.Set(s.Annotations).String())})
 	if len(s.Values) > 0 {
 		rows = append(rows, []string{"Values:", string(object.JSON(s.Values))})
 	}
@@ -68,50 +79,10 @@ func (v *invocation) printStatus(s *installer.Status) {
 		v.Println("")
 	}
 	for _, o := range s.Objects {
-		v.Println(o)
+		v.PrintOutcome(o, o.Health, healthColours[health.State(o.Health)])
 	}
 }
 
-func (a *app) history() *cobra.Command {
-	var output terminal.Format
-	cmd := &cobra.Command{
-		Use:   "history",
-		Short: "List the installation's revisions",
-		Example: a.examples(`
-			# Find a revision to roll back to
-			APP history`),
-		Args: noArgs,
-		RunE: a.run(func(v *invocation) error {
-			in, err := v.connect()
-			if err != nil {
-				return err
-			}
-			revisions, err := in.History(v.ctx)
-			switch {
-			case err != nil:
-				return err
-			case output == terminal.JSON:
-				return v.PrintJSON(revisions)
-			case len(revisions) == 0:
-				v.Log.Infof("%s is not installed in namespace %s.", cmp.Or(v.name, v.bundle.Name()), v.namespace())
-			default:
-				v.printHistory(revisions)
-			}
-			return nil
-		}),
-	}
-	output.Add(cmd.Flags(), terminal.Text, terminal.JSON)
-	return cmd
-}
-
-func (v *invocation) printHistory(revisions []installer.Revision) {
-	rows := [][]string{{"REVISION", "VERSION", "ACTION", "STATUS", "STARTED"}}
-	for _, r := range revisions {
-		action := string(r.Action)
-		if r.Restores != 0 {
-			action += fmt.Sprintf(" to %d", r.Restores)
-		}
-		rows = append(rows, []string{strconv.Itoa(r.Revision), r.Version, action, r.Status, r.Started.Format(time.RFC3339)})
-	}
-	v.PrintTable(rows)
+var healthColours = map[health.State]terminal.Colour{
+	health.Ready: terminal.Green, health.Progressing: terminal.Yellow, health.Failed: terminal.Red, health.Missing: terminal.Red,
 }

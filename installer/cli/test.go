@@ -24,7 +24,8 @@ func (a *app) test() *cobra.Command {
 			return v.change(&flags, (*installer.Installation).PlanTest, func(*installer.Plan) error { return nil })
 		}),
 	}
-	flags.addApply(cmd.Flags())
+	flags.addDryRun(cmd.Flags())
+	flags.addTimeout(cmd.Flags())
 	flags.output.Add(cmd.Flags(), terminal.Text, terminal.JSON)
 	return cmd
 }

@@ -5,9 +5,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func (a *app) uninstall() *cobra.Command {
@@ -39,10 +41,11 @@ func (a *app) uninstall() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().BoolVar(&flags.Purge, "purge", false, "Also delete claims, volumes, CRDs, custom resources, namespaces and the record")
-	cmd.Flags().BoolVar(&flags.RunDeleteHooks, "run-delete-hooks", false, "Run a chart's delete hooks, which may destroy data; --purge implies it")
-	flags.addCommon(cmd.Flags())
-	flags.addApply(cmd.Flags())
-	flags.addYes(cmd.Flags())
+	terminal.Group(cmd, "What to remove", func(set *pflag.FlagSet) {
+		set.BoolVar(&flags.Purge, "purge", false, "Also delete claims, volumes, CRDs, custom resources, namespaces and the record")
+		set.BoolVar(&flags.RunDeleteHooks, "run-delete-hooks", false, "Run a chart's delete hooks, which may destroy data; --purge implies it")
+	})
+	terminal.Group(cmd, runHeading, flags.addDryRun, flags.addTimeout, flags.addYes, flags.addReason, flags.addWays, flags.settings.metadata.add)
+	terminal.Group(cmd, outputHeading, flags.addQuiet, flags.addOutput)
 	return cmd
 }

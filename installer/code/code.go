@@ -31,6 +31,14 @@ const (
 	NamespaceNotMoved Finding = "namespace-not-moved"
 	// PlanOutdated: the plan had to be made anew, and would now do more harm than the one that was shown.
 	PlanOutdated Finding = "plan-outdated"
+	// PlanMismatch: the run would not write what its saved plan says.
+	PlanMismatch Finding = "plan-mismatch"
+	// OtherHalfFirst: a run of one scope has to follow a run of the other.
+	OtherHalfFirst Finding = "other-half-first"
+	// WaitsForOtherHalf: an object is left for a later run of the cluster scope.
+	WaitsForOtherHalf Finding = "waits-for-other-half"
+	// SettingsNotShared: the cluster scope does not take the settings that the namespace's record holds.
+	SettingsNotShared Finding = "settings-not-shared"
 	// KubeVersion: the version does not run on this Kubernetes.
 	KubeVersion Finding = "kube-version"
 	// Downgrade: the version is older than the one that the data is at.

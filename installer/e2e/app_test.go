@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -198,6 +199,9 @@ func (a *app) install(version int, flags ...string) outcome {
 	a.t.Helper()
 	command := fmt.Sprintf("install --upgrade --timeout 90s --version %d.0.0", version)
 	o := a.ok(command + " " + strings.Join(flags, " "))
+	if i := slices.IndexFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "--scope ") }); i >= 0 {
+		command += " " + flags[i]
+	}
 	a.run(command).allUpToDate().readOnly()
 	return o
 }

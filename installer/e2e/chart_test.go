@@ -32,11 +32,11 @@ func newChartApp(t *testing.T, charts ...chartFiles) *app {
 	return a
 }
 
-// chartFolder writes a version's chart where helm can read it.
-func (a *app) chartFolder(version int) string {
+// chartFolder writes the first version's chart where helm can read it.
+func (a *app) chartFolder() string {
 	dir := a.t.TempDir()
 	check(os.CopyFS(dir, a.files))
-	return filepath.Join(dir, "manifests", fmt.Sprintf("%d.0.0", version), "app")
+	return filepath.Join(dir, "manifests", "1.0.0", "app")
 }
 
 func (a *app) secretValue(name, key string) string {
@@ -197,7 +197,7 @@ func TestAHelmReleaseIsAdoptedWithItsValues(t *testing.T) {
 			t.Parallel()
 			needKubernetes(t, 25)
 			a := newChartApp(t, shop("web:1"), shop("web:2"))
-			a.helm(major, "install", "prod", a.chartFolder(1), "-n", "NS", "--create-namespace", "--set", "greeting=hi,replicas=2")
+			a.helm(major, "install", "prod", a.chartFolder(), "-n", "NS", "--create-namespace", "--set", "greeting=hi,replicas=2")
 			a.patch("Service/prod", "spec: {type: NodePort}")
 			generated, pods := a.secrets("prod"), a.get("Deployment/prod").Map("spec", "template")
 

@@ -51,7 +51,7 @@ stringData:
   hashed: {{ randAlphaNum 16 | sha1sum | quote }}`)
 	for _, version := range []string{"1.0.0", "2.0.0"} {
 		a := newChartApp(t, chart, chart)
-		a.helm(4, "install", "app", a.chartFolder(1), "-n", "NS", "--create-namespace", "--set", "users={bob,eve},level=info")
+		a.helm(4, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace", "--set", "users={bob,eve},level=info")
 		all := func() string {
 			return a.secretValue("s", "url") + a.secretValue("s", "conf") + a.secretValue("s", "lowered") + a.secretValue("s", "hashed")
 		}
@@ -76,7 +76,7 @@ func TestAdoptionKeepsRandomNamesAndHelmsHooks(t *testing.T) {
 			helmHook(secret("hooked", "k: v"), "pre-install,pre-upgrade", 0, ""))
 	}
 	a := newChartApp(t, version("one"), version("two"))
-	a.helm(4, "install", "app", a.chartFolder(1), "-n", "NS", "--create-namespace")
+	a.helm(4, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace")
 	a.ok("install --take-ownership --version 1.0.0").omits("created", "Warning")
 	a.install(2).omits("created", "kept", "deleted")
 	if jobs := a.list("Job"); len(jobs) != 1 {

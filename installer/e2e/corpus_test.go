@@ -38,7 +38,13 @@ func TestArgoCDUpgradesInTurn(t *testing.T) {
 	versions := []string{"2.0.5", "2.8.21", "2.14.21", "3.4.7", "3.5.1"}
 	argocd, _ := a.vendored("argocd", "argo-cd", versions...)
 	for i, version := range versions {
-		a.program(argocd, "install", "--upgrade", "-n", "NS", "--version", version).exits(0)
+		if version == "3.5.1" {
+			plan := filepath.Join(t.TempDir(), "upgrade.plan")
+			a.program(argocd, "diff", "-n", "NS", "--summary", "--save-plan", plan).exits(1)
+			a.program(argocd, "install", "--plan", plan).exits(0)
+		} else {
+			a.program(argocd, "install", "--upgrade", "-n", "NS", "--version", version).exits(0)
+		}
 		if i == 0 {
 			a.patch("Service/argocd-server", "spec: {type: LoadBalancer}")
 		}

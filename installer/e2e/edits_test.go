@@ -3,9 +3,12 @@ package e2e
 import (
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/model/merge/cases"
@@ -57,6 +60,27 @@ func runMergeCase(t *testing.T, c cases.Case, restored bool) {
 	a.has(name, c.Want)
 	if got := editPaths(result.Objects[len(result.Objects)-1].Kept); !slices.Equal(got, c.Kept) {
 		t.Errorf("kept %q, want %q", got, c.Kept)
+	}
+	var status installer.Status
+	a.ok("status -o json").decode(&status)
+	if got := editPaths(status.Objects[len(status.Objects)-1].Kept); !slices.Equal(got, c.Kept) {
+		t.Errorf("afterwards the edits are %q, want %q", got, c.Kept)
+	}
+	// What a platform injects is no edit, and nothing here injects it again.
+	if !restored && c.Edit != "" && !strings.HasPrefix(c.Name, "platform-") {
+		a.equalsFreshInstallWithItsEdits(newApp(t, grouped(docs(c.CRD, c.New))), name)
+	}
+}
+
+// equalsFreshInstallWithItsEdits installs the exported edits with a twin of the app, and compares one object.
+func (a *app) equalsFreshInstallWithItsEdits(twin *app, name string) {
+	a.t.Helper()
+	asTwin := regexp.MustCompile(`\b` + a.ns + `\b`)
+	exported := asTwin.ReplaceAllString(a.ok("edits --export --show-secrets").out, twin.ns)
+	twin.ok("install --patch " + tempFile(a.t, exported))
+	edited := must(object.Decode(asTwin.ReplaceAll(object.JSON(a.get(name)), []byte(twin.ns))))
+	if diff := gocmp.Diff(withoutIdentity(edited), withoutIdentity(twin.get(name))); diff != "" {
+		a.t.Errorf("with the patch\n%s(-edited +fresh):\n%s", exported, diff)
 	}
 }
 

@@ -5,11 +5,11 @@ import (
 	"flag"
 	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/crane"
 
+	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/testing/testcluster"
@@ -47,6 +47,26 @@ func TestRecordFormat1(t *testing.T) {
 	a.has("Deployment/web", "spec: {replicas: 3, selector: {matchLabels: {app: old}}}")
 }
 
+// TestRecordFormat2 upgrades the namespace half of an installation that has a label.
+func TestRecordFormat2(t *testing.T) {
+	t.Parallel()
+	a := fixtureApp(t, "2.0.0")
+	a.ns += "-2"
+	a.create(string(must(os.ReadFile("testdata/record-2.yaml"))))
+	password := a.get("ConfigMap/conf").Str("data", "password")
+	a.ok("history -n NS").says("1         1.0.0    install  complete", "a-fixture")
+	a.ok("install -n NS --upgrade --scope namespace").says("Deployment 'web' created")
+	a.has("ConfigMap/conf", `data: {password: `+password+`}`)
+	a.has("Deployment/web", "metadata: {labels: {team: a}}")
+}
+
+func TestPlanFormat1(t *testing.T) {
+	saved, err := installer.ParsePlan(must(os.ReadFile("testdata/plan-1.json")))
+	if err != nil || saved.Target().Scope != installer.NamespaceScope {
+		t.Errorf("got %v, %v", saved, err)
+	}
+}
+
 func TestImageArchiveFormat1(t *testing.T) {
 	t.Parallel()
 	mirror, _ := serveRegistry(t, nil)
@@ -65,10 +85,11 @@ func TestWriteFixtures(t *testing.T) {
 	}
 	check(os.MkdirAll("testdata/new", 0o755))
 	a := fixtureApp(t, "1.0.0", "2.0.0").on(ownCluster(t, testcluster.Options{}))
-	a.install(1, "--set size=20310405 --registry mirror.example.com --patch", tempFile(t, configMap("conf", `patched: "yes"`)))
-	a.patch("Deployment/web", "spec: {replicas: 3}")
-	a.intercept = cutAt(4, true, &atomic.Bool{})
-	a.run("install --upgrade").exits(1)
+	a.ns += "-2"
+	a.ok("install -n NS --version 1.0.0 --scope cluster")
+	a.ok("install -n NS --version 1.0.0 --scope namespace --label team=a --reason a-fixture")
+	a.ok("install -n NS --upgrade --scope cluster")
+	a.run("diff -n NS --scope namespace --set size=3 --save-plan testdata/new/plan.json").exits(1)
 	var text string
 	for _, o := range append(a.list("Secret"), a.list("ConfigMap")...) {
 		text += "---\n" + document.YAML(shape.Of(o, nil).Normalize(o).Get())

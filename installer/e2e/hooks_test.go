@@ -61,7 +61,7 @@ func TestHooksRunInHelmsOrder(t *testing.T) {
 		helmHook(job("after-b", "web:1", "", ""), "post-install", 0, ""), helmHook(job("after-a", "web:1", "", ""), "post-install", 0, "hook-failed"))
 	ours, helms := newChartApp(t, chart), newChartApp(t, chart)
 	ours.ok("install")
-	helms.helm(4, "install", "app", helms.chartFolder(1), "-n", "NS", "--create-namespace")
+	helms.helm(4, "install", "app", helms.chartFolder(), "-n", "NS", "--create-namespace")
 	want := helms.inOrderOfWriting("Job", "ConfigMap", "ServiceAccount")
 	if diff := gocmp.Diff(want, ours.inOrderOfWriting("Job", "ConfigMap", "ServiceAccount")); diff != "" || len(want) != 9 {
 		t.Errorf("-helm +ours:\n%s\n%q", diff, want)

@@ -10,6 +10,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"os/user"
 	"slices"
 
 	"github.com/davit/davit/installer/code"
@@ -28,10 +30,17 @@ type Target struct {
 	Bundle       *bundle.Bundle
 	Client       *kube.Client
 	Installation record.Installation
+	// Scope is "" for both halves.
+	Scope record.Scope
 }
 
-// Store is the installation's record.
-func (t Target) Store() *record.Store { return record.NewStore(t.Client, t.Installation) }
+// Store is the record of the scope.
+func (t Target) Store() *record.Store {
+	if t.Scope == record.ClusterScope {
+		return record.NewStore(t.Client, t.Installation.ClusterHalf())
+	}
+	return record.NewStore(t.Client, t.Installation)
+}
 
 // Plan makes a plan, and runs the checks on it. It writes nothing.
 func (t Target) Plan(ctx context.Context, req plan.Request) (*plan.Plan, error) {
@@ -104,7 +113,7 @@ func (t Target) begin(ctx context.Context, in *plan.Input) (source *render.Sourc
 		}
 	}
 	err = parallel.All(compile, func() (err error) {
-		in.Snapshot, err = observe.Installation(ctx, t.Client, t.Installation)
+		in.Snapshot, err = observe.Installation(ctx, t.Client, t.Installation, t.Scope)
 		in.Bundle, in.Now = t.Bundle.Name, t.Client.Now().UTC()
 		return err
 	})
@@ -123,12 +132,17 @@ func (t Target) checkBundle(h *record.History) error {
 
 // aim sets the run's goal, and returns the source as the run is to use it.
 func (t Target) aim(ctx context.Context, in *plan.Input, source *render.Source, model *record.Revision) (*render.Source, error) {
-	if source == nil || source.Chart == nil {
+	hasChart := source != nil && source.Chart != nil
+	if !hasChart {
 		in.Request.Settings.Integers = nil // only a chart tells them from floats
-		in.Goal = plan.NewGoal(in.Request, in.History, model)
+	}
+	in.Goal = plan.NewGoal(in.Request, in.History, model).ForScope(in.Request, in.Snapshot)
+	if approved := in.Request.Approval; approved != nil {
+		in.Now, in.Goal.Once = approved.Now, approved.Once
+	}
+	if !hasChart {
 		return source, nil
 	}
-	in.Goal = plan.NewGoal(in.Request, in.History, model)
 	return source.WithLookup(t.lookup(ctx, in.API)), t.aimAtChart(ctx, in, source, model)
 }
 
@@ -182,10 +196,10 @@ func (t Target) observe(ctx context.Context, in *plan.Input, source *render.Sour
 	if in.Objects, err = observe.Objects(ctx, t.Client, plan.Reads(*in)); err != nil {
 		return err
 	}
-	if in.Desired, err = refine(*in, source); err != nil || in.Goal.Imported == nil {
+	if in.Desired, err = refine(*in, source); err != nil || in.Goal.Imported == nil && in.Desired.Note == nil {
 		return err
 	}
-	// An object may have taken over the random name that Helm gave it.
+	// An object may have taken over the random name that Helm gave it, and the note is made last.
 	unread := slices.DeleteFunc(plan.Reads(*in), func(r plan.Read) bool { _, read := in.Objects[r.ID]; return read })
 	more, err := observe.Objects(ctx, t.Client, unread)
 	maps.Copy(in.Objects, more)
@@ -202,7 +216,7 @@ func (t Target) decide(ctx context.Context, in plan.Input) (*plan.Plan, error) {
 		if in.Answers, questions, err = answerFromBundle(t.Bundle, in, questions); err != nil {
 			return nil, err
 		}
-		if in.Answers, err = observe.Answer(ctx, t.Client, t.Installation, in.Answers, questions); err != nil {
+		if in.Answers, err = observe.Answer(ctx, t.Client, in.Installation, in.Answers, questions); err != nil {
 			return nil, err
 		}
 	}
@@ -217,6 +231,27 @@ func (t Target) check(ctx context.Context, p *plan.Plan, source *render.Source) 
 	if source != nil {
 		version = source.Version
 	}
-	found, err := check.Run(ctx, t.Client, p, version)
-	return p.WithFindings(found), err
+	var found []plan.Finding
+	var user string
+	err := parallel.All(func() (err error) {
+		found, err = check.Run(ctx, t.Client, p, version)
+		return err
+	}, func() error {
+		if p.Changes {
+			user = cmp.Or(t.Client.User(ctx, p.API), localUser())
+		}
+		return nil
+	})
+	checked := p.WithFindings(found)
+	checked.User = user
+	return checked, err
+}
+
+// localUser stands in for the user of a server that cannot say who that is.
+func localUser() string {
+	host, _ := os.Hostname()
+	if account, err := user.Current(); err == nil {
+		return account.Username + "@" + host
+	}
+	return host
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/render"
@@ -37,6 +38,9 @@ func (t Target) read(ctx context.Context, api *kube.API, q renderer.Query) (obje
 	}
 	if !resource.Namespaced {
 		q.Namespace = ""
+	}
+	if t.Scope == record.NamespaceScope && q.Namespace != t.Installation.Namespace {
+		return nil, nil
 	}
 	if q.Name != "" {
 		return t.Client.Get(ctx, resource.At(q.Namespace, q.Name))
@@ -85,7 +89,7 @@ func keepStanding(in plan.Input, source *render.Source, desired plan.Desired) pl
 	var dropped []object.Object
 	for _, r := range slices.Backward(in.History.Current()) {
 		for _, e := range r.Entries {
-			if id := e.Manifest.ID(); rendered[id] == nil && !e.Left {
+			if id := e.Manifest.ID(); rendered[id] == nil && !e.Left && id != in.Target().NoteID() {
 				rendered[id], dropped = e.Manifest, append(dropped, e.Manifest)
 			}
 		}

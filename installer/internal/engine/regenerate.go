@@ -33,14 +33,7 @@ func regenerate(in plan.Input, source *render.Source, before plan.Desired) (plan
 	if err != nil {
 		return before, err
 	}
-	// From now on the chart's lookups find the new values, as they will on the next run.
 	replacements := byID(made.Objects)
-	source = seeing(source, func(o object.Object) object.Object {
-		if replacement := replacements[o.ID()]; renewed[o.ID()] && replacement != nil {
-			return shape.Of(replacement, nil).Normalize(replacement)
-		}
-		return o
-	})
 	once = made.Once
 	for _, o := range before.Objects {
 		switch id, changed := o.ID(), !object.Equal(o, replacements[o.ID()]); {
@@ -50,6 +43,21 @@ func regenerate(in plan.Input, source *render.Source, before plan.Desired) (plan
 			return before, fmt.Errorf("--regenerate: %s holds no generated value", id)
 		}
 	}
+	after, err := renderRenewed(in, source, once, made, renewed)
+	after.HeldKeys = maps.Clone(before.HeldKeys)
+	maps.DeleteFunc(after.HeldKeys, func(id object.ID, _ []string) bool { return renewed[id] })
+	return after, err
+}
+
+// renderRenewed renders with lookups that find the new values, as they will on the next run.
+func renderRenewed(in plan.Input, source *render.Source, once object.Object, made plan.Desired, renewed map[object.ID]bool) (plan.Desired, error) {
+	replacements := byID(made.Objects)
+	source = seeing(source, func(o object.Object) object.Object {
+		if replacement := replacements[o.ID()]; renewed[o.ID()] && replacement != nil {
+			return shape.Of(replacement, nil).Normalize(replacement)
+		}
+		return o
+	})
 	after, err := renderDesired(in, source, once)
 	rendered := byID(after.Objects)
 	for _, o := range made.Objects {
@@ -57,10 +65,28 @@ func regenerate(in plan.Input, source *render.Source, before plan.Desired) (plan
 			after.Objects = append(after.Objects, o)
 		}
 	}
-	after.HeldKeys = maps.Clone(before.HeldKeys)
-	maps.DeleteFunc(after.HeldKeys, func(id object.ID, _ []string) bool { return renewed[id] })
 	after.Renewed = renewed
 	return after, err
+}
+
+// asApproved settles the generated values as a saved plan has.
+func asApproved(in plan.Input, source *render.Source) (desired plan.Desired, err error) {
+	approved := in.Request.Approval
+	if desired = in.Desired; len(approved.Renewed) > 0 {
+		renewed := map[object.ID]bool{}
+		for _, id := range approved.Renewed {
+			renewed[id] = true
+		}
+		if desired, err = renderAnew(in, source, approved.Once, renewed); err != nil {
+			return desired, err
+		}
+		desired, err = renderRenewed(in, source, approved.Once, desired, renewed)
+	}
+	desired.HeldKeys = map[object.ID][]string{}
+	for _, held := range approved.Held {
+		desired.HeldKeys[held.Object] = held.Keys
+	}
+	return desired, err
 }
 
 func namedObjects(refs []string, objects []object.Object) ([]object.Object, error) {

@@ -30,7 +30,7 @@ func renderRequest(in plan.Input, s settings.Settings, once object.Object) rende
 	for t, resources := range in.API.Kinds {
 		cluster.Namespaced[t] = resources[0].Namespaced
 	}
-	return render.Request{Name: in.Installation.Name, Namespace: in.Installation.Namespace, Settings: s, Moment: in.Goal.Moment, Once: once, Cluster: cluster}
+	return render.Request{Name: in.Target().Name, Namespace: in.Target().Namespace, Settings: s, Moment: in.Goal.Moment, Once: once, Cluster: cluster, Now: in.Now}
 }
 
 // desire is what the installation is to hold: the source's objects or, without one, those of the model revision.
@@ -40,7 +40,7 @@ func desire(in plan.Input, source *render.Source, model *record.Revision) (plan.
 		return plan.Desired{Once: in.Goal.Once}, nil
 	case source == nil:
 		desired := plan.FromRecord(model)
-		desired.Once = in.Goal.Once
+		desired.Objects, desired.Once = append(desired.Objects, in.ClusterObjects(model)...), in.Goal.Once
 		return desired, nil
 	}
 	return renderDesired(in, source, in.Goal.Once)
@@ -84,12 +84,12 @@ func refine(in plan.Input, source *render.Source) (plan.Desired, error) {
 	if in.Request.Command == plan.Install {
 		desired = compareValues(in, source, desired)
 	}
-	return keepStanding(in, source, desired), nil
+	return withNote(in, source, keepStanding(in, source, desired)), nil
 }
 
 func unmovedWarnings(in plan.Input, source *render.Source, desired plan.Desired) []plan.Finding {
 	own := source.Version.Bundle.Namespace
-	if own == in.Installation.Namespace {
+	if own == in.Target().Namespace {
 		return nil
 	}
 	var found []plan.Finding
@@ -107,6 +107,12 @@ func unmovedWarnings(in plan.Input, source *render.Source, desired plan.Desired)
 func settleGenerated(in plan.Input, source *render.Source) (desired plan.Desired, err error) {
 	if source == nil {
 		return in.Desired, nil
+	}
+	if in.Request.Approval != nil {
+		return asApproved(in, source)
+	}
+	if in, err = withValuesOfWholeRun(in, source); err != nil {
+		return desired, err
 	}
 	if desired, err = spareLiveValues(in, source); err != nil {
 		return desired, err

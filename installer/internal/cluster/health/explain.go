@@ -24,6 +24,8 @@ type Explanation struct {
 	Lines []string
 	// Remedy is what to do, or "" if it may only take more time.
 	Remedy string
+	// Hopeless is set if its pods are refused, or the newest one crashes or cannot start.
+	Hopeless bool
 }
 
 // Explainer finds out why objects are not ready.
@@ -53,7 +55,8 @@ func (e Explainer) Explain(ctx context.Context, o object.Object) Explanation {
 		lines = append(lines, e.explainPod(ctx, pod)...)
 	}
 	isRefused := o.Holds("ReplicaFailure") || len(pods) == 0 && len(events) > 0 && events[len(events)-1]["reason"] == "FailedCreate"
-	return Explanation{lines, remedyFor(o, pods, isRefused)}
+	keepsFailing := len(pods) > 0 && troubleOf(pods[0]).isAny(cannotStart, crashes) && !o.Traits().RunsToCompletion
+	return Explanation{Lines: lines, Remedy: remedyFor(o, pods, isRefused), Hopeless: o.Holds("ReplicaFailure") || keepsFailing}
 }
 
 // MaskFor is the mask for what some pods say.

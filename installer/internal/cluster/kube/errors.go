@@ -68,9 +68,14 @@ func timedOut(err error) bool {
 	return ok && e.Timeout() || errors.Is(err, context.Canceled)
 }
 
+// ConnectionError is a failure that another server or another login may not meet.
+type ConnectionError struct{ error }
+
+func (e ConnectionError) Unwrap() error { return e.error }
+
 // explain words the failures that are the connection's, not one request's.
 func (c *Client) explain(err error) error {
-	server := c.base.Scheme + "://" + c.base.Host
+	server := c.Server()
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		if err = e.Err; timedOut(err) {
 			err = errors.New("no answer in time")
@@ -78,11 +83,11 @@ func (c *Client) explain(err error) error {
 	}
 	switch Code(err) {
 	case 0:
-		return fmt.Errorf("cannot reach the API server at %s: %w; check the network and --kubeconfig or --context", server, err)
+		return ConnectionError{fmt.Errorf("cannot reach the API server at %s: %w; check the network", server, err)}
 	case http.StatusTooManyRequests:
 		return fmt.Errorf("the API server at %s stays too busy (%w); try later, or ask for a higher priority level", server, err)
 	case http.StatusUnauthorized:
-		return fmt.Errorf("the API server at %s refused the login (%w); renew your credentials, or choose others with --context", server, err)
+		return ConnectionError{fmt.Errorf("the API server at %s refused the login (%w); renew your credentials", server, err)}
 	}
 	return err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 )
 
 const (
@@ -36,6 +37,7 @@ type Lease struct {
 	client   *kube.Client
 	ref      kube.Ref
 	identity string
+	metadata settings.Metadata
 }
 
 // New addresses a lease.
@@ -43,6 +45,13 @@ func New(client *kube.Client, namespace, name string) *Lease {
 	host, _ := os.Hostname()
 	identity := fmt.Sprintf("%s pid %d (%.6s)", host, os.Getpid(), strings.ToLower(rand.Text()))
 	return &Lease{client: client, ref: kube.Leases.At(namespace, name), identity: identity}
+}
+
+// Labelled is a lease that is written with the operator's labels and annotations.
+func (l *Lease) Labelled(metadata settings.Metadata) *Lease {
+	labelled := *l
+	labelled.metadata = metadata
+	return &labelled
 }
 
 // holder is who has the lease now, or "". unchanged is how long it has been seen not to be renewed,
@@ -90,7 +99,7 @@ func (l *Lease) Sample() object.Object {
 		"renewTime": l.client.Now().UTC().Format(metav1.RFC3339Micro),
 	}}
 	sample["apiVersion"], sample["kind"] = l.ref.GVK.ToAPIVersionAndKind()
-	return sample.With("lease", "metadata", "labels", object.RecordLabel)
+	return l.metadata.AddTo(sample).With("lease", "metadata", "labels", object.RecordLabel)
 }
 
 // claim writes us into the lease as it was read, which is nil if there was none.

@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -76,9 +77,12 @@ func secretData(secret object.Object, key string) []byte {
 	return data
 }
 
+// ErrDamaged is matched by the error for a record that cannot be read as it stands.
+var ErrDamaged = errors.New("damaged")
+
 func (s *Store) damaged(name string, cause error) error {
-	return fmt.Errorf("the record in Secret '%s' of namespace %s is damaged (%w); restore that Secret from a backup, "+
-		"or delete it and name the installed version with --take-ownership --from-version", name, s.Namespace, cause)
+	return fmt.Errorf("the record in Secret '%s' of namespace %s is %w (%w); restore that Secret from a backup, "+
+		"or delete it and name the installed version with --take-ownership --from-version", name, s.Namespace, ErrDamaged, cause)
 }
 
 func (s *Store) parseBlob(secret object.Object) (blob, error) {
@@ -154,7 +158,7 @@ func (r *Revision) SecretsNeeded() int {
 // before, it is overwritten.
 func (s *Store) writeBlob(ctx context.Context, b blob, r role, content any) (blob, error) {
 	body := compress(content)
-	b.Format, b.Digest, b.inline, b.Parts = Format, digest(body), body, 0
+	b.Format, b.Digest, b.inline, b.Parts = cmp.Or(b.Format, 1), digest(body), body, 0
 	if len(body) > inlineLimit {
 		parts := slices.Collect(slices.Chunk(b.inline, partSize))
 		b.inline, b.Parts = nil, len(parts)

@@ -12,8 +12,17 @@ import (
 	"github.com/davit/davit/installer/internal/model/settings"
 )
 
-// Format is the format that this release writes, and the newest that it reads.
-const Format = 1
+// Format is the newest format that this release reads.
+const Format = 2
+
+// format is the oldest that can hold a revision, so that an older installer goes on working for as long as it can.
+// One that knows only format 1 would take the operator's labels away, and prune what another scope has installed.
+func (r *Revision) format() int {
+	if !r.Settings.HasMetadata() && r.Scope == "" {
+		return 1
+	}
+	return 2
+}
 
 // Action is what a revision set out to do.
 type Action string
@@ -56,6 +65,16 @@ type Summary struct {
 	Bundle string `json:"bundle,omitempty"`
 	// Found is set if the revision adopts a whole application, and holds the state that it found.
 	Found *FoundState `json:"found,omitempty"`
+	// User ran it last, for Reason. Error is why it has failed, without the values of Secrets.
+	User   string `json:"user,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	Error  string `json:"error,omitempty"`
+	// Plan is the digest of the saved plan that it applies, if any.
+	Plan string `json:"plan,omitempty"`
+	// Scope is "" unless the installation has ever been run in halves.
+	Scope Scope `json:"scope,omitempty"`
+	// Follows is, for the cluster half, the latest revision of the namespace's record when it ran.
+	Follows int `json:"follows,omitempty"`
 }
 
 // FoundState describes the revision before an adoption. It has no Secret of its own, because an installer
@@ -92,6 +111,8 @@ type DiscardedEdit struct {
 	Lines []string `json:"lines,omitempty"`
 	// Deleted is set if the edit went with its object.
 	Deleted bool `json:"deleted,omitempty"`
+	// Patch, beside the first of an object's edits, makes again all that it had before the revision.
+	Patch object.Object `json:"patch,omitempty"`
 }
 
 // Adoption lets a later run finish taking ownership.

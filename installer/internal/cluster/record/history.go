@@ -15,6 +15,9 @@ type History struct {
 	// Replacements are those that a run began and did not finish.
 	Replacements map[object.ID]*Replacement
 
+	// Note is nil unless the cluster half has left one.
+	Note *Note
+
 	fingerprint string
 }
 

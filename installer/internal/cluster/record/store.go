@@ -9,6 +9,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
@@ -36,11 +37,18 @@ func (in Installation) RevisionName(number int) string {
 type Store struct {
 	Installation
 	client *kube.Client
+	// metadata goes on each Secret that is written.
+	metadata settings.Metadata
 }
 
 // NewStore addresses an installation's record.
 func NewStore(client *kube.Client, in Installation) *Store {
 	return &Store{Installation: in, client: client}
+}
+
+// Labelled is a store that puts the operator's labels and annotations on what it writes.
+func (s *Store) Labelled(metadata settings.Metadata) *Store {
+	return &Store{Installation: s.Installation, client: s.client, metadata: metadata}
 }
 
 func (s *Store) list(ctx context.Context, roles string, metadataOnly bool) ([]object.Object, error) {
@@ -62,6 +70,10 @@ func (s *Store) Heads(ctx context.Context) (*History, error) {
 	}
 	h := &History{fingerprint: fingerprint(secrets), Replacements: map[object.ID]*Replacement{}}
 	for _, secret := range secrets {
+		if secret.Labels()[roleLabel] == string(roleNote) {
+			h.Note = parseNote(secret)
+			continue
+		}
 		b, err := s.parseBlob(secret)
 		switch {
 		case err != nil:

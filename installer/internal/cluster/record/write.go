@@ -36,7 +36,9 @@ func (s *Store) Save(ctx context.Context, r Revision) (Revision, error) {
 
 // Amend is Save for a revision whose content has changed too.
 func (s *Store) Amend(ctx context.Context, r Revision) (Revision, error) {
-	written, err := s.writeBlob(ctx, s.blobOf(r), roleRevision, r.Content)
+	b := s.blobOf(r)
+	b.Format = r.format()
+	written, err := s.writeBlob(ctx, b, roleRevision, r.Content)
 	if err == nil {
 		r.stored = written
 	}
@@ -101,7 +103,7 @@ func (s *Store) send(ctx context.Context, b blob, secret object.Object) (object.
 	if b.uid == "" {
 		return s.client.Create(ctx, ref, secret, kube.WriteOptions{})
 	}
-	patch := object.Object{"data": secret["data"]}.With(b.resourceVersion, "metadata", "resourceVersion")
+	patch := s.metadata.AddTo(object.Object{"data": secret["data"]}).With(b.resourceVersion, "metadata", "resourceVersion")
 	return s.client.Patch(ctx, ref, types.MergePatchType, patch, kube.WriteOptions{})
 }
 
@@ -141,7 +143,11 @@ func (s *Store) remove(ctx context.Context, b blob) error {
 }
 
 func (s *Store) emptySecret(name string, r role) object.Object {
+	return s.metadata.AddTo(s.bareSecret(name, r))
+}
+
+func (in Installation) bareSecret(name string, r role) object.Object {
 	return object.Object{"apiVersion": "v1", "kind": "Secret", "type": secretType}.With(object.Object{
-		"name": name, "namespace": s.Namespace, "labels": map[string]any{bundleLabel: s.Name, roleLabel: string(r)},
+		"name": name, "namespace": in.Namespace, "labels": map[string]any{bundleLabel: in.Name, roleLabel: string(r)},
 	}, "metadata")
 }

@@ -90,7 +90,8 @@ type run struct {
 }
 
 func newRun(client *kube.Client, p *plan.Plan, opts Options, held *heldLease, exempted *exemptions) *run {
-	r := &run{Options: opts, client: client, store: record.NewStore(client, p.Installation), plan: p, lease: held, exempted: exempted}
+	r := &run{Options: opts, client: client, plan: p, lease: held, exempted: exempted}
+	r.store = record.NewStore(client, p.Installation).Labelled(p.Goal.Settings.Metadata)
 	r.tasks = make([]task, len(p.Steps))
 	for i := range p.Steps {
 		r.tasks[i] = task{planned: &p.Steps[i], step: p.Steps[i], outcome: p.Steps[i].Decision}
@@ -219,7 +220,7 @@ func (r *run) fail(ctx context.Context, err error) error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
 		// If this fails too the revision stays pending, which means the same.
-		_ = r.conclude(r.declareFor(ctx, plan.OpenRevision), record.Failed)
+		_ = r.conclude(r.declareFor(ctx, plan.OpenRevision), record.Failed, r.causeToRecord(err))
 	}
 	return &Failure{Err: err, HooksRan: r.hooksRan.Load()}
 }

@@ -34,7 +34,7 @@ func (r *run) takeLease(ctx context.Context) error {
 	waitCtx, cancel := context.WithTimeoutCause(ctx, r.Timeout, timedOut(r.Timeout, "the lease"))
 	defer cancel()
 	waited := false
-	hold, err := lease.New(r.client, r.store.Namespace, r.store.LeaseName()).Acquire(waitCtx, func(holder string) {
+	hold, err := lease.New(r.client, r.store.Namespace, r.store.LeaseName()).Labelled(r.plan.Goal.Settings.Metadata).Acquire(waitCtx, func(holder string) {
 		waited = true
 		r.Report(Event{Code: code.WaitingForLease, Detail: holder})
 	}, r.lease.lost)
@@ -44,7 +44,8 @@ func (r *run) takeLease(ctx context.Context) error {
 	r.lease.hold = hold
 
 	// A purge has counted objects that no precondition covers, and has perhaps waited long for its answer.
-	if waited || r.plan.Request.Purge {
+	// A saved plan is compared once more while no other run can write.
+	if waited || r.plan.Request.Purge || r.plan.Request.Approval != nil {
 		return errOutdated
 	}
 	moved, err := r.store.Moved(ctx, r.plan.History)

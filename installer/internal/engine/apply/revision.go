@@ -1,8 +1,11 @@
 package apply
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,6 +32,7 @@ func (r *run) openRevision(ctx context.Context) (err error) {
 	if !r.plan.Resumes {
 		revision.Started = r.now()
 	}
+	revision.User, revision.Reason = r.plan.User, cmp.Or(r.plan.Request.Reason, revision.Reason)
 	if !r.plan.Resumes || r.plan.Amends {
 		revision, err = r.store.Amend(ctx, revision)
 		if r.plan.Request.Purge && kube.ExceedsQuota(err) {
@@ -49,7 +53,7 @@ func (r *run) closeRevision(ctx context.Context) error {
 	if err := r.trackSparedObjects(ctx); err != nil {
 		return err
 	}
-	if err := r.conclude(ctx, record.Complete); err != nil {
+	if err := r.conclude(ctx, record.Complete, ""); err != nil {
 		return err
 	}
 	r.revision.open = false
@@ -80,8 +84,20 @@ func (r *run) trackSparedObjects(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *run) conclude(ctx context.Context, status record.Status) error {
-	return r.updateRevision(ctx, func(s *record.Summary) { s.Status, s.Finished = status, r.now() })
+func (r *run) conclude(ctx context.Context, status record.Status, cause string) error {
+	return r.updateRevision(ctx, func(s *record.Summary) { s.Status, s.Finished, s.Error = status, r.now(), cause })
+}
+
+// maxCause bounds the characters of an error in the record.
+const maxCause = 2000
+
+// causeToRecord is an error as 'history' may show it to anyone.
+func (r *run) causeToRecord(err error) string {
+	text := r.plan.MessageMask().Hide(err.Error())
+	if r.ShowSecrets {
+		text, _, _ = strings.Cut(text, "\n") // the logs that follow were not masked
+	}
+	return fmt.Sprintf("%.*s", maxCause, text)
 }
 
 func (r *run) updateRevision(ctx context.Context, change func(*record.Summary)) error {
@@ -100,6 +116,11 @@ func (r *run) updateRevision(ctx context.Context, change func(*record.Summary)) 
 }
 
 func (r *run) eraseRecord(ctx context.Context) error {
+	if r.plan.ErasesPartner() {
+		if err := record.NewStore(r.client, r.plan.Partner.Installation).Erase(ctx, r.plan.Partner.History, nil); err != nil {
+			return err
+		}
+	}
 	var own *record.Revision
 	if r.revision.open {
 		own, r.revision.open = &r.revision.stored, false

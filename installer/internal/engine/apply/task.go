@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -78,6 +79,9 @@ func (r *run) decideAgain(ctx context.Context, t *task) error {
 	}
 	if err := again.Exceeds(t.planned); err != nil {
 		return err
+	}
+	if departure := r.plan.Departure(&again); departure != "" && again.Writes() {
+		return fmt.Errorf("it %s; make a new plan", departure)
 	}
 	for _, f := range again.Findings {
 		if !slices.Contains(t.step.Findings, f) {

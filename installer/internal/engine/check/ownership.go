@@ -24,6 +24,8 @@ func (c checker) ownership(context.Context) ([]plan.Finding, error) {
 		if owner := s.Live.Mark().Install; c.looksRestored(s.ID, record.Named(owner)) {
 			f.Code, f.Cause = code.RecordDisagrees, "bears the mark of installation "+owner+", as a copy that was restored from that namespace does"
 			f.Remedy = "if it is one, run 'install --upgrade --take-ownership'"
+		} else if owner == c.Target().ClusterHalf().String() {
+			f.Cause, f.Remedy = "belongs to the cluster half, whose note is gone", "run 'install --upgrade --scope cluster', which writes it again"
 		} else if owner != "" {
 			f.Cause = "belongs to installation " + owner
 			f.Remedy = "uninstall that one and pass --take-ownership, or leave the object out with a --patch that deletes it"

@@ -55,7 +55,7 @@ func (c checker) plannedLevel(s *plan.Step) *psa.LevelVersion {
 	}
 	open := psa.LevelVersion{Level: psa.LevelPrivileged, Version: psa.LatestVersion()}
 	planned, _ := psa.PolicyToEvaluate(namespace.Result.Merged.Labels(), psa.Policy{Enforce: open, Audit: open, Warn: open})
-	if planned.Enforce.Version.Latest() {
+	if planned.Enforce.Latest() {
 		planned.Enforce.Version = psa.MajorMinorVersion(1, server)
 	}
 	return &planned.Enforce

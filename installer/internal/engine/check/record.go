@@ -25,7 +25,7 @@ func (c checker) tryLease(ctx context.Context) ([]plan.Finding, error) {
 	if !c.does(plan.TakeLease) {
 		return nil, nil
 	}
-	sample := lease.New(c.client, c.Installation.Namespace, c.Installation.LeaseName()).Sample()
+	sample := lease.New(c.client, c.Installation.Namespace, c.Installation.LeaseName()).Labelled(c.Goal.Settings.Metadata).Sample()
 	return c.ownRefusal(sample, "the lock of this run", c.tryCreation(ctx, kube.Leases, sample))
 }
 
@@ -33,7 +33,7 @@ func (c checker) tryRecord(ctx context.Context) ([]plan.Finding, error) {
 	if !c.does(plan.OpenRevision) || c.Resumes {
 		return nil, nil
 	}
-	sample := record.NewStore(c.client, c.Installation).Sample(c.Revision)
+	sample := record.NewStore(c.client, c.Installation).Labelled(c.Goal.Settings.Metadata).Sample(c.Revision)
 	refusal := c.tryCreation(ctx, kube.Secrets, sample)
 	if findsRoom := len(c.Expendable) > 0 || c.Request.Purge; findsRoom && kube.ExceedsQuota(refusal) {
 		return nil, nil
@@ -52,14 +52,14 @@ func (c checker) ownRefusal(sample object.Object, what string, refusal error) ([
 	f := causeOf(refusal)
 	f.Object, f.Cause = sample.ID(), what+" is refused: "+f.Cause
 	if f.Remedy == "" {
-		f.Remedy = "ask the cluster's administrators to exempt the objects whose names begin with " + c.Installation.LeaseName()
+		f.Remedy = "if it lacks a label or an annotation, pass --label or --annotation; else ask the cluster's administrators to exempt the objects whose names begin with " + c.Installation.LeaseName()
 	}
 	return []plan.Finding{f}, nil
 }
 
 // elsewhere warns of an upgrade that is about to install a second copy, as when -n was forgotten.
 func (c checker) elsewhere(ctx context.Context) ([]plan.Finding, error) {
-	if c.Request.Command != plan.Install || !c.Request.Upgrade || c.History.Latest() != nil || c.Goal.Adopts {
+	if c.Request.Command != plan.Install || !c.Request.Upgrade || c.History.Latest() != nil || c.Goal.Adopts || c.Scope != "" {
 		return nil, nil
 	}
 	const most = 10
@@ -77,6 +77,6 @@ func (c checker) elsewhere(ctx context.Context) ([]plan.Finding, error) {
 	}
 	f := plan.Warning(code.InstalledElsewhere, object.ID{}, "%s is installed in namespace %s, and this run installs a second copy in %s",
 		c.Installation.Name, strings.Join(namespaces, ", "), c.Installation.Namespace)
-	f.Remedy = "to upgrade that one, pass -n " + namespaces[0]
+	f.Remedy = "to upgrade that one, pass --namespace " + namespaces[0]
 	return []plan.Finding{f}, nil
 }

@@ -23,7 +23,7 @@ func (c checker) refused(s *plan.Step, refusal error) plan.Finding {
 	f := causeOf(refusal)
 	switch f.Object = s.ID; {
 	case s.Implicit:
-		f.Remedy = "create it yourself, or choose another with -n"
+		f.Remedy = "create it yourself, or choose another with --namespace"
 	case f.Remedy == "":
 		f.Remedy = c.remedy(s, refusal)
 	}

@@ -139,8 +139,9 @@ func (d *decider) adoptedOrigin(s *Step) origin {
 // warnOfLeftovers names the objects of the old installation that nothing will look after.
 func (p *Plan) warnOfLeftovers() {
 	for _, id := range p.sources.Objects() {
-		id.Namespace = cmp.Or(id.Namespace, p.Installation.Namespace)
-		if !p.tracked[id] && !p.tracked[object.NewID(id.Type(), "", id.Name)] {
+		id.Namespace = cmp.Or(id.Namespace, p.Target().Namespace)
+		isKnown := func(id object.ID) bool { return p.tracked[id] || slices.Contains(p.otherHalf, id) }
+		if !isKnown(id) && !isKnown(object.NewID(id.Type(), "", id.Name)) {
 			p.Findings = append(p.Findings, Warning(code.NotAdopted, id,
 				"was part of the old installation and is not in this version, so it is neither adopted nor deleted; delete it if it is not needed"))
 		}

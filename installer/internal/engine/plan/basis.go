@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/adopt"
@@ -14,6 +15,10 @@ type basis struct {
 	Input
 	// entries holds what each of the current revisions lists, by revision.
 	entries map[int]map[object.ID]*record.Entry
+	// partnersEntries is the same for the other half's record.
+	partnersEntries map[int]map[object.ID]*record.Entry
+	// otherHalf lists the bundle's objects that the scope leaves out.
+	otherHalf []object.ID
 	// tracked holds the objects that the bundle holds or the record lists.
 	tracked map[object.ID]bool
 	// wanted holds those that the bundle holds.
@@ -29,12 +34,21 @@ func newBasis(in Input) basis {
 		Input: in, entries: map[int]map[object.ID]*record.Entry{}, tracked: map[object.ID]bool{}, wanted: map[object.ID]bool{},
 		definitions: definitionsAmong(in.Desired.Objects),
 	}
-	for _, o := range in.Desired.Objects {
+	b.narrowToScope()
+	for _, o := range b.Desired.Objects {
 		b.tracked[o.ID()], b.wanted[o.ID()] = true, true
 	}
 	for _, r := range in.History.Current() {
 		b.entries[r.Number] = r.ByID()
 		for id := range b.entries[r.Number] {
+			b.tracked[id] = true
+		}
+	}
+	b.partnersEntries = map[int]map[object.ID]*record.Entry{}
+	for _, r := range b.partnersRevisions() {
+		b.partnersEntries[r.Number] = r.ByID()
+		maps.DeleteFunc(b.partnersEntries[r.Number], func(id object.ID, _ *record.Entry) bool { return !b.sharesWithPartner(id) })
+		for id := range b.partnersEntries[r.Number] {
 			b.tracked[id] = true
 		}
 	}
@@ -50,14 +64,20 @@ func (b *basis) subjects() []Subject {
 		listed[manifest.ID()] = true
 	}
 	bundleHoldsHome := listed[b.homeID()]
-	for _, r := range slices.Backward(b.History.Current()) {
+	addDropped := func(r *record.Revision, counts func(object.ID) bool) {
 		for _, e := range r.Entries {
-			if id := e.Manifest.ID(); !listed[id] {
+			if id := e.Manifest.ID(); !listed[id] && counts(id) {
 				dropped := Subject{ID: id, Journal: b.History.Replacements[id]}
 				dropped.Resource, dropped.Served = b.API.Nearest(e.Manifest.GVK())
 				all, listed[id] = append(all, dropped), true
 			}
 		}
+	}
+	for _, r := range slices.Backward(b.History.Current()) {
+		addDropped(r, b.Covers)
+	}
+	for _, r := range b.partnersRevisions() {
+		addDropped(r, b.sharesWithPartner)
 	}
 	if !bundleHoldsHome {
 		all = append(all, b.implicitHome())
@@ -78,6 +98,9 @@ func (b *basis) ours(live object.Object) bool { return live.Mark().Install == b.
 
 // entryOf is what an object came from: the last completed revision, unless its mark names a later one.
 func (b *basis) entryOf(id object.ID, live object.Object) *record.Entry {
+	if e := b.partnersEntry(id, live); e != nil && b.byPartner(live) {
+		return e
+	}
 	if e := b.entries[live.Mark().Revision][id]; e != nil && b.ours(live) {
 		return e
 	}
@@ -86,7 +109,7 @@ func (b *basis) entryOf(id object.ID, live object.Object) *record.Entry {
 			return e
 		}
 	}
-	return nil
+	return b.partnersEntry(id, nil)
 }
 
 // serverMinor is the 34 of Kubernetes 1.34.

@@ -133,6 +133,11 @@ func (d *decider) spareIfInUse(s *Step) {
 	if !s.ID.Traits().HoldsKeys || d.Request.Command == Uninstall {
 		return
 	}
+	if approval := d.Request.Approval; approval != nil && slices.Contains(approval.Spared, s.ID) {
+		s.InUse = true
+		s.leaveForPods()
+		return
+	}
 	// A rerun writes nothing, so it leaves even this to the next run that has other work.
 	if s.Recorded.InUse && !d.changesAnyway {
 		s.Verb, s.InUse, s.Quiet, s.Losses, s.Findings = LeftInPlace, true, true, nil, nil

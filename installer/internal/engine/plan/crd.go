@@ -141,7 +141,7 @@ func (d *decider) versionNoLongerServed(s *Step) bool {
 	}
 	definition := &Step{Subject: Subject{ID: manifest.ID(), Manifest: manifest}, Observed: d.Objects[manifest.ID()]}
 	definition.Recorded = d.entryOf(definition.ID, definition.Live)
-	definition.Shared = definition.Live.Mark().Install != "" && !d.ours(definition.Live)
+	definition.Shared = definition.Live.Mark().Install != "" && !d.belongsToUs(definition.Live)
 	return !crd.Serves(definition.Live, s.Manifest.GVK().Version) && d.isAhead(definition)
 }
 
@@ -149,7 +149,7 @@ func (d *decider) versionNoLongerServed(s *Step) bool {
 // version has no conversion webhook, the running one is the last that can convert them, so they go early.
 func (w *scheduler) scheduleMigration(i int) {
 	s := &w.Steps[i]
-	if len(s.Retiring) == 0 {
+	if len(s.Retiring) == 0 || w.awaitsNamespaceHalf() {
 		return
 	}
 	if crd.Converts(s.Live) && !crd.Converts(s.Result.Merged) {
@@ -163,7 +163,7 @@ func (d *decider) purgeDefinition(s *Step) {
 	for _, neighbour := range d.neighbours() {
 		other, known := d.otherRecord(neighbour)
 		switch {
-		case !known:
+		case !known || d.Partner != nil && neighbour == d.Partner.Installation:
 		case other.History == nil:
 			s.Verb = LeftInPlace
 			s.warn(code.UsedByOthers, "may be in use by installation %s, whose record cannot be read (%s); delete it yourself if it is not", neighbour, other.Problem)

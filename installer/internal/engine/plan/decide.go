@@ -30,7 +30,7 @@ func Decide(in Input) (*Plan, []Question, error) {
 	p.arrangeSteps()
 	p.Expendable = p.expendable()
 	p.Waves = p.schedule()
-	p.Findings = slices.Concat(p.inputFindings(), p.Findings, p.stepFindings(), p.Request.ambiguousNames(p.Steps), p.requireUpgrade())
+	p.Findings = slices.Concat(p.inputFindings(), p.Findings, p.stepFindings(), p.Request.ambiguousNames(p.Steps), p.requireUpgrade(), p.approvalFindings())
 	return p, nil, nil
 }
 

@@ -43,9 +43,12 @@ func NewGoal(req Request, h *record.History, model *record.Revision) Goal {
 	if installed := h.Installed(); installed != nil {
 		goal.Action, goal.From = record.Upgrade, installed.Version
 	}
+	// A policy that asks for a label does so for an earlier revision's objects too.
+	metadata := goal.Settings.Updated(req.Settings.Metadata, req.Unset)
 	if model != nil {
 		goal.Version, goal.Settings, goal.Moment, goal.KeepsMoment = model.Version, model.Settings, model.Moment, true
 	}
+	goal.Settings.Metadata = metadata
 	switch req.Command {
 	case Install:
 		goal.Version, goal.Settings = req.Version, req.overlay(goal.Settings)
@@ -89,5 +92,6 @@ func (r Request) overlay(s settings.Settings) settings.Settings {
 	s.Integers = values.OverlayIntegers(s.Values, r.Settings.Values, s.Integers, r.Settings.Integers)
 	s.Patches = append(slices.DeleteFunc(slices.Clone(s.Patches), r.gives), r.Settings.Patches...)
 	s.Registry, s.PullSecret = cmp.Or(r.Settings.Registry, s.Registry), cmp.Or(r.Settings.PullSecret, s.PullSecret)
+	s.Metadata = s.Updated(r.Settings.Metadata, r.Unset)
 	return s
 }

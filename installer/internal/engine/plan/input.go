@@ -23,7 +23,9 @@ type Desired struct {
 	// FromRecord is set if the objects are those of a stored revision, and were not rendered.
 	FromRecord bool
 	// Once is the goal's, with the values that this run has generated.
-	Once   object.Object
+	Once object.Object
+	// Note is, in the cluster scope, the Secret that the namespace half reads.
+	Note   object.Object
 	Notes  string
 	Images []imageref.Ref
 	// Provides are the kinds that the application registers when it runs.
@@ -54,7 +56,12 @@ type Desired struct {
 
 // Snapshot is what was observed of the cluster.
 type Snapshot struct {
+	// Installation is where the run's record is, and what its marks name. See [Snapshot.Target].
 	Installation record.Installation
+	// Scope is "" for a run of both halves.
+	Scope record.Scope
+	// Partner is the installation's other record. It is nil in the namespace scope, and if there is only one.
+	Partner *Partner
 	// Bundle is the name of the bundle, which an installation need not bear.
 	Bundle  string
 	Now     time.Time

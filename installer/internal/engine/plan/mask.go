@@ -14,10 +14,13 @@ func (p *Plan) Mask() object.Mask {
 }
 
 // MessageMask is Mask for our own messages, in which the names of the objects have to stay.
-func (p *Plan) MessageMask() object.Mask {
-	names := []string{p.Installation.String(), p.Goal.Version, p.Goal.From, "true false"}
+func (p *Plan) MessageMask() object.Mask { return p.Mask().Sparing(p.Names()) }
+
+// Names lists the words that a mask has to spare.
+func (p *Plan) Names() []string {
+	names := []string{p.Target().String(), p.Goal.Version, p.Goal.From, "true false"}
 	for i := range p.Steps {
 		names = append(names, p.Steps[i].ID.LongRef())
 	}
-	return p.Mask().Sparing(names)
+	return names
 }

@@ -27,7 +27,7 @@ type origin struct {
 func (d *decider) merge(s *Step, from origin, live object.Object) {
 	in := merge.Input{
 		Base: from.base, New: s.Manifest, Live: live, OldValues: d.Desired.OldValues[s.ID], Editors: from.editors,
-		Shape: shape.Of(s.Manifest, d.definitionOf(s.Subject)), Policy: d.Request.policyFor(s.ID), Reset: d.Request.resets(s.ID),
+		Shape: shape.Of(s.Manifest, d.definitionOf(s.Subject)), Policy: d.Request.policyFor(s.ID), Reset: d.Request.resets(s.ID) || d.isNote(s.ID),
 		ScaleUntracked: d.serverMinor() < 22,
 	}
 	if d.Desired.Renewed[s.ID] && in.OldValues == nil {
@@ -64,7 +64,7 @@ func (d *decider) auditedMerge(s *Step, in merge.Input) (merge.Result, []Loss) {
 			result = merge.Merge(in)
 		}
 	}
-	return result, lostEdits(result, in.Shape, d.Request.discards(s.ID))
+	return result, lostEdits(result, in.Shape, d.Request.discards(s.ID) || d.isNote(s.ID))
 }
 
 // lostEdits lists the edits that a merge loses. With discards, the operator has agreed to lose any.

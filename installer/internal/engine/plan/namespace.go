@@ -6,6 +6,7 @@ import (
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/stage"
 )
@@ -18,15 +19,15 @@ func bareNamespace(name string) object.Object {
 	return object.Object{"apiVersion": "v1", "kind": "Namespace"}.With(name, "metadata", "name")
 }
 
-// homeID names the target namespace, which holds the record.
+// homeID names the target namespace.
 func (b *basis) homeID() object.ID {
-	return object.NewID(object.Namespace, "", b.Installation.Namespace)
+	return object.NewID(object.Namespace, "", b.Target().Namespace)
 }
 
 func (b *basis) homeIsTerminating() bool { return b.Objects[b.homeID()].Live.Terminating() }
 
 func (b *basis) implicitHome() Subject {
-	home := b.subjectOf(bareNamespace(b.Installation.Namespace))
+	home := b.subjectOf(b.Goal.Settings.AddTo(bareNamespace(b.Target().Namespace)))
 	home.Implicit = true
 	return home
 }
@@ -34,8 +35,8 @@ func (b *basis) implicitHome() Subject {
 // shareNamespace uses a namespace that exists, or may, as it is. None is ever adopted, so that
 // our mark on one means that we created it.
 func (d *decider) shareNamespace(s *Step) {
-	someoneElses := s.Live != nil && !d.ours(s.Live)
-	s.Shared = someoneElses || s.Unread != nil || d.Request.Command == Uninstall
+	someoneElses := s.Live != nil && !d.belongsToUs(s.Live)
+	s.Shared = someoneElses || s.Unread != nil || d.Request.Command == Uninstall || d.Scope == record.NamespaceScope
 	s.Unread = nil
 	if !someoneElses || d.Request.Command == Uninstall {
 		return
@@ -43,7 +44,8 @@ func (d *decider) shareNamespace(s *Step) {
 	var lacking []string
 	live := s.Live.Labels()
 	for key, value := range s.Manifest.Labels() {
-		if live[key] != value && key != "kubernetes.io/metadata.name" {
+		_, isOperators := d.Goal.Settings.Labels[key]
+		if live[key] != value && key != "kubernetes.io/metadata.name" && !isOperators {
 			lacking = append(lacking, key+"="+value)
 		}
 	}

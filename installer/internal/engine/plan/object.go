@@ -23,6 +23,7 @@ func (p *Plan) decide(subject Subject, seen Observed, answers Answers) (Step, []
 	} else {
 		d.decideWrite(&s)
 	}
+	d.deferForNamespaceHalf(&s)
 	for i := range s.Losses {
 		s.Losses[i].Object, s.Losses[i].Namesake = s.ID, s.Namesake
 	}
@@ -38,7 +39,7 @@ func (d *decider) decideWrite(s *Step) {
 		s.Verb = UpToDate
 	case s.Implicit:
 		d.decideImplicitHome(s)
-	case d.needsAdoption(s) && !d.ours(s.Live) && !d.Goal.Adopts:
+	case d.needsAdoption(s) && !d.belongsToUs(s.Live) && !d.Goal.Adopts:
 		s.Verb, s.Foreign = Adopted, true
 	case s.Hook != "":
 		d.decideHook(s)
@@ -61,7 +62,7 @@ func (d *decider) decideWrite(s *Step) {
 	default:
 		d.decideUpdate(s)
 	}
-	s.Quiet, s.restoresEdits = s.Implicit, d.Desired.Found[s.ID] != nil
+	s.Quiet, s.restoresEdits = s.Implicit || d.isNote(s.ID), d.Desired.Found[s.ID] != nil
 }
 
 // unlessUnchanged is the verb, or UpToDate if the manifest is the recorded one.
@@ -95,7 +96,7 @@ func (d *decider) decideUpdate(s *Step) {
 		s.Verb, s.Retry = Replaced, true
 	case adopting && !d.ours(s.Live):
 		s.Verb = Adopted
-	case changed || !d.ours(s.Live):
+	case changed || !d.ours(s.Live) && !d.keepsPartnersMark(s):
 		s.Verb = Updated
 	default:
 		s.Verb = UpToDate

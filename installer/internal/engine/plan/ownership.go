@@ -35,7 +35,7 @@ func (d *decider) isEqualStranger(s *Step) bool {
 // inUseElsewhere reports whether an object bears the mark of another installation that is installed, or may be.
 func (d *decider) inUseElsewhere(live object.Object) bool {
 	owner := live.Mark().Install
-	if owner == "" || d.ours(live) {
+	if owner == "" || d.belongsToUs(live) {
 		return false
 	}
 	if !d.Goal.Adopts {
@@ -54,6 +54,8 @@ func (b *basis) needsAdoption(s *Step) bool {
 	switch {
 	case s.Live == nil || s.Shared || s.isLeftByHelm() || s.isUnclaimed():
 		return false
+	case b.byPartner(s.Live):
+		return s.Recorded == nil
 	case b.ours(s.Live):
 		return s.Recorded == nil || b.lostItsRevision(s.Live)
 	}

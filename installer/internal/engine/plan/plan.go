@@ -17,6 +17,8 @@ type Plan struct {
 	basis
 	// Revision is what the run records, or nil if there is no installation to act on.
 	Revision *record.Revision
+	// User is who runs it.
+	User string
 	// Resumes is set if Revision is stored already, by a run that did not finish.
 	Resumes bool
 	// Amends is set if its content has changed since.
@@ -62,7 +64,7 @@ func (p *Plan) Home() *Step { return &p.Steps[p.home] }
 
 // NamespaceOf is the step of the namespace that an object is in, or nil.
 func (p *Plan) NamespaceOf(id object.ID) *Step {
-	if id.Namespace == p.Installation.Namespace {
+	if id.Namespace == p.Target().Namespace {
 		return p.Home()
 	}
 	return p.Step(object.NewID(object.Namespace, "", id.Namespace))

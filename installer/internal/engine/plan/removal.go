@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/model/merge"
@@ -13,7 +14,7 @@ import (
 
 // decideRemoval decides on an object that the record lists and the bundle does not.
 func (d *decider) decideRemoval(s *Step) {
-	s.Verb, s.Quiet = LeftInPlace, s.Recorded.Left && d.Request.Command != Uninstall
+	s.Verb, s.Quiet = LeftInPlace, s.Recorded.Left && d.Request.Command != Uninstall || d.isNote(s.ID)
 	deniedSight := s.Unread != nil && s.Unread.Forbidden
 	groupIsDown := !s.Served && d.API.Down[s.ID.Group]
 	gone := s.Live == nil && s.Journal == nil
@@ -27,11 +28,11 @@ func (d *decider) decideRemoval(s *Step) {
 		s.Verb, s.Quiet = UpToDate, true
 	case s.Live == nil:
 		s.Verb, s.Quiet = Deleted, false // by a replacement that was cut off
-	case !d.ours(s.Live):
+	case !d.belongsToUs(s.Live):
 		s.Foreign = true
 	case isDefaultAccount(s.ID):
 	case d.Request.Purge || !d.stays(s):
-		s.Verb, s.Quiet = Deleted, false
+		s.Verb, s.Quiet = Deleted, d.isNote(s.ID)
 		s.OwnsClaims = !d.Request.Purge && d.ownsClaims(s)
 		d.countLosses(s)
 		d.spareIfInUse(s)
@@ -42,6 +43,9 @@ func (d *decider) decideRemoval(s *Step) {
 func (d *decider) stays(s *Step) bool {
 	if s.ID == d.homeID() {
 		return true // it holds the record
+	}
+	if d.Scope == record.ClusterScope && d.byPartner(s.Live) && s.ID.Traits().HoldsKeys {
+		return true // only a record that the namespace's users can write says whose keys it holds
 	}
 	if keep := s.Live.Annotation(object.KeepAnnotation); keep == "true" || keep == "false" {
 		return keep == "true"
@@ -114,7 +118,7 @@ func (d *decider) countContents(s *Step, loss Loss, contents ContentsAnswer) {
 }
 
 func (b *basis) isOwn(item Item) bool {
-	return b.tracked[item.ID] && item.Mark.Install == b.Installation.String()
+	return b.tracked[item.ID] && b.belongsToUs(object.Object{}.WithMark(item.Mark))
 }
 
 // ownsClaims reports whether claims would be deleted along with a StatefulSet, or may be.

@@ -18,6 +18,9 @@ func (p *Plan) draftRevision(hooks []Subject, adoption *record.Adoption) {
 	if latest := p.History.Latest(); latest != nil {
 		draft.HistoryMax = cmp.Or(draft.HistoryMax, latest.HistoryMax)
 	}
+	if approval := p.Request.Approval; approval != nil {
+		draft.Plan = approval.Digest
+	}
 	if p.Bundle != p.Installation.Name {
 		draft.Bundle = p.Bundle
 	}
@@ -30,9 +33,10 @@ func (p *Plan) draftRevision(hooks []Subject, adoption *record.Adoption) {
 	for _, hook := range hooks {
 		draft.Entries = append(draft.Entries, record.Entry{Manifest: hook.Manifest})
 	}
+	p.noteScope(draft)
 	p.Revision = draft
 	if latest := p.History.Latest(); latest != nil && canResume(latest, draft) {
-		p.resume(latest, draft.Discarded)
+		p.resume(latest, draft)
 	}
 	p.Changes = p.changesApplication()
 	// A journal that a finished run has left is no reason for a revision, which would run the hooks again.
@@ -57,16 +61,16 @@ func (p *Plan) nextNumber() int {
 	return last + 1
 }
 
-// resume takes up an unfinished revision, and adds to it the edits that only this run discards.
-func (p *Plan) resume(latest *record.Revision, discarded []record.DiscardedEdit) {
+// resume takes up an unfinished revision, and adds to it this run's saved plan, and the edits that only this run discards.
+func (p *Plan) resume(latest, draft *record.Revision) {
 	p.Revision, p.Resumes = latest, true
-	discarded = slices.DeleteFunc(discarded, func(e record.DiscardedEdit) bool {
+	discarded := slices.DeleteFunc(draft.Discarded, func(e record.DiscardedEdit) bool {
 		return p.wasToBeDiscarded(e.Object, Loss{Path: e.Path, Value: e.Value})
 	})
-	if len(discarded) > 0 {
+	if len(discarded) > 0 || latest.Plan != draft.Plan {
 		amended, content := *latest, *latest.Content
 		content.Discarded = slices.Concat(content.Discarded, discarded)
-		amended.Content = &content
+		amended.Content, amended.Plan = &content, draft.Plan
 		p.Revision, p.Amends = &amended, true
 	}
 }
@@ -74,17 +78,21 @@ func (p *Plan) resume(latest *record.Revision, discarded []record.DiscardedEdit)
 func (p *Plan) discardedEdits() []record.DiscardedEdit {
 	var discarded []record.DiscardedEdit
 	for _, s := range p.Steps {
+		first := len(discarded)
 		for _, l := range s.Losses {
 			if l.IsEdit() {
 				discarded = append(discarded, record.DiscardedEdit{Object: s.ID, Path: l.Path, Value: l.Value, Lines: l.Lines, Deleted: l.Kind == DeletedEdit})
 			}
+		}
+		if len(discarded) > first && s.Result.Edited != nil {
+			discarded[first].Patch = p.PatchFor(&s, s.Result.Base, s.Result.Edited)
 		}
 	}
 	return discarded
 }
 
 func canResume(latest, draft *record.Revision) bool {
-	if latest.Status == record.Complete || latest.Version != draft.Version || latest.HistoryMax != draft.HistoryMax {
+	if latest.Status == record.Complete || latest.Version != draft.Version || latest.HistoryMax != draft.HistoryMax || latest.Scope != draft.Scope {
 		return false
 	}
 	sameDirection := (latest.Action == record.Uninstall) == (draft.Action == record.Uninstall)
@@ -106,7 +114,7 @@ func (p *Plan) changesApplication() bool {
 	if p.History.Active() == nil || latest.Version != p.Revision.Version || latest.HistoryMax != p.Revision.HistoryMax {
 		return true
 	}
-	return !p.onlyEchoesCluster() && !latest.Installs().Same(p.Revision.Installs())
+	return !p.onlyEchoesCluster() && !p.onlyJoinsHalves() && !latest.Installs().Same(p.Revision.Installs())
 }
 
 // entryFor is what the record says of a step's object, if it is tracked.
@@ -119,6 +127,10 @@ func (p *Plan) entryFor(s *Step, revision int) (e record.Entry, tracked bool) {
 		return record.Entry{Manifest: s.Manifest, Left: true}, !s.Shared && !p.tracked[s.ID]
 	case s.Shared && isDefinition(s.ID) && s.Live.Mark().Install == "":
 		return e, false // once listed, it would pass for ours with its mark lost
+	case s.Deferred && s.Live == nil:
+		return e, false
+	case s.Deferred:
+		return *s.Recorded, true
 	case s.Ahead:
 		e = *s.Recorded
 		e.Left, e.Ahead = false, s.ID.Traits().OnlyGrows

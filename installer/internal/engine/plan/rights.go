@@ -65,6 +65,9 @@ func (p *Plan) installationRights(action Action) []Right {
 		p.recordRights(&r, "create", "patch", "delete", "list")
 	case EraseRecord:
 		p.recordRights(&r, "delete", "list")
+		if p.ErasesPartner() {
+			r.need(kube.Secrets.In(p.Partner.Installation.Namespace), "delete", "list", "get")
+		}
 	case ReleaseLease:
 		r.need(lease, "get", "delete")
 	default:

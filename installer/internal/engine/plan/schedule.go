@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/health"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/stage"
 )
 
@@ -34,6 +35,8 @@ func (p *Plan) moveStages() {
 			s.Stage = stage.Configuration
 		} else if s.Provided && s.Hook == "" {
 			s.Stage = stage.ProvidedKinds
+		} else if p.isNote(s.ID) && s.Manifest != nil {
+			s.Stage = stage.NoteForNamespace
 		}
 	}
 	p.holdBackServices()
@@ -139,7 +142,8 @@ func (w *scheduler) scheduleHook(i int) {
 	if s.Writes() || mayHaveGone || w.HookStarted(s) && s.OwedTimeToLive() != nil {
 		w.add(s.Stage, RunHook, i)
 	}
-	if s.goesAfterSuccess() {
+	// The namespace half's hooks have yet to use the rights that those of the cluster half give.
+	if s.goesAfterSuccess() && (w.Scope != record.ClusterScope || s.Runs() || w.Request.Command == Uninstall) {
 		at := slot{stage: s.Stage, turn: lastTurn}
 		w.operations[at] = append(w.operations[at], Operation{Action: DropHook, Steps: []int{i}, Rights: w.RightsFor(DropHook, s)})
 	}

@@ -82,6 +82,8 @@ type Decision struct {
 	Shared bool
 	// Ahead marks an object that is further on than this version, and cannot go back without risk to data.
 	Ahead bool
+	// Deferred marks an object that is left as it is, or missing, until the namespace half has run.
+	Deferred bool
 	// Retry marks a Job or a Pod that is replaced because it has failed.
 	Retry bool
 	// OwnsClaims marks a StatefulSet whose claims must be released before it is deleted.
@@ -132,13 +134,11 @@ func (s *Step) Manager() string {
 	return object.Manager
 }
 
-// Editors is who made each kept edit.
+// Editors is who made each kept edit, or "" where that is not known.
 func (s *Step) Editors() map[string]string {
 	editors := map[string]string{}
 	for _, e := range s.Result.Kept {
-		if e.Editor != "" {
-			editors[e.Path] = e.Editor
-		}
+		editors[e.Path] = e.Editor
 	}
 	return editors
 }
@@ -163,4 +163,13 @@ func (p *Plan) Patch(s *Step, resourceVersion string) merge.Patch {
 		return p.definitionPatch(s, resourceVersion)
 	}
 	return merge.NewPatch(s.Result.Live, s.Result.Merged.WithMark(p.Mark()), resourceVersion)
+}
+
+// PatchFor is the --patch that turns one state of a step's object into another. It names a namespace only where it has to.
+func (p *Plan) PatchFor(s *Step, from, to object.Object) object.Object {
+	patch := merge.PatchFor(from, to)
+	if s.ID.Namespace != "" && (s.Namesake || s.ID.Namespace != p.Target().Namespace) {
+		return patch.With(s.ID.Namespace, "metadata", "namespace")
+	}
+	return patch
 }

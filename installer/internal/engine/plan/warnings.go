@@ -12,7 +12,7 @@ import (
 // This file holds the findings that concern the request as a whole.
 
 func (p *Plan) inputFindings() []Finding {
-	found := slices.Concat(p.Desired.Findings, p.rememberedOnly())
+	found := slices.Concat(p.scopeFindings(), p.Desired.Findings, p.rememberedOnly())
 	for _, patch := range p.Desired.UnmatchedPatches {
 		found = append(found, Warning(code.UnmatchedPatch, patch.ID(),
 			"a remembered patch names it, but version %s has no such object; --reset-values forgets all patches", p.Goal.Version))
@@ -59,7 +59,7 @@ func (p *Plan) requireUpgrade() []Finding {
 	f := Finding{Code: code.NeedsUpgrade, Remedy: "pass --upgrade; 'diff' shows what it would change"}
 	switch from := p.Goal.From; {
 	case from != "" && from != p.Goal.Version:
-		f.Cause = fmt.Sprintf("version %s is installed in namespace %s, and this is %s", from, p.Installation.Namespace, p.Goal.Version)
+		f.Cause = fmt.Sprintf("version %s is installed in namespace %s, and this is %s", from, p.Target().Namespace, p.Goal.Version)
 	case len(altered) == 1:
 		f.Object, f.Cause = altered[0].ID, "exists, and would be "+string(altered[0].Verb)
 	case len(altered) > 1:
@@ -74,5 +74,5 @@ func (p *Plan) requireUpgrade() []Finding {
 func (s *Step) altersWhatExists() bool {
 	runsAJob := s.Hook != "" || s.Retry
 	onlyMarks := s.Verb == Adopted && (s.Foreign || !s.Result.Changed())
-	return s.Writes() && s.Verb != Created && !s.isUnclaimed() && !runsAJob && !onlyMarks
+	return s.Writes() && s.Verb != Created && !s.isUnclaimed() && !s.Quiet && !runsAJob && !onlyMarks
 }

@@ -59,7 +59,7 @@ func (m Mask) Sparing(names []string) Mask {
 		switch {
 		case strings.Contains(all, strings.TrimSpace(value)):
 		case plainWord.MatchString(value):
-			words = append(words, value)
+			words, values = append(words, value), append(values, Base64(value))
 		default:
 			values = append(values, value)
 		}
@@ -117,10 +117,22 @@ func partsOf(value string) []string {
 
 func spellingsOf(value string) []string {
 	quoted := JSON(value)
-	return []string{
+	return append(embeddedBase64(value),
 		value, base64.StdEncoding.EncodeToString([]byte(value)), base64.RawStdEncoding.EncodeToString([]byte(value)),
-		url.QueryEscape(value), url.PathEscape(value), string(quoted[1 : len(quoted)-1]),
+		url.QueryEscape(value), url.PathEscape(value), string(quoted[1:len(quoted)-1]),
+	)
+}
+
+// embeddedBase64 is what a value is sure to become inside a longer text in base64, such as "user:password".
+// That depends on where in a group of three bytes it begins.
+func embeddedBase64(value string) []string {
+	const shortest = 8
+	var forms []string
+	for skip := 0; skip < 3 && len(value) >= shortest+skip; skip++ {
+		whole := value[skip:]
+		forms = append(forms, Base64(whole[:len(whole)-len(whole)%3]))
 	}
+	return forms
 }
 
 // Hide is the text without the values.

@@ -113,3 +113,20 @@ func JSON(v any) []byte {
 	}
 	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
 }
+
+// Patched is the object after a JSON merge patch.
+func (o Object) Patched(patch Object) Object {
+	out := Object{}
+	maps.Copy(out, o)
+	for key, value := range patch {
+		switch {
+		case value == nil:
+			delete(out, key)
+		case patch.Map(key) != nil:
+			out[key] = o.Map(key).Patched(patch.Map(key)).Get()
+		default:
+			out[key] = value
+		}
+	}
+	return out
+}

@@ -16,6 +16,7 @@ type Settings struct {
 	PullSecret string          `json:"pullSecret,omitempty"`
 	// Integers are the paths of the values that a chart is to see as integers, and not as floats.
 	Integers []string `json:"integers,omitempty"`
+	Metadata
 }
 
 // Equal reports whether two Settings render alike.

@@ -64,6 +64,8 @@ const (
 	// RemoveHomeNamespace comes before the record is erased, so that a purge that is cut off can be repeated.
 	RemoveHomeNamespace
 
+	// NoteForNamespace tells the namespace half that the cluster half is done.
+	NoteForNamespace
 	CloseRevision
 	ReleaseLease
 	AwaitNamespaces
@@ -88,7 +90,7 @@ var names = map[Stage]string{
 	ChartPreHooks: "chart-pre-hooks", PurgeHooks: "purge-hooks", ChartPostHooks: "chart-post-hooks",
 	ReadyHooks: "ready-hooks", PostDeleteHooks: "post-delete-hooks",
 	MakeWay: "make-way", RemoveFinalized: "remove-finalized", RemoveWebhookBackends: "remove-webhook-backends",
-	RemoveLastRights: "remove-last-rights",
+	RemoveLastRights: "remove-last-rights", NoteForNamespace: "note-for-namespace",
 }
 
 // HandsOver reports whether the stage is part of the hand-over from replaced workloads.

@@ -2,6 +2,7 @@
 package bundle
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -156,4 +157,21 @@ func Newer(a, b string) bool {
 	x, errA := semver.NewVersion(a)
 	y, errB := semver.NewVersion(b)
 	return errA == nil && errB == nil && x.GreaterThan(y)
+}
+
+// Digest is a SHA-256 over the names and contents of all the bundle's files.
+func (b *Bundle) Digest() (string, error) {
+	paths, err := b.Paths()
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.New()
+	for _, name := range slices.Sorted(slices.Values(paths)) {
+		data, err := fs.ReadFile(b.fsys, name)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(sum, "%q %x\n", name, sha256.Sum256(data))
+	}
+	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), nil
 }

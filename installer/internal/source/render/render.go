@@ -34,6 +34,8 @@ type Request struct {
 	Cluster *Cluster
 	// Lenient renders values that the schema, required or fail would refuse, as far as that goes.
 	Lenient bool
+	// Now is the time that a version's own templates see. The default is this machine's.
+	Now time.Time
 	// ClockAhead moves the time that templates see, to show what depends on it.
 	ClockAhead time.Duration
 }
@@ -154,7 +156,7 @@ func (s *Source) parseValues() error {
 // Render makes the release.
 func (s *Source) Render(req Request) (*Release, error) {
 	if b := s.Version.Bundle; b.FixedNamespace && req.Namespace != b.Namespace {
-		return nil, fmt.Errorf("%s works only in namespace %s; leave out -n", b.Name, b.Namespace)
+		return nil, fmt.Errorf("%s works only in namespace %s; leave out --namespace", b.Name, b.Namespace)
 	}
 	resolved := values.Resolve(s.defaults, req.Values)
 	if err := s.schema.Check(resolved); err != nil && !req.Lenient {
@@ -175,6 +177,9 @@ func (s *Source) Render(req Request) (*Release, error) {
 	}
 	for i, m := range r.Manifests {
 		r.Manifests[i].Object = m.Object.AsManifest()
+	}
+	if err := r.addMetadata(req.Metadata); err != nil {
+		return nil, err
 	}
 	if err := r.relocateImages(req.Settings, slices.Concat(s.Version.Images, out.Images)); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"strings"
+	"time"
 
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/chart"
@@ -21,6 +22,7 @@ func (s *Source) runRenderers(req Request) (renderer.Output, error) {
 		Name: cmp.Or(req.Name, s.Version.Bundle.Name), Moment: settings.FirstInstall(), Integers: req.Integers,
 		Namespace: req.Namespace, Values: req.Values, Defaults: s.defaults, Once: all.Once,
 		Cluster: req.Cluster, Lookup: s.Lookup, Registry: req.Registry, Lenient: req.Lenient, ClockAhead: req.ClockAhead,
+		Now: cmp.Or(req.Now, time.Now()).UTC(),
 	}
 	if req.Moment != nil {
 		in.Moment = *req.Moment

@@ -39,6 +39,8 @@ type Input struct {
 	Registry imageref.Mirror
 	// Lenient renders values that required or fail would refuse, as far as that goes.
 	Lenient bool
+	// Now is the time of the run. A chart goes by its Moment.
+	Now time.Time
 	// ClockAhead moves the time that templates see.
 	ClockAhead time.Duration
 }

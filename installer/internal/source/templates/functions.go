@@ -29,7 +29,7 @@ func (e *execution) functions() template.FuncMap {
 	acceptStoredCA(funcs)
 	maps.Copy(funcs, renderer.Repeatable())
 	maps.Copy(funcs, template.FuncMap{
-		"now":      func() time.Time { return time.Now().UTC().Add(e.in.ClockAhead) },
+		"now":      func() time.Time { return e.in.Now.Add(e.in.ClockAhead) },
 		"include":  e.include,
 		"tpl":      e.tpl,
 		"once":     e.storeOnce,

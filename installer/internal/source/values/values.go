@@ -24,22 +24,8 @@ func Overlay(under, over object.Object) object.Object {
 	return out
 }
 
-// Resolve is Overlay in which a null removes its key. It is also a JSON merge patch.
-func Resolve(defaults, given object.Object) object.Object {
-	out := object.Object{}
-	maps.Copy(out, defaults)
-	for key, value := range given {
-		switch {
-		case value == nil:
-			delete(out, key)
-		case given.Map(key) != nil:
-			out[key] = Resolve(defaults.Map(key), given.Map(key)).Get()
-		default:
-			out[key] = value
-		}
-	}
-	return out
-}
+// Resolve is Overlay in which a null removes its key.
+func Resolve(defaults, given object.Object) object.Object { return defaults.Patched(given) }
 
 // Stored returns a value as it will read back from the record, so that the first run
 // renders what later ones do.

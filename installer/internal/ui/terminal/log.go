@@ -11,6 +11,12 @@ import (
 // Log takes progress, warnings and summaries. It passes on no control characters, whatever the logger would do with them.
 type Log struct{ to logrus.FieldLogger }
 
+// With is a log whose entries have more fields. The plain log shows none.
+func (l Log) With(fields logrus.Fields) Log { return Log{l.to.WithFields(fields)} }
+
+// Debug logs what only a host's logger may ask for.
+func (l Log) Debug(message any) { l.to.Debug(english.Printable(fmt.Sprint(message))) }
+
 // Info logs progress or a summary.
 func (l Log) Info(message any) { l.to.Info(english.Printable(fmt.Sprint(message))) }
 

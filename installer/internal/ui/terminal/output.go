@@ -3,8 +3,6 @@ package terminal
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -78,29 +76,7 @@ func (t *Terminal) PrintTable(rows [][]string) {
 		fmt.Fprintln(table, english.Printable(strings.Join(row, "\t")))
 	}
 	_ = table.Flush()
-	_ = t.Print(text.String())
-}
-
-// PrintDiff writes a unified diff, in colour on a terminal unless NO_COLOR is set.
-func (t *Terminal) PrintDiff(diff string) {
-	if diff = english.Printable(diff); isTerminal(t.out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
-		diff = colour(diff)
+	for line := range strings.Lines(text.String()) {
+		_ = t.Print(strings.TrimRight(line, " \n") + "\n")
 	}
-	_ = t.Print(diff)
-}
-
-func colour(diff string) string {
-	const bold, red, green, cyan = "1", "31", "32", "36"
-	var text strings.Builder
-	for i, line := range slices.Collect(strings.Lines(diff)) {
-		code := map[byte]string{'-': red, '+': green, '@': cyan}[line[0]]
-		if i < 2 {
-			code = bold
-		}
-		if code != "" {
-			line = "\x1b[" + code + "m" + strings.TrimSuffix(line, "\n") + "\x1b[0m\n"
-		}
-		text.WriteString(line)
-	}
-	return text.String()
 }

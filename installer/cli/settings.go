@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/values"
+	"github.com/spf13/pflag"
+)
+
+// settingsFlags are the flags that say what to render.
+type settingsFlags struct {
+	values     values.Flags
+	patches    []string
+	registry   string
+	pullSecret string
+	metadata   metadataFlags
+}
+
+func (f *settingsFlags) add(flags *pflag.FlagSet) {
+	f.values.Add(flags)
+	flags.StringArrayVar(&f.patches, "patch", nil, "A file of strategic merge patches to apply after rendering; remembered")
+	f.metadata.add(flags)
+}
+
+func (f *settingsFlags) addRegistry(flags *pflag.FlagSet) {
+	flags.StringVar(&f.registry, "registry", "", "A registry, perhaps with a project path, to take all images from; remembered")
+	flags.StringVar(&f.pullSecret, "image-pull-secret", "", "An existing Secret that the pods pull images with; remembered")
+}
+
+func (f *settingsFlags) read(v *invocation) (installer.Settings, error) {
+	given, err := f.values.Read(v.ReadFile)
+	if err != nil {
+		return installer.Settings{}, err
+	}
+	settings := installer.Settings{Values: given, Registry: f.registry, ImagePullSecret: f.pullSecret}
+	if settings.Labels, err = assignments("--label", f.metadata.labels); err != nil {
+		return settings, err
+	}
+	if settings.Annotations, err = assignments("--annotation", f.metadata.annotations); err != nil {
+		return settings, err
+	}
+	for _, name := range f.patches {
+		data, err := v.ReadFile(name)
+		if err != nil {
+			return settings, err
+		}
+		patches, err := document.ManifestsIn(name, data)
+		if err != nil {
+			return settings, err
+		}
+		for _, patch := range patches {
+			settings.Patches = append(settings.Patches, patch.Object)
+		}
+	}
+	return settings, nil
+}
+
+// metadataFlags hold KEY=VALUE to set a key, and KEY- to remove a remembered one, as for kubectl.
+type metadataFlags struct{ labels, annotations []string }
+
+func (f *metadataFlags) add(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.labels, "label", nil, "A label for every object and pod, and for the record: KEY=VALUE, or KEY- to remove one; remembered")
+	flags.StringArrayVar(&f.annotations, "annotation", nil, "An annotation, likewise")
+}
+
+func isRemoval(given string) bool {
+	return !strings.Contains(given, "=") && strings.HasSuffix(given, "-")
+}
+
+func assignments(flag string, all []string) (map[string]string, error) {
+	set := map[string]string{}
+	for _, given := range all {
+		if key, value, assigns := strings.Cut(given, "="); assigns {
+			set[key] = value
+		} else if !isRemoval(given) {
+			return nil, fmt.Errorf("%s takes KEY=VALUE, or KEY- to remove one, not %q", flag, given)
+		}
+	}
+	return set, nil
+}
+
+func removals(all []string) (keys []string) {
+	for _, given := range all {
+		if isRemoval(given) {
+			keys = append(keys, strings.TrimSuffix(given, "-"))
+		}
+	}
+	return keys
+}

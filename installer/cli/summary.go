@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/sirupsen/logrus"
+)
+
+// summarize says what a run has done, and where.
+func (v *invocation) summarize(p *installer.Plan, flags *runFlags) {
+	where := "\n  cluster: " + p.Server
+	if v.cluster != "" {
+		where = fmt.Sprintf("\n  cluster: %s (%s)", v.cluster, p.Server)
+	}
+	if p.Scope != "" {
+		where += "\n  scope: " + string(p.Scope)
+	}
+	fields := logrus.Fields{"action": string(p.Action), "version": p.Version, "revision": p.Revision, "server": p.Server}
+	v.Log.With(fields).Info(summary(p, flags.dryRun) + where)
+
+	leavesData := slices.ContainsFunc(p.Objects, func(o installer.Object) bool { return o.Verb == installer.LeftInPlace })
+	switch {
+	case flags.dryRun || !p.Changes || p.Action == installer.Test:
+	case p.Action == installer.Uninstall && !flags.Purge && leavesData:
+		v.progress(v.Log, "What is left in place may hold data; 'uninstall --purge' deletes it.")
+	case p.Notes != "":
+		v.progress(v.Log, "\n"+p.Notes)
+	}
+}
+
+func summary(p *installer.Plan, dryRun bool) string {
+	switch {
+	case dryRun:
+		return fmt.Sprintf("Dry run, nothing was written: %s.", tally(p.Objects))
+	case p.Action == installer.Test && !p.Changes:
+		return fmt.Sprintf("%s %s has no tests.", p.Name, p.Version)
+	case p.Action == installer.Test:
+		return fmt.Sprintf("The tests of %s %s have passed in namespace %s.", p.Name, p.Version, p.Namespace)
+	case !p.Changes && p.Action == installer.Uninstall:
+		return fmt.Sprintf("%s is not installed in namespace %s.", p.Name, p.Namespace)
+	case !p.Changes:
+		return fmt.Sprintf("%s %s is up to date in namespace %s.", p.Name, p.Version, p.Namespace)
+	case p.Action == installer.Uninstall:
+		return fmt.Sprintf("Uninstalled %s from namespace %s: %s.", p.Name, p.Namespace, tally(p.Objects))
+	}
+	return fmt.Sprintf("%s in namespace %s, revision %d: %s.", headline(p), p.Namespace, p.Revision, tally(p.Objects))
+}
+
+func headline(p *installer.Plan) string {
+	switch {
+	case p.Action == installer.Install:
+		return fmt.Sprintf("Installed %s %s", p.Name, p.Version)
+	case p.Action == installer.Rollback:
+		return fmt.Sprintf("Rolled %s back to %s", p.Name, p.Version)
+	case p.From == p.Version || p.From == "":
+		return fmt.Sprintf("Updated %s %s", p.Name, p.Version)
+	case bundle.Newer(p.From, p.Version):
+		return fmt.Sprintf("Downgraded %s from %s to %s", p.Name, p.From, p.Version)
+	}
+	return fmt.Sprintf("Upgraded %s from %s to %s", p.Name, p.From, p.Version)
+}
+
+func tally(objects []installer.Object) string {
+	counts, kept := map[installer.Verb]int{}, 0
+	for _, o := range objects {
+		counts[o.Verb]++
+		kept += len(o.Kept)
+	}
+	var parts []string
+	for _, verb := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[verb], verb))
+	}
+	if kept > 0 {
+		parts = append(parts, english.Count(kept, "edit")+" kept")
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no objects")
+}

@@ -1,0 +1,100 @@
+package installer
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
+)
+
+// Export is edits in the form that Settings.Patches takes.
+type Export struct {
+	Patches []map[string]any `json:"patches"`
+	// Withheld are the Secrets whose values are left out, for want of StatusOptions.ShowSecrets.
+	Withheld []ID `json:"withheld,omitempty"`
+}
+
+// String is the text of a --patch file.
+func (e *Export) String() string {
+	var text strings.Builder
+	for _, id := range e.Withheld {
+		fmt.Fprintf(&text, "# %s\n", english.OneLine("The values of "+id.String()+" are left out; --show-secrets exports them."))
+	}
+	for _, patch := range e.Patches {
+		text.WriteString("---\n" + document.YAML(patch))
+	}
+	return text.String()
+}
+
+// ExportEdits returns the remembered patches, and then the live edits as patches. With them, and the same
+// version and values, a fresh install equals this one.
+func (in *Installation) ExportEdits(ctx context.Context, opts StatusOptions) (*Export, error) {
+	p, err := in.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if p.Revision == nil {
+		return nil, fmt.Errorf("%s is not installed in namespace %s", p.Target().Name, p.Target().Namespace)
+	}
+	return exportOf(p, opts)
+}
+
+func exportOf(p *plan.Plan, opts StatusOptions) (*Export, error) {
+	export := &Export{Patches: []map[string]any{}}
+	for _, patch := range p.Goal.Settings.Patches {
+		if slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Manifest != nil && s.ID.Is(patch.ID().Ref()) }) || patch["$patch"] == "delete" {
+			export.add(patch, opts)
+		}
+	}
+	for i := range p.Steps {
+		switch s := &p.Steps[i]; {
+		case s.Manifest == nil || s.Quiet:
+		case s.Unread != nil:
+			return nil, fmt.Errorf("the edits of %s cannot be exported: %s", s.ID, s.Unread.Message)
+		case len(s.Result.Kept) > 0:
+			export.add(p.PatchFor(s, s.Result.New, s.Result.Intent), opts, s.Live)
+		}
+	}
+	return export, nil
+}
+
+// ExportDiscarded returns the edits that the objects had which a revision overwrote. Those that it deleted
+// are left out, since a patch needs its object.
+func (in *Installation) ExportDiscarded(ctx context.Context, revision int, opts StatusOptions) (*Export, error) {
+	r, err := in.revision(ctx, revision)
+	if err != nil {
+		return nil, err
+	}
+	export := &Export{Patches: []map[string]any{}}
+	for _, e := range r.Discarded {
+		if e.Patch != nil {
+			export.add(e.Patch, opts)
+		}
+	}
+	return export, nil
+}
+
+// add leaves out a Secret's values. A mask in their place would be installed.
+func (e *Export) add(patch object.Object, opts StatusOptions, states ...object.Object) {
+	secrets := secrecyOf(patch.ID(), opts.ShowSecrets, append(states, patch)...)
+	if !secrets.hides {
+		e.Patches = append(e.Patches, patch.Clone())
+		return
+	}
+	shown := patch.Clone()
+	delete(shown, "data")
+	delete(shown, "stringData")
+	for _, field := range []string{"labels", "annotations"} {
+		maps.DeleteFunc(shown.Map("metadata", field), func(_ string, value any) bool { return !object.Equal(secrets.show("metadata", value), value) })
+	}
+	if !object.Equal(shown, patch) {
+		e.Withheld = append(e.Withheld, ID(patch.ID()))
+	}
+	e.Patches = append(e.Patches, shown)
+}

@@ -1,0 +1,38 @@
+package kube
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/davit/davit/installer/internal/model/object"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// This file finds out who is asking, and of which cluster.
+
+// User is the name by which the server knows us. It is "" before Kubernetes 1.27, which cannot tell.
+func (c *Client) User(ctx context.Context, api *API) string {
+	resource, served := api.Nearest(schema.GroupVersionKind{Group: "authentication.k8s.io", Version: "v1", Kind: "SelfSubjectReview"})
+	if !served {
+		return ""
+	}
+	review := object.Object{}
+	review["apiVersion"], review["kind"] = resource.GVK.ToAPIVersionAndKind()
+	answer, _ := c.Create(ctx, resource.In(""), review, WriteOptions{DryRun: true}) // no run depends on it
+	return answer.Str("status", "userInfo", "username")
+}
+
+// Server is the address of the API server, without any login in it.
+func (c *Client) Server() string {
+	return c.base.Scheme + "://" + c.base.Host + strings.TrimSuffix(c.base.Path, "/")
+}
+
+// ClusterID is the UID of kube-system, which lasts as long as the cluster. It is "" for a user who may not read it.
+func (c *Client) ClusterID(ctx context.Context) (string, error) {
+	namespace, err := c.Get(ctx, Resource{GVK: object.Namespace.WithVersion("v1"), Plural: "namespaces"}.At("", "kube-system"))
+	if Code(err) == http.StatusForbidden {
+		return "", nil
+	}
+	return namespace.UID(), err
+}

@@ -1,0 +1,133 @@
+// Package support gathers what a vendor needs to see of an installation, and writes it as one masked archive.
+package support
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/values"
+)
+
+// Report is the files of an archive. They are masked when it is written, since any of them may show more to hide.
+type Report struct {
+	client *kube.Client
+	plan   *plan.Plan
+	mask   object.Mask
+
+	mu sync.Mutex
+	// files holds a text, or a value that is written as YAML.
+	files    map[string]any
+	problems []string
+}
+
+// NewReport begins a report on the installation that a plan of its status shows.
+func NewReport(client *kube.Client, p *plan.Plan) *Report {
+	r := &Report{client: client, plan: p, files: map[string]any{}}
+	r.MaskPlan(p)
+	return r
+}
+
+// MaskPlan hides the Secrets that a plan has read or rendered.
+func (r *Report) MaskPlan(p *plan.Plan) {
+	r.maskSecretsAmong(p.Desired.Objects)
+	for _, seen := range p.Objects {
+		r.maskSecretsAmong([]object.Object{seen.Live})
+	}
+}
+
+// MaskRevisions hides the Secrets that revisions have installed, and the edits of them that they have discarded.
+func (r *Report) MaskRevisions(revisions []*record.Revision) {
+	for _, revision := range revisions {
+		var objects []object.Object
+		for _, e := range revision.Entries {
+			objects = append(objects, e.Manifest)
+		}
+		for _, e := range revision.Discarded {
+			objects = append(objects, e.Patch)
+		}
+		r.maskSecretsAmong(objects)
+	}
+}
+
+func (r *Report) maskSecretsAmong(objects []object.Object) {
+	secrets := slices.DeleteFunc(slices.Clone(objects), func(o object.Object) bool { return !o.Traits().HoldsSecrets })
+	if len(secrets) > 0 {
+		r.mask = r.mask.With(secrets...)
+	}
+}
+
+// AddText adds a file.
+func (r *Report) AddText(name, text string) { r.add(name, text) }
+
+// AddYAML adds a value that has a form in JSON or, if reading it has failed, the error.
+func (r *Report) AddYAML(name string, v any, err error) {
+	if err == nil {
+		v, err = values.Stored(v)
+	}
+	if err != nil {
+		r.AddProblem(name, err)
+		return
+	}
+	r.add(name, v)
+}
+
+func (r *Report) add(name string, content any) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.files[name] = content
+}
+
+// AddProblem notes why a file is missing.
+func (r *Report) AddProblem(name string, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.problems = append(r.problems, fmt.Sprintf("%s: %v\n", name, err))
+}
+
+// Write writes the archive, whose files are in one folder.
+func (r *Report) Write(out io.Writer) error {
+	if slices.Sort(r.problems); len(r.problems) > 0 {
+		r.AddText("problems.txt", strings.Join(r.problems, ""))
+	}
+	mask := r.mask.Sparing(r.plan.Names())
+	compressed := gzip.NewWriter(out)
+	archive := tar.NewWriter(compressed)
+	for _, name := range slices.Sorted(maps.Keys(r.files)) {
+		text := english.Printable(masked(r.files[name], mask))
+		header := &tar.Header{Name: path.Join(r.plan.Target().Name+"-report", name), Mode: 0o600, Size: int64(len(text)), ModTime: r.plan.Now}
+		if err := archive.WriteHeader(header); err != nil {
+			return err
+		}
+		if _, err := io.WriteString(archive, text); err != nil {
+			return err
+		}
+	}
+	return errors.Join(archive.Close(), compressed.Close())
+}
+
+// masked hides values before YAML can fold or quote them, and again after, for those that are numbers or keys.
+func masked(content any, mask object.Mask) string {
+	if text, isText := content.(string); isText {
+		return mask.Hide(text)
+	}
+	return mask.Hide(document.YAML(object.MapLeaves(content, func(leaf any) any {
+		if text, isText := leaf.(string); isText {
+			return mask.Hide(text)
+		}
+		return leaf
+	})))
+}

@@ -1,0 +1,90 @@
+package installer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/support"
+)
+
+// Report writes a gzipped tar archive for the vendor's support: versions, status, history, edits, the diff of an
+// upgrade, events, pod logs, and the objects that are unhealthy. The values of Secrets are masked in all of it.
+// What cannot be read is named in the file problems.txt.
+func (in *Installation) Report(ctx context.Context, out io.Writer) error {
+	p, err := in.current(ctx)
+	if err != nil {
+		return err
+	}
+	if p.History.Latest() == nil {
+		return fmt.Errorf("%s is not installed in namespace %s, and no run has been recorded there", p.Target().Name, p.Target().Namespace)
+	}
+	r := support.NewReport(in.target.Client, p)
+	// Without the earlier revisions, a pod that still runs with an old password could give it away.
+	revisions, err := in.target.Store().All(ctx)
+	if err != nil {
+		return err
+	}
+	r.MaskRevisions(revisions)
+	r.AddText("versions.txt", in.versionsText(p))
+	in.reportStatus(ctx, p, r)
+	in.reportDiff(ctx, p, r)
+	history, err := in.History(ctx)
+	r.AddYAML("history.yaml", history, err)
+	r.AddCluster(ctx)
+	return cmp.Or(context.Cause(ctx), r.Write(out))
+}
+
+func (in *Installation) versionsText(p *plan.Plan) string {
+	b, latest := in.target.Bundle, p.History.Latest()
+	text := fmt.Sprintf("application: %s\ninstallation: %s\ninstalled: %s\nlatest revision: %d, %s to %s, %s\ninstaller holds: %s\nkubernetes: %s\nplatform: %s/%s\n",
+		b.Name, p.Target(), cmp.Or(p.Goal.From, "none"), latest.Number, latest.Action, latest.Version, latest.Status,
+		strings.Join(b.VersionNames(), ", "), p.API.Version, runtime.GOOS, runtime.GOARCH)
+	if info, known := debug.ReadBuildInfo(); known {
+		text += fmt.Sprintf("program: %s %s\n", info.Main.Path, info.Main.Version)
+	}
+	return text
+}
+
+func (in *Installation) reportStatus(ctx context.Context, p *plan.Plan, r *support.Report) {
+	status := in.statusOf(ctx, p, StatusOptions{})
+	var text strings.Builder
+	if err := status.Err(); err != nil {
+		fmt.Fprintf(&text, "%v\n%s\n\n", err, status.Latest.Error)
+	}
+	for _, o := range status.Objects {
+		fmt.Fprintln(&text, o)
+	}
+	r.AddText("status.txt", text.String())
+	r.AddYAML("status.yaml", status, nil)
+	export, err := exportOf(p, StatusOptions{})
+	r.AddYAML("edits.yaml", export, err)
+}
+
+// reportDiff shows what an upgrade to the default version would do now, and what would stop it.
+func (in *Installation) reportDiff(ctx context.Context, current *plan.Plan, r *support.Report) {
+	scoped := *in
+	scoped.target.Scope = current.Scope
+	p, err := scoped.Plan(ctx, Options{Upgrade: true})
+	if err != nil {
+		r.AddProblem("diff.txt", err)
+		return
+	}
+	r.MaskPlan(p.inner)
+	var text strings.Builder
+	for _, f := range p.Findings {
+		fmt.Fprintln(&text, f)
+	}
+	for _, o := range p.Objects {
+		if len(o.Conflicts) > 0 {
+			fmt.Fprintln(&text, o.conflictReport())
+		}
+		text.WriteString(o.Diff())
+	}
+	r.AddText("diff.txt", text.String())
+}
