@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
@@ -108,7 +109,7 @@ func (r *Report) Write(out io.Writer) error {
 	archive := tar.NewWriter(compressed)
 	for _, name := range slices.Sorted(maps.Keys(r.files)) {
 		text := english.Printable(masked(r.files[name], mask))
-		header := &tar.Header{Name: path.Join(r.plan.Target().Name+"-report", name), Mode: 0o600, Size: int64(len(text)), ModTime: r.plan.Now}
+		header := &tar.Header{Name: path.Join(r.plan.Target().Name+"-report", name), Mode: 0o600, Size: int64(len(text)), ModTime: time.Now().Truncate(time.Second)}
 		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
