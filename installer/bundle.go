@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/davit/davit/installer/internal/engine"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
@@ -112,6 +113,10 @@ type Settings struct {
 	Patches []map[string]any
 	// Registry is a host, perhaps with a project path, that replaces the host of every image.
 	Registry string
+	// Flatten keeps only the last part of each image's path there. RegistryCA is the registry's certificate
+	// authority in PEM, which a later push finds in Plan.RegistryCA. Another Registry forgets both.
+	Flatten    bool
+	RegistryCA string
 	// ImagePullSecret names an existing Secret that every pod is to pull with.
 	ImagePullSecret string
 	// Labels and Annotations go on every object, pod template, record Secret and Lease, and never into a selector.
@@ -130,7 +135,8 @@ func (s Settings) internal() (settings.Settings, error) {
 	}
 	out.Integers = values.Integers(s.Values)
 	out.Values, out.Patches = object.AsMap(stored).Map("values"), object.AsMap(stored).Maps("patches")
-	out.Registry, err = imageref.ParseMirror(s.Registry)
+	mirror, err := imageref.ParseMirror(s.Registry, s.Flatten)
+	out.Registry, out.Flatten, out.RegistryCA = mirror.Registry, s.Flatten, s.RegistryCA
 	return out, err
 }
 
@@ -151,6 +157,8 @@ type Release struct {
 	// Images are named as they were before any move to Settings.Registry.
 	Images []string
 	Notes  string
+	// Findings warn of images that Settings.Registry leaves behind.
+	Findings []Finding
 }
 
 // Render renders a version without a cluster. Values that are generated once differ from call to call.
@@ -178,6 +186,11 @@ func (b *Bundle) Render(opts RenderOptions) (*Release, error) {
 		return nil, fmt.Errorf("the patch for %s matches no object of version %s", rendered.Unmatched[0].ID(), version.Name)
 	}
 	release := &Release{Version: version.Name, Images: spell(rendered.Images), Notes: rendered.Notes}
+	if req.Registry != "" {
+		for _, f := range engine.ImagesLeftBehind(rendered) {
+			release.Findings = append(release.Findings, describeFinding(f))
+		}
+	}
 	for _, o := range rendered.Objects() {
 		release.Objects = append(release.Objects, o.WithAnnotation(object.ChartHookAnnotation, ""))
 	}

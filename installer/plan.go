@@ -59,8 +59,10 @@ type Plan struct {
 	Losses []string `json:"losses,omitempty"`
 
 	// Images are named as they were before the move to Registry, which may be a remembered one.
-	Images   []string `json:"images,omitempty"`
-	Registry string   `json:"registry,omitempty"`
+	Images     []string `json:"images,omitempty"`
+	Registry   string   `json:"registry,omitempty"`
+	Flatten    bool     `json:"flatten,omitempty"`
+	RegistryCA string   `json:"-"`
 
 	inner  *plan.Plan
 	madeBy *Installation
@@ -141,7 +143,8 @@ func (in *Installation) describe(inner *plan.Plan, opts Options) *Plan {
 	if r == nil {
 		return p
 	}
-	p.Action, p.Version, p.Revision, p.Registry = Action(r.Action), r.Version, r.Number, string(r.Settings.Registry)
+	p.Action, p.Version, p.Revision, p.Registry = Action(r.Action), r.Version, r.Number, r.Settings.Registry
+	p.Flatten, p.RegistryCA = r.Settings.Flatten, r.Settings.RegistryCA
 	p.FromRecord = inner.Desired.FromRecord
 	if inner.Request.Command == plan.Test {
 		p.Action = Test

@@ -37,6 +37,7 @@ type Status struct {
 	Findings []Finding `json:"findings,omitempty"`
 
 	Registry        string            `json:"registry,omitempty"`
+	Flatten         bool              `json:"flatten,omitempty"`
 	ImagePullSecret string            `json:"imagePullSecret,omitempty"`
 	Labels          map[string]string `json:"labels,omitempty"`
 	Annotations     map[string]string `json:"annotations,omitempty"`
@@ -104,7 +105,8 @@ func (in *Installation) statusOf(ctx context.Context, p *plan.Plan, opts StatusO
 	status := &Status{Name: p.Target().Name, Namespace: p.Target().Namespace, Installed: p.Goal.From, Available: in.target.Bundle.Default.Name}
 	if latest := p.History.Latest(); latest != nil {
 		status.Latest = new(describeRevision(latest))
-		status.Registry, status.ImagePullSecret = string(latest.Settings.Registry), latest.Settings.PullSecret
+		status.Registry, status.ImagePullSecret = latest.Settings.Registry, latest.Settings.PullSecret
+		status.Flatten = latest.Settings.Flatten
 		status.Labels, status.Annotations = latest.Settings.Labels, latest.Settings.Annotations
 		if opts.ShowSecrets {
 			status.Values = latest.Settings.Values

@@ -3,6 +3,7 @@ package authoring
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
@@ -10,19 +11,21 @@ import (
 	"github.com/davit/davit/installer/internal/author/charts"
 	"github.com/davit/davit/installer/internal/author/scaffold"
 	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/ui/imageflags"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func addCommand() *cobra.Command {
-	var chart string
+	var chart, imageList string
 	var access imageflags.Access
 	cmd := &cobra.Command{
 		Use:   "add DIR VERSION FILE...",
 		Short: "Make a release's manifests, or its Helm chart, a version of a bundle",
 		Long: templates.LongDesc(`
 			Copies files, folders or standard input ("-") into a new version. Helm's hooks
-			become davit's, and all else stays as it was written.
+			become davit's, and all else stays as it was written. Images in arguments, variables,
+			configuration and custom resources are declared in bundle.yaml, and listed for your review.
 
 			With --chart, the form is 'davit add DIR --chart CHART [VERSION]'. The chart is stored
 			unchanged, as an archive, and VERSION defaults to the chart's.`),
@@ -46,24 +49,40 @@ func addCommand() *cobra.Command {
 			return nil
 		},
 		RunE: run(func(ctx context.Context, t *terminal.Terminal, args []string) error {
+			images, err := readImageList(t, imageList)
+			if err != nil {
+				return err
+			}
 			if chart == "" {
-				return addManifests(t, args)
+				return addManifests(t, args, images)
 			}
 			archive, err := readChart(ctx, t, &access, chart)
 			if err != nil {
 				return err
 			}
-			return addChart(t, archive, args)
+			return addChart(t, archive, args, images)
 		}),
 	}
 	cmd.Flags().StringVar(&chart, "chart", "", "The Helm chart to add: a folder, a .tgz or oci://REF")
+	cmd.Flags().StringVar(&imageList, "images", "", "A file of more images to declare, one a line")
 	access.Add(cmd.Flags())
 	return cmd
 }
 
+func readImageList(t *terminal.Terminal, name string) ([]string, error) {
+	if name == "" {
+		return nil, nil
+	}
+	data, err := t.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return scaffold.ImageList(name, data)
+}
+
 // addManifests takes the arguments DIR VERSION FILE...
-func addManifests(t *terminal.Terminal, args []string) error {
-	added, err := scaffold.Add(args[0], args[1], args[2:], t.ReadFile)
+func addManifests(t *terminal.Terminal, args, images []string) error {
+	added, err := scaffold.Add(args[0], args[1], args[2:], images, t.ReadFile)
 	if err != nil {
 		return err
 	}
@@ -77,12 +96,12 @@ func addManifests(t *terminal.Terminal, args []string) error {
 }
 
 // addChart takes the arguments DIR [VERSION].
-func addChart(t *terminal.Terminal, archive *charts.Archive, args []string) error {
+func addChart(t *terminal.Terminal, archive *charts.Archive, args, images []string) error {
 	version := archive.Version
 	if len(args) > 1 {
 		version = args[1]
 	}
-	added, err := scaffold.AddChart(args[0], version, archive)
+	added, err := scaffold.AddChart(args[0], version, archive, images)
 	if err != nil {
 		return err
 	}
@@ -98,4 +117,7 @@ func reportAdded(t *terminal.Terminal, added *scaffold.Added, contents string) {
 		t.Log.Info("Removed the sample version.")
 	}
 	t.Log.Infof("Added %s, with %s.", added.Dir, contents)
+	if len(added.Images) > 0 {
+		t.Log.Infof("Declared %s in %s; take out any that is none:\n  %s", english.Count(len(added.Images), "image"), bundle.MetadataFile, strings.Join(added.Images, "\n  "))
+	}
 }

@@ -79,6 +79,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(version)
 	terminal.ActAsRoot(root, root.Name(), templates.CommandGroups{
 		{Message: "Make an installer:", Commands: []*cobra.Command{initCommand(), addCommand(), lintCommand(), packCommand()}},
+		{Message: "Look into one:", Commands: []*cobra.Command{inspectCommand()}},
 		{Message: "Do without one:", Commands: []*cobra.Command{runCommand()}},
 	})
 	return root

@@ -56,11 +56,14 @@ func packCommand() *cobra.Command {
 			davit pack shop -o shop.exe --base davit-windows-amd64.exe
 
 			# With the default version's images, for a site with no internet
-			davit pack shop -o shop-installer --with-images --platform linux/amd64`),
+			davit pack shop -o shop-installer --with-images --platform linux/amd64
+
+			# With only what the last delivery did not hold
+			davit pack shop -o shop-1.1.0 --with-images --since shop-1.0.0`),
 		Args: withUsage(cobra.MinimumNArgs(1)),
 	}
 	cmd.RunE = run(func(ctx context.Context, t *terminal.Terminal, args []string) error {
-		for _, name := range []string{"version", "all-versions", "platform", "source-registry"} {
+		for _, name := range []string{"version", "all-versions", "platform", "source-registry", "since", "patch"} {
 			if cmd.Flags().Changed(name) && !flags.withImages {
 				return fmt.Errorf("--%s chooses images, and needs --with-images", name)
 			}
@@ -121,7 +124,10 @@ func (f *packFlags) write(ctx context.Context, t *terminal.Terminal, b *bundle.B
 	if err != nil {
 		return err
 	}
-	saveImages, err := f.resolveImages(ctx, t, s.files)
+	if err := f.checkBase(base, b); err != nil {
+		return err
+	}
+	saveImages, err := f.resolveImages(ctx, t, s.files, base)
 	if err != nil {
 		return err
 	}
@@ -138,7 +144,7 @@ func (f *packFlags) openBase() (*os.File, error) {
 }
 
 // resolveImages returns what writes the image archive, or nil if none is wanted.
-func (f *packFlags) resolveImages(ctx context.Context, t *terminal.Terminal, fsys fs.FS) (func(io.WriterAt) error, error) {
+func (f *packFlags) resolveImages(ctx context.Context, t *terminal.Terminal, fsys fs.FS, base *io.SectionReader) (func(io.WriterAt) error, error) {
 	if !f.withImages {
 		return nil, nil
 	}
@@ -146,9 +152,12 @@ func (f *packFlags) resolveImages(ctx context.Context, t *terminal.Terminal, fsy
 	if err != nil {
 		return nil, err
 	}
-	source, err := f.pull.Resolve(ctx, b, t)
+	source, err := f.pull.Resolve(ctx, b, t, nil)
 	if _, doesNotRender := errors.AsType[*document.Error](err); doesNotRender {
 		return nil, fmt.Errorf("%w; the images depend on the values, so --with-images needs an example with --set, which is not packed", err)
 	}
-	return func(out io.WriterAt) error { return imageflags.Download(ctx, t, source, out) }, err
+	if err != nil {
+		return nil, err
+	}
+	return func(out io.WriterAt) error { return imageflags.Download(ctx, t, source, out) }, pack.CheckSize(base, source.Size())
 }

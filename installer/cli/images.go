@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -38,6 +40,7 @@ type listedImage struct {
 func (a *app) imagesList() *cobra.Command {
 	var selection imageflags.Selection
 	var registry string
+	var flatten bool
 	var output terminal.Format
 	cmd := &cobra.Command{
 		Use:   "list",
@@ -47,7 +50,7 @@ func (a *app) imagesList() *cobra.Command {
 			APP images list --registry harbor.example.com/platform`),
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
-			mirror, err := imageref.ParseMirror(registry)
+			mirror, err := imageref.ParseMirror(registry, flatten)
 			if err != nil {
 				return err
 			}
@@ -59,7 +62,7 @@ func (a *app) imagesList() *cobra.Command {
 			var rows [][]string
 			for _, ref := range refs {
 				image, row := listedImage{Source: ref.String()}, []string{ref.String()}
-				if mirror != "" {
+				if mirror.Registry != "" {
 					image.Target = mirror.Move(ref).String()
 					row = append(row, image.Target)
 				}
@@ -74,6 +77,7 @@ func (a *app) imagesList() *cobra.Command {
 	}
 	selection.Add(cmd.Flags())
 	cmd.Flags().StringVar(&registry, "registry", "", "Also show each image's name in this registry")
+	cmd.Flags().BoolVar(&flatten, "flatten", false, flattenUsage)
 	output.Add(cmd.Flags(), terminal.Text, terminal.JSON)
 	return cmd
 }
@@ -89,10 +93,13 @@ func (a *app) imagesSave() *cobra.Command {
 			APP images save -o images.tar
 
 			# A smaller archive
-			APP images save -o images.tar --platform linux/amd64`),
+			APP images save -o images.tar --platform linux/amd64
+
+			# Only what the last delivery did not hold
+			APP images save -o delta.tar --since images.tar`),
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
-			source, err := pull.Resolve(v.ctx, v.bundle, v.Terminal)
+			source, err := pull.Resolve(v.ctx, v.bundle, v.Terminal, v.Images)
 			if err != nil {
 				return err
 			}
@@ -112,6 +119,7 @@ func (a *app) imagesSave() *cobra.Command {
 func (a *app) imagesPush() *cobra.Command {
 	var push pushFlags
 	var registry string
+	var flatten, dryRun bool
 	cmd := &cobra.Command{
 		Use:   "push --registry REGISTRY",
 		Short: "Push all images of an archive to a registry",
@@ -123,16 +131,26 @@ func (a *app) imagesPush() *cobra.Command {
 			APP images push --from images.tar --registry harbor.example.com/platform --registry-ca-file ca.pem --registry-username robot --registry-password-stdin < password.txt`),
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
+			mirror, err := imageref.ParseMirror(registry, flatten)
+			if err != nil || mirror.Registry == "" {
+				return cmp.Or(err, errors.New("--registry must not be empty"))
+			}
 			archive, closeArchive, err := push.open(v)
 			if err != nil {
 				return err
 			}
 			defer closeArchive()
-			return push.send(v, archive, archive.Refs(), registry, func(pushed images.Pushed) { v.Println(pushed) })
+			pushed, err := push.send(v, archive, archive.Refs(), images.PushOptions{Mirror: mirror, DryRun: dryRun})
+			for _, image := range pushed {
+				v.Println(image)
+			}
+			return err
 		}),
 	}
 	push.add(cmd.Flags())
 	cmd.Flags().StringVar(&registry, "registry", "", "The registry to push to, perhaps with a project path")
+	cmd.Flags().BoolVar(&flatten, "flatten", false, flattenUsage)
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "Try the login and verify the archive, but push nothing")
 	_ = cmd.MarkFlagRequired("registry")
 	return cmd
 }

@@ -10,7 +10,6 @@ import (
 	"k8s.io/kubectl/pkg/util/templates"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/artifact/images"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
@@ -19,6 +18,7 @@ func (a *app) install() *cobra.Command {
 	var push pushFlags
 	var pushImages bool
 	var saved savedPlanFlag
+	flags.settings.access = &push.access
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install the application, or with --upgrade upgrade it",
@@ -57,7 +57,7 @@ func (a *app) install() *cobra.Command {
 				if !pushImages {
 					return nil
 				}
-				return push.push(v, p.Images, p.Registry, flags.dryRun, func(pushed images.Pushed) { v.Log.Info(pushed) })
+				return push.pushFor(v, p, flags.dryRun)
 			})
 		}),
 	}

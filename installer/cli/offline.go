@@ -35,6 +35,7 @@ func (a *app) template() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			v.printWarnings(release.Findings)
 			if v.scope != "" {
 				return errors.New("'template' prints both halves; 'diff --scope' shows one")
 			}

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/pflag"
 
+	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/artifact/images"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/ui/imageflags"
 )
@@ -33,9 +36,9 @@ func (f *pushFlags) open(v *invocation) (archive *images.Archive, closeArchive f
 	return archive, func() {}, err
 }
 
-// push sends a plan's images, after it has found them all in the archive.
-func (f *pushFlags) push(v *invocation, names []string, registry string, dryRun bool, done func(images.Pushed)) error {
-	if registry == "" {
+// pushFor sends a plan's images, after it has found them all in the archive.
+func (f *pushFlags) pushFor(v *invocation, p *installer.Plan, dryRun bool) error {
+	if p.Registry == "" {
 		return errors.New("--push-images needs --registry")
 	}
 	archive, closeArchive, err := f.open(v)
@@ -43,37 +46,38 @@ func (f *pushFlags) push(v *invocation, names []string, registry string, dryRun 
 		return err
 	}
 	defer closeArchive()
-	refs, err := imageref.ParseAll(names)
+	refs, err := imageref.ParseAll(p.Images)
 	if err != nil {
 		return err
 	}
+	opts := images.PushOptions{Mirror: imageref.Mirror{Registry: p.Registry, Flatten: p.Flatten}, DryRun: dryRun}
+	opts.Access.CA = []byte(p.RegistryCA)
 	// An image that the values name in the mirror itself is the operator's to provide.
-	refs = slices.DeleteFunc(refs, func(ref imageref.Ref) bool {
-		return imageref.Mirror(registry).Holds(ref) && archive.Require(ref) != nil
-	})
-	if err := archive.Require(refs...); err != nil || dryRun {
-		return err
-	}
-	return f.send(v, archive, refs, registry, done)
-}
-
-func (f *pushFlags) send(v *invocation, archive *images.Archive, refs []imageref.Ref, registry string, done func(images.Pushed)) error {
-	mirror, err := imageref.ParseMirror(registry)
-	if err != nil {
-		return err
-	}
-	if mirror == "" {
-		return errors.New("--registry must not be empty")
-	}
-	access, err := f.access.Read(v.Terminal)
-	if err != nil {
-		return err
-	}
-	bar := v.Bar("Pushing images")
-	pushed, err := archive.Push(v.ctx, refs, mirror, access, bar)
-	bar.Close()
+	refs = slices.DeleteFunc(refs, func(ref imageref.Ref) bool { return opts.Mirror.Holds(ref) && archive.Require(ref) != nil })
+	pushed, err := f.send(v, archive, refs, opts)
 	for _, image := range pushed {
-		done(image)
+		if !image.Skipped || !v.quiet {
+			v.Log.Info(image)
+		}
 	}
 	return err
+}
+
+// send takes the certificate authority in the options unless a flag names another.
+func (f *pushFlags) send(v *invocation, archive *images.Archive, refs []imageref.Ref, opts images.PushOptions) ([]images.Pushed, error) {
+	access, err := f.access.Read(v.Terminal)
+	if err != nil {
+		return nil, err
+	}
+	if len(access.CA) == 0 {
+		access.CA = opts.Access.CA
+	}
+	bar := v.Bar("Pushing images")
+	opts.Access, opts.Progress = access, bar
+	pushed, err := archive.Push(v.ctx, refs, opts)
+	bar.Close()
+	if err == nil && opts.DryRun {
+		v.progress(v.Log, fmt.Sprintf("The archive is whole, and %s can take its %s.", opts.Mirror.Host(), english.Count(len(refs), "image")))
+	}
+	return pushed, err
 }

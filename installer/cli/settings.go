@@ -5,16 +5,21 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/values"
+	"github.com/davit/davit/installer/internal/ui/imageflags"
 	"github.com/spf13/pflag"
 )
 
+const flattenUsage = "Name each image REGISTRY/NAME, for a registry that allows no deeper path"
+
 // settingsFlags are the flags that say what to render.
 type settingsFlags struct {
-	values     values.Flags
-	patches    []string
-	registry   string
+	values   values.Flags
+	patches  []string
+	registry string
+	flatten  bool
+	// access is that of a push, whose certificate authority is remembered.
+	access     *imageflags.Access
 	pullSecret string
 	metadata   metadataFlags
 }
@@ -27,6 +32,7 @@ func (f *settingsFlags) add(flags *pflag.FlagSet) {
 
 func (f *settingsFlags) addRegistry(flags *pflag.FlagSet) {
 	flags.StringVar(&f.registry, "registry", "", "A registry, perhaps with a project path, to take all images from; remembered")
+	flags.BoolVar(&f.flatten, "flatten", false, flattenUsage+"; remembered")
 	flags.StringVar(&f.pullSecret, "image-pull-secret", "", "An existing Secret that the pods pull images with; remembered")
 }
 
@@ -35,27 +41,20 @@ func (f *settingsFlags) read(v *invocation) (installer.Settings, error) {
 	if err != nil {
 		return installer.Settings{}, err
 	}
-	settings := installer.Settings{Values: given, Registry: f.registry, ImagePullSecret: f.pullSecret}
+	settings := installer.Settings{Values: given, Registry: f.registry, Flatten: f.flatten, ImagePullSecret: f.pullSecret}
+	if f.access != nil && !v.flags.Changed("plan") {
+		if settings.RegistryCA, err = f.access.CA(); err != nil {
+			return settings, err
+		}
+	}
 	if settings.Labels, err = assignments("--label", f.metadata.labels); err != nil {
 		return settings, err
 	}
 	if settings.Annotations, err = assignments("--annotation", f.metadata.annotations); err != nil {
 		return settings, err
 	}
-	for _, name := range f.patches {
-		data, err := v.ReadFile(name)
-		if err != nil {
-			return settings, err
-		}
-		patches, err := document.ManifestsIn(name, data)
-		if err != nil {
-			return settings, err
-		}
-		for _, patch := range patches {
-			settings.Patches = append(settings.Patches, patch.Object)
-		}
-	}
-	return settings, nil
+	settings.Patches, err = imageflags.ReadPatches(v.Terminal, f.patches)
+	return settings, err
 }
 
 // metadataFlags hold KEY=VALUE to set a key, and KEY- to remove a remembered one, as for kubectl.

@@ -63,7 +63,11 @@ func (v *invocation) printStatus(s *installer.Status) {
 	if r := s.Latest; r != nil {
 		rows = append(rows, []string{"Revision:", fmt.Sprintf("%d (%s, %s, %s)", r.Revision, r.Action, r.Version, r.Status)})
 	}
-	rows = append(rows, []string{"Registry:", s.Registry}, []string{"Pull secret:", s.ImagePullSecret})
+	rows = append(rows, []string{"Registry:", s.Registry})
+	if s.Flatten {
+		rows = append(rows, []string{"Flatten:", "true"})
+	}
+	rows = append(rows, []string{"Pull secret:", s.ImagePullSecret})
 	rows = append(rows, []string{"Labels:", labels.Set(s.Labels).String()}, []string{"Annotations:", english.OneLine(labels.Set(s.Annotations).String())})
 	if len(s.Values) > 0 {
 		rows = append(rows, []string{"Values:", string(object.JSON(s.Values))})

@@ -21,6 +21,8 @@ const (
 	OldDefault Finding = "old-default"
 	// OnlyRemembered: a value or a patch still applies, though the files that this run was given no longer hold it.
 	OnlyRemembered Finding = "only-remembered"
+	// ImageNotMoved: an object holds what looks like an image, and that is not moved to the registry.
+	ImageNotMoved Finding = "image-not-moved"
 	// MissingPullSecret: the Secret that pods are to pull with does not exist.
 	MissingPullSecret Finding = "missing-pull-secret"
 	// InstalledElsewhere: a first install finds the application in another namespace.

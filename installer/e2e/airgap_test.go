@@ -74,6 +74,32 @@ func TestOneFileInstallsThroughAMirror(t *testing.T) {
 	check(crane.Export(image, io.Discard))
 	a.program(program, "install", "--upgrade").allUpToDate()
 	a.program(program, "install", "--upgrade", "--push-images").allUpToDate().says("operand:1' up-to-date").omits("pushed")
+
+	archive := filepath.Join(t.TempDir(), "own.tar")
+	a.program(program, "images", "save", "-o", archive).exits(0)
+	a.program("davit", "inspect", archive).exits(0).says(digest)
+	a.program("davit", "inspect", program).exits(0).says("all match", "Versions:", "linux/amd64,linux/arm64", digest)
+}
+
+func TestADeltaStopsBeforeTheClusterWithoutItsFirstDelivery(t *testing.T) {
+	t.Parallel()
+	a, whole, _, _ := savedApp(t)
+	delta := filepath.Join(t.TempDir(), "delta.tar")
+	mirror, _ := serveRegistry(t, nil)
+	a.ok("images save -o " + delta + " --since " + whole)
+	a.refused("install --push-images --flatten --registry "+mirror+" --from "+delta, "a delta on images.tar")
+	a.ok("install --push-images --flatten --registry " + mirror + " --from " + whole)
+	a.ok("install --upgrade --push-images --from " + delta).allUpToDate()
+	a.has("Deployment/web", container("image: "+mirror+"/web:1"))
+}
+
+func TestAChartsImagesAreFoundInEachRender(t *testing.T) {
+	t.Parallel()
+	conf := configMap("conf", `engineImage: "example.com/engine:{{ .Values.tag }}", self: "example.com/web:1", repository: example.com/agent`)
+	a := newChartApp(t, chartFiles{"values.yaml": "tag: v1", "templates/all.yaml": docs(deployment("example.com/web:1"), conf)})
+	a.ok("images list --set tag=v2 --patch "+tempFile(t, deployment("example.com/patched:1"))).says("example.com/engine:v2", "example.com/patched:1").omits("agent")
+	a.install(1, "--registry mirror.example.com").says("ConfigMap 'conf': example.com/agent looks like an image")
+	a.has("ConfigMap/conf", `data: {engineImage: "mirror.example.com/engine:v1", self: "mirror.example.com/web:1"}`)
 }
 
 // savedApp has an image, and an archive of it.
@@ -100,7 +126,9 @@ func TestAPrivateRegistry(t *testing.T) {
 	command += " --registry-ca-file " + mirror.CAFile
 	a.refused(command, "refused the login").omits("wrong pass")
 	a.stdin = "s3cret pass\r\n"
+	a.ok(command + " --dry-run").says("The archive is whole").omits("pushed")
 	a.ok(command).says("web:1' pushed").omits("s3cret")
+	a.ok("install --push-images --from " + archive + " --registry-username robot --registry-password-stdin").says("web:1' up-to-date")
 	a.ok("status --show-secrets -o json").omits("s3cret")
 }
 

@@ -145,3 +145,19 @@ func TestArgoCDOperatorCRDsAreNotRefused(t *testing.T) {
 		o.fatalf("want one warning")
 	}
 }
+
+func TestAnOperatorsImagesAreAllFound(t *testing.T) {
+	corpus(t, "")
+	t.Parallel()
+	for _, test := range []struct {
+		name, version, host string
+		images              int
+	}{{"longhorn", "1.10.2", "docker.io/", 13}, {"strimzi", "1.0.1", "quay.io/", 9}} {
+		a := newApp(t)
+		program, _ := a.vendored(test.name, test.name, test.version)
+		if listed := a.program(program, "images", "list").exits(0); strings.Count(listed.out, "\n") != test.images {
+			listed.fatalf("want %d images", test.images)
+		}
+		a.program(program, "template", "--registry", "mirror.example.com").exits(0).omits(test.host, "looks like an image")
+	}
+}

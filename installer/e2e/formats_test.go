@@ -79,6 +79,20 @@ func TestImageArchiveFormat1(t *testing.T) {
 	}
 }
 
+// TestImageArchiveFormat2 pushes a delta on the fixture of format 1, whose image has a signature.
+func TestImageArchiveFormat2(t *testing.T) {
+	t.Parallel()
+	mirror, _ := serveRegistry(t, nil)
+	a := newApp(t, deployment("web:2"))
+	a.ok("images push --from testdata/images-1.tar --registry " + mirror)
+	a.ok("images push --from testdata/images-2.tar --registry " + mirror)
+	var content bytes.Buffer
+	check(crane.Export(must(crane.Pull(mirror+"/library/web:2")), &content))
+	if tags := must(crane.ListTags(mirror + "/library/web")); !strings.Contains(content.String(), "a fixture") || len(tags) != 3 {
+		t.Errorf("the image has lost its file, or its signature: the tags are %q", tags)
+	}
+}
+
 func TestWriteFixtures(t *testing.T) {
 	if !*writeFixtures {
 		t.Skip("not a test: it runs with -write-fixtures")

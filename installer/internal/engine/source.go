@@ -63,7 +63,23 @@ func renderDesired(in plan.Input, source *render.Source, once object.Object) (pl
 	for _, w := range release.Warnings {
 		desired.Findings = append(desired.Findings, renewalWarning(w.Object, w.Text))
 	}
+	if in.Goal.Settings.Registry != "" {
+		desired.Findings = append(desired.Findings, ImagesLeftBehind(release)...)
+	}
 	return desired, nil
+}
+
+// ImagesLeftBehind warns of what looks like an image, in a release that was rendered with a registry, and does not name that.
+func ImagesLeftBehind(release *render.Release) []plan.Finding {
+	var found []plan.Finding
+	for _, o := range release.Objects() {
+		for _, image := range release.Unmoved(o) {
+			f := plan.Warning(code.ImageNotMoved, o.ID(), "%s looks like an image, and is not moved to the registry", image.Word)
+			f.Remedy = "if it is one, copy it there, and name the copy with values or --patch"
+			found = append(found, f)
+		}
+	}
+	return found
 }
 
 // refine adds to the desired objects what follows from the live ones, and from the previous settings.

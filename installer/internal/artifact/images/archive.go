@@ -3,11 +3,9 @@ package images
 import (
 	"archive/tar"
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
+	"context"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"maps"
 	"os"
@@ -17,6 +15,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"github.com/davit/davit/installer/internal/artifact/pack"
 	"github.com/davit/davit/installer/internal/model/imageref"
 )
 
@@ -26,6 +25,11 @@ type Archive struct {
 	label string
 	files map[string]*io.SectionReader
 	roots map[imageref.Ref]v1.Descriptor
+	// attached holds the signatures and attestations, by the image that they travel with.
+	attached map[imageref.Ref][]attachment
+	// since names the deliveries that a delta builds on, and earlier their repositories. Both are empty for a whole archive.
+	since   string
+	earlier []imageref.Ref
 }
 
 // damaged is the error for an archive that is not what it says.
@@ -39,7 +43,7 @@ func (a *Archive) damaged(format string, args ...any) error {
 	return &damaged{a.label, fmt.Sprintf(format, args...)}
 }
 
-// OpenFile opens the archive in a file.
+// OpenFile opens the archive in a file, which may be a packed installer.
 func OpenFile(name string) (archive *Archive, closeFile func(), err error) {
 	file, err := os.Open(name)
 	if err != nil {
@@ -50,7 +54,7 @@ func OpenFile(name string) (archive *Archive, closeFile func(), err error) {
 	if err == nil && !info.Mode().IsRegular() {
 		err = fmt.Errorf("%s is not a file; name an archive from 'images save'", name)
 	} else if err == nil {
-		archive, err = Open(name, io.NewSectionReader(file, 0, info.Size()))
+		archive, err = openIn(file, info.Size())
 	}
 	if err != nil {
 		closeFile()
@@ -58,14 +62,30 @@ func OpenFile(name string) (archive *Archive, closeFile func(), err error) {
 	return archive, closeFile, err
 }
 
+func openIn(file *os.File, size int64) (*Archive, error) {
+	if !pack.IsExecutable(file) {
+		return Open(file.Name(), io.NewSectionReader(file, 0, size))
+	}
+	payload, err := pack.Read(file)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", file.Name(), err)
+	case payload == nil || payload.Images == nil:
+		return nil, fmt.Errorf("%s holds no images; name an installer that was packed with --with-images, or an archive from 'images save'", file.Name())
+	}
+	return Open(file.Name(), payload.Images)
+}
+
 // Open reads an archive's table of contents. label says in errors which archive it is.
 func Open(label string, data *io.SectionReader) (*Archive, error) {
-	a := &Archive{label: label, files: map[string]*io.SectionReader{}, roots: map[imageref.Ref]v1.Descriptor{}}
+	a := &Archive{label: label, files: map[string]*io.SectionReader{}, roots: map[imageref.Ref]v1.Descriptor{}, attached: map[imageref.Ref][]attachment{}}
 	cursor := io.NewSectionReader(data, 0, data.Size())
 	for entries := tar.NewReader(cursor); ; {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			return a, a.readIndex()
+		} else if errors.Is(err, pack.ErrDamaged) {
+			return nil, err
 		} else if err != nil && len(a.files) == 0 {
 			return nil, fmt.Errorf("the image archive %s is damaged, or is no tar file; if it is compressed, decompress it", label)
 		} else if err != nil {
@@ -94,9 +114,35 @@ func (a *Archive) readIndex() error {
 		if ref.Digest != "" && ref.Digest != root.Digest.String() {
 			return a.damaged("index.json gives %s another digest", ref)
 		}
-		a.roots[ref] = root
+		if image, isAttached := root.Annotations[attachedAnnotation]; isAttached {
+			err = a.attach(image, attachment{name: ref, Descriptor: root})
+		} else {
+			a.roots[ref] = root
+		}
+		if err != nil {
+			return a.damaged("index.json: %v", err)
+		}
+	}
+	a.since = index.Annotations[sinceAnnotation]
+	if a.earlier, err = imageref.ParseAll(strings.Fields(index.Annotations[earlierAnnotation])); err != nil {
+		return a.damaged("index.json: %v", err)
 	}
 	return nil
+}
+
+func (a *Archive) attach(image string, entry attachment) error {
+	ref, err := imageref.Parse(image)
+	if err != nil {
+		return err
+	}
+	entry.subject, err = v1.NewHash(entry.Annotations[subjectAnnotation])
+	a.attached[ref] = append(a.attached[ref], entry)
+	return err
+}
+
+// Since names the deliveries that a delta builds on. It is "" for a whole archive.
+func (a *Archive) Since() string {
+	return a.since
 }
 
 // Refs lists the images, sorted.
@@ -104,20 +150,24 @@ func (a *Archive) Refs() []imageref.Ref {
 	return slices.SortedFunc(maps.Keys(a.roots), func(x, y imageref.Ref) int { return cmp.Compare(x.String(), y.String()) })
 }
 
-func (a *Archive) root(ref imageref.Ref) (v1.Descriptor, bool) {
-	for held, root := range a.roots {
-		if held == ref || ref.Digest == root.Digest.String() {
-			return root, true
+// heldAs finds the archive's name for an image. One that is pinned by its digest may have any.
+func (a *Archive) heldAs(ref imageref.Ref) (imageref.Ref, bool) {
+	if _, isHeld := a.roots[ref]; isHeld {
+		return ref, true
+	}
+	for _, held := range a.Refs() {
+		if ref.Digest == a.roots[held].Digest.String() {
+			return held, true
 		}
 	}
-	return v1.Descriptor{}, false
+	return ref, false
 }
 
 // Require names the images that the archive lacks, if any.
 func (a *Archive) Require(refs ...imageref.Ref) error {
 	var missing []string
 	for _, ref := range refs {
-		if _, ok := a.root(ref); !ok {
+		if _, ok := a.heldAs(ref); !ok {
 			missing = append(missing, ref.String())
 		}
 	}
@@ -128,71 +178,63 @@ func (a *Archive) Require(refs ...imageref.Ref) error {
 		a.label, strings.Join(missing, ", "))
 }
 
-// open reads a blob, and fails at its end if it is not what the descriptor says.
-func (a *Archive) open(d v1.Descriptor) (io.Reader, error) {
+func (a *Archive) holds(digest v1.Hash) bool { return a.files[blobPath(digest)] != nil }
+
+// leavesOut reports whether a blob or a manifest is one that an earlier delivery was to bring.
+func (a *Archive) leavesOut(digest v1.Hash) bool { return a.since != "" && !a.holds(digest) }
+
+func (a *Archive) content(d v1.Descriptor) (content, error) {
 	file := a.files[blobPath(d.Digest)]
 	if file == nil || file.Size() != d.Size {
-		return nil, a.damaged("blob %s is missing or of the wrong size", d.Digest)
+		return content{}, a.damaged("blob %s is missing or of the wrong size", d.Digest)
 	}
-	return &verifier{from: io.NewSectionReader(file, 0, d.Size), left: d.Size, sum: sha256.New(), want: d.Digest, archive: a}, nil
+	return content{d, file, a.damaged("blob %s does not match its digest", d.Digest)}, nil
 }
 
-// verifier holds back the last read of a blob that does not match, so that no receiver gets all of it.
-type verifier struct {
-	from    io.Reader
-	left    int64
-	sum     hash.Hash
-	want    v1.Hash
-	archive *Archive
-}
-
-func (v *verifier) Read(p []byte) (int, error) {
-	n, err := v.from.Read(p)
-	v.sum.Write(p[:n])
-	if v.left -= int64(n); (v.left == 0 || errors.Is(err, io.EOF)) && hex.EncodeToString(v.sum.Sum(nil)) != v.want.Hex {
-		return 0, v.archive.damaged("blob %s does not match its digest", v.want)
-	}
-	return n, err
-}
-
-// contents is all that one image consists of.
-type contents struct {
-	// manifests stand children first, as a registry wants them.
-	manifests []rawManifest
-	blobs     []v1.Descriptor
-	seen      map[v1.Hash]bool
-}
-
-func (a *Archive) collect(d v1.Descriptor, into *contents, depth int) error {
-	if d.Size > maxManifest || depth > maxNesting {
-		return a.damaged("manifest %s is too large or nests too deep", d.Digest)
-	}
-	if into.seen[d.Digest] {
-		return nil
-	}
-	into.seen[d.Digest] = true
-	reader, err := a.open(d)
+func (a *Archive) copyBlob(_ context.Context, d v1.Descriptor, to io.Writer) error {
+	blob, err := a.content(d)
 	if err != nil {
 		return err
+	}
+	return copyAll(to, blob.open())
+}
+
+func (a *Archive) manifest(_ context.Context, d v1.Descriptor) (rawManifest, error) { return a.read(d) }
+
+func (a *Archive) read(d v1.Descriptor) (rawManifest, error) {
+	if d.Size > maxManifest {
+		return rawManifest{}, a.damaged("manifest %s is too large", d.Digest)
+	}
+	blob, err := a.content(d)
+	if err != nil {
+		return rawManifest{}, err
 	}
 	raw := rawManifest{mediaType: d.MediaType}
-	if raw.data, err = io.ReadAll(reader); err != nil {
-		return err
+	if raw.data, err = io.ReadAll(blob.open()); err != nil {
+		return raw, err
 	}
-	m, err := raw.parse()
-	if err != nil {
-		return a.damaged("manifest %s: %v", d.Digest, err)
+	if _, err := raw.parse(); err != nil {
+		return raw, a.damaged("manifest %s: %v", d.Digest, err)
 	}
-	for _, child := range m.Manifests {
-		if err := a.collect(child, into, depth+1); err != nil {
-			return err
+	return raw, nil
+}
+
+// contentsOf lists what an image consists of. leftOut is asked for each manifest that a delta does not hold.
+func (a *Archive) contentsOf(root v1.Descriptor, leftOut func(v1.Descriptor) (rawManifest, error)) (all contents, err error) {
+	read := func(d v1.Descriptor) (rawManifest, error) {
+		if a.leavesOut(d.Digest) {
+			return leftOut(d)
+		}
+		return a.read(d)
+	}
+	raw, err := read(root)
+	if err == nil {
+		err = all.collect(raw, read, 0)
+	}
+	for _, blob := range all.blobs {
+		if err == nil && !a.leavesOut(blob.Digest) {
+			_, err = a.content(blob)
 		}
 	}
-	for _, blob := range m.blobs() {
-		if _, err := a.open(blob); err != nil {
-			return err
-		}
-	}
-	into.manifests, into.blobs = append(into.manifests, raw), append(into.blobs, m.blobs()...)
-	return nil
+	return all, err
 }

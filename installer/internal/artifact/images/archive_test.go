@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"os"
 	"testing"
+
+	"github.com/davit/davit/installer/internal/model/imageref"
 )
 
 // FuzzArchive holds that a hostile archive gives an error or a plan to push, and nothing worse.
@@ -22,10 +24,13 @@ func FuzzArchive(f *testing.F) {
 		if err != nil {
 			return
 		}
-		shipments, _ := archive.prepare(archive.Refs(), "mirror.example.com", Access{})
-		for _, s := range shipments {
-			if s.Target.Host != "mirror.example.com" || s.manifests[len(s.manifests)-1].descriptor().Digest != s.root.Digest {
-				t.Errorf("would push %v with another digest, or elsewhere", s.Target)
+		p, err := archive.prepare(archive.Refs(), PushOptions{Mirror: imageref.Mirror{Registry: "mirror.example.com"}})
+		if err != nil {
+			return
+		}
+		for _, s := range p.shipments {
+			if s.Target.Host != "mirror.example.com" {
+				t.Errorf("would push %v elsewhere", s.Target)
 			}
 		}
 	})
@@ -37,13 +42,24 @@ var errSent = errors.New("sent")
 
 func (refuseAll) RoundTrip(*http.Request) (*http.Response, error) { return nil, errSent }
 
-func TestPlainHTTPNeedsLeaveBeyondLoopback(t *testing.T) {
+// No request leaves this test: the guard stands before a transport that sends none.
+func TestTheGuard(t *testing.T) {
 	for _, c := range []struct {
-		url       string
-		plainHTTP bool
-		want      error
-	}{{"http://10.0.0.1:5000", false, errPlainHTTP}, {"http://10.0.0.1:5000", true, errSent}, {"http://127.0.0.1:5000", false, errSent}, {"https://example.com", false, errSent}} {
-		if _, err := (guard{refuseAll{}, c.plainHTTP}).RoundTrip(httptest.NewRequest(http.MethodGet, c.url, nil)); !errors.Is(err, c.want) {
+		url    string
+		access Access
+		want   error
+	}{
+		{"http://10.0.0.1:5000", Access{}, errPlainHTTP},
+		{"http://10.0.0.1:5000", Access{PlainHTTP: true}, errSent},
+		{"https://example.com", Access{}, errSent},
+		{"https://10.0.0.1:5001", Access{}, errSent},
+		{"https://10.0.0.2", Access{}, privateHostError("10.0.0.2")},
+		{"https://[::ffff:10.0.0.2]", Access{}, privateHostError("::ffff:10.0.0.2")},
+		{"http://127.0.0.1:5000", Access{}, privateHostError("127.0.0.1")},
+		{"http://127.0.0.1:5000", Access{AllowedHosts: []string{"127.0.0.1"}}, errSent},
+	} {
+		g := guard{Access: c.access, next: refuseAll{}, registry: "10.0.0.1"}
+		if _, err := g.RoundTrip(httptest.NewRequest(http.MethodGet, c.url, nil)); !errors.Is(err, c.want) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}

@@ -2,19 +2,17 @@ package images
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/davit/davit/installer/internal/model/imageref"
@@ -53,19 +51,15 @@ func (r ChartRef) String() string { return ChartScheme + r.Ref.String() }
 
 // PullChart downloads a chart's archive, of at most maxBytes, and verifies its digest.
 func PullChart(ctx context.Context, ref ChartRef, access Access, maxBytes int64) ([]byte, error) {
-	options, err := access.options()
+	registries, err := newClient(access, false)
 	if err != nil {
 		return nil, err
 	}
-	puller, err := remote.NewPuller(options...)
+	repo, err := registries.repository(ref.Ref)
 	if err != nil {
 		return nil, err
 	}
-	repo, err := access.repository(ref.Ref)
-	if err != nil {
-		return nil, err
-	}
-	data, err := chartPull{puller, repo, maxBytes}.archive(ctx, ref.Ref)
+	data, err := chartPull{repo, maxBytes}.archive(ctx, ref.Ref)
 	if statusOf(err) == http.StatusNotFound {
 		return nil, fmt.Errorf("there is no chart %s; check its name and version", ref)
 	}
@@ -73,8 +67,7 @@ func PullChart(ctx context.Context, ref ChartRef, access Access, maxBytes int64)
 }
 
 type chartPull struct {
-	puller   *remote.Puller
-	repo     name.Repository
+	repo     *repository
 	maxBytes int64
 }
 
@@ -84,11 +77,11 @@ func (p chartPull) archive(ctx context.Context, ref imageref.Ref) (data []byte, 
 			return nil, err
 		}
 	}
-	got, err := p.puller.Get(ctx, locate(p.repo, ref))
+	got, err := p.repo.get(ctx, cmp.Or(ref.Digest, ref.Tag))
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := v1.ParseManifest(bytes.NewReader(got.Manifest))
+	manifest, err := v1.ParseManifest(bytes.NewReader(got.data))
 	if err != nil {
 		return nil, err
 	}
@@ -99,34 +92,17 @@ func (p chartPull) archive(ctx context.Context, ref imageref.Ref) (data []byte, 
 	if manifest.Layers[i].Size > p.maxBytes {
 		return nil, fmt.Errorf("the chart exceeds the limit of %d MiB", p.maxBytes>>20)
 	}
-	err = retry(ctx, func() (err error) {
-		data, err = p.blob(ctx, manifest.Layers[i])
-		return err
+	var archive bytes.Buffer
+	err = retry(ctx, func() error {
+		archive.Reset()
+		return p.repo.copyBlob(ctx, manifest.Layers[i], &archive)
 	})
-	return data, err
-}
-
-func (p chartPull) blob(ctx context.Context, d v1.Descriptor) ([]byte, error) {
-	layer, err := p.puller.Layer(ctx, p.repo.Digest(d.Digest.String()))
-	if err != nil {
-		return nil, err
-	}
-	body, err := layer.Compressed()
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	// The library verifies the digest when it meets the end, so ask for one byte more.
-	data, err := io.ReadAll(io.LimitReader(body, d.Size+1))
-	if err == nil && int64(len(data)) != d.Size {
-		err = fmt.Errorf("the registry did not send the %d bytes that its manifest names", d.Size)
-	}
-	return data, err
+	return archive.Bytes(), err
 }
 
 // newestTag is the highest version that is no pre-release, as Helm chooses it.
 func (p chartPull) newestTag(ctx context.Context) (string, error) {
-	tags, err := p.puller.List(ctx, p.repo)
+	tags, err := p.repo.tags(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -4,198 +4,233 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
+	"net/http"
 	"slices"
-	"sync/atomic"
+	"strings"
 
-	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/partial"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
-	mediatypes "github.com/google/go-containerregistry/pkg/v1/types"
-
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/parallel"
 )
+
+// PushOptions say where images go.
+type PushOptions struct {
+	Mirror   imageref.Mirror
+	Access   Access
+	Progress Progress
+	// DryRun tries the login and verifies the archive, and stores nothing.
+	DryRun bool
+}
 
 // Pushed is an image that the mirror now has.
 type Pushed struct {
 	Target imageref.Ref
 	// Skipped is set if the mirror had it already.
 	Skipped bool
+	// Note, if any, says how it got a tag that another image had.
+	Note string
 }
 
 func (p Pushed) String() string {
+	text := fmt.Sprintf("Image '%s' pushed", p.Target)
 	if p.Skipped {
-		return fmt.Sprintf("Image '%s' up-to-date", p.Target)
+		text = fmt.Sprintf("Image '%s' up-to-date", p.Target)
 	}
-	return fmt.Sprintf("Image '%s' pushed", p.Target)
+	if p.Note != "" {
+		text += "\n  " + p.Note
+	}
+	return text
 }
 
 // shipment is one image on its way.
 type shipment struct {
 	Pushed
+	repo *repository
+	// held is the archive's name for it.
+	held imageref.Ref
+	// parcels are the image and its attachments, as far as the repository lacks them.
+	parcels []parcel
+}
+
+// parcel is a manifest with all that it refers to.
+type parcel struct {
 	contents
-	root v1.Descriptor
-	repo name.Repository
-	// tag is the one that it is pushed under, or "".
-	tag string
+	// publish writes the manifest itself, once all else is there.
+	publish func(context.Context) error
 }
 
-// destination is the tag if there is one, since registries collect what has none.
-func (s *shipment) destination() name.Reference {
-	if s.tag != "" {
-		return s.repo.Tag(s.tag)
-	}
-	return s.repo.Digest(s.Target.Digest)
+// push is one call of Push.
+type push struct {
+	PushOptions
+	archive   *Archive
+	client    *client
+	shipments []*shipment
 }
 
-// Push sends images to a mirror: all blobs first, so that no name appears before its content.
-func (a *Archive) Push(ctx context.Context, refs []imageref.Ref, mirror imageref.Mirror, access Access, progress Progress) ([]Pushed, error) {
-	shipments, err := a.prepare(refs, mirror, access)
+// Push sends images to a mirror. It finds out first whether it can. All blobs go before the first manifest,
+// so that no name appears before its content.
+func (a *Archive) Push(ctx context.Context, refs []imageref.Ref, opts PushOptions) ([]Pushed, error) {
+	p, err := a.prepare(refs, opts)
 	if err != nil {
 		return nil, err
 	}
-	options, err := access.options()
+	if err := p.each(ctx, p.pack); err != nil {
+		return nil, err
+	}
+	if err := p.checkRepositories(ctx); err != nil {
+		return nil, err
+	}
+	blobs, err := p.missingBlobs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	puller, pullErr := remote.NewPuller(options...)
-	pusher, pushErr := remote.NewPusher(options...)
-	if err := cmp.Or(pullErr, pushErr); err != nil {
+	if opts.DryRun {
+		return nil, a.Verify(ctx)
+	}
+	if err := parallel.Each(len(blobs), transfers, func(i int) error { return p.deliver(ctx, blobs[i]) }); err != nil {
 		return nil, err
 	}
-	each := func(do func(*shipment) error) error {
-		return parallel.Each(len(shipments), transfers, func(i int) error { return explain(ctx, shipments[i].Target, do(shipments[i])) })
-	}
-	if err := each(func(s *shipment) error { return s.lookUp(ctx, puller) }); err != nil {
-		return nil, err
-	}
-	if err := a.upload(ctx, pusher, shipments, progress); err != nil {
-		return nil, err
-	}
-	if err := each(func(s *shipment) error { return s.publish(ctx, pusher) }); err != nil {
+	if err := p.each(ctx, publish); err != nil {
 		return nil, err
 	}
 	var pushed []Pushed
-	for _, s := range shipments {
+	for _, s := range p.shipments {
+		s.Skipped = len(s.parcels) == 0
 		pushed = append(pushed, s.Pushed)
 	}
 	return pushed, nil
 }
 
-func (a *Archive) prepare(refs []imageref.Ref, mirror imageref.Mirror, access Access) ([]*shipment, error) {
-	if err := cmp.Or(a.Require(refs...), imageref.CheckCollisions(refs)); err != nil {
+func (a *Archive) prepare(refs []imageref.Ref, opts PushOptions) (p *push, err error) {
+	if err := cmp.Or(a.Require(refs...), opts.Mirror.CheckCollisions(refs)); err != nil {
 		return nil, err
 	}
-	var shipments []*shipment
+	p = &push{PushOptions: opts, archive: a}
+	if p.client, err = newClient(opts.Access, true); err != nil {
+		return nil, err
+	}
 	for _, ref := range refs {
-		s := &shipment{Pushed: Pushed{Target: mirror.Move(ref)}, contents: contents{seen: map[v1.Hash]bool{}}}
-		s.root, _ = a.root(ref)
-		var err error
-		if s.repo, err = access.repository(s.Target); err != nil {
+		s := &shipment{Pushed: Pushed{Target: opts.Mirror.Move(ref)}}
+		s.held, _ = a.heldAs(ref)
+		if s.repo, err = p.client.repository(s.Target); err != nil {
 			return nil, err
 		}
-		if err := a.collect(s.root, &s.contents, 0); err != nil {
+		if _, err := a.partsOf(s.held); err != nil {
 			return nil, err
 		}
-		shipments = append(shipments, s)
+		p.shipments = append(p.shipments, s)
 	}
-	assignTags(shipments)
-	return shipments, nil
+	return p, nil
 }
 
-// assignTags gives a tag that several images have to the one that is known by it alone. One that is
-// pinned by its digest then gets a tag of its own.
-func assignTags(shipments []*shipment) {
-	holders := map[imageref.Ref]v1.Hash{}
-	for _, pinned := range []bool{false, true} {
-		for _, s := range shipments {
-			if (s.Target.Digest != "") != pinned || s.Target.Tag == "" {
-				continue
-			}
-			tagged := s.Target
-			tagged.Digest, s.tag = "", s.Target.Tag
-			if holder, taken := holders[tagged]; taken && holder != s.root.Digest {
-				s.tag = fmt.Sprintf("%.100s-%.12s", s.tag, s.root.Digest.Hex)
-			} else {
-				holders[tagged] = s.root.Digest
+// each works on the repositories at once, and on the images of one in turn, since they may share tags.
+func (p *push) each(ctx context.Context, do func(context.Context, *shipment) error) error {
+	groups := p.byRepository()
+	return parallel.Each(len(groups), transfers, func(i int) error {
+		for _, s := range groups[i] {
+			if err := do(ctx, s); err != nil {
+				return explain(ctx, s.Target, err)
 			}
 		}
-	}
+		return nil
+	})
 }
 
-func (s *shipment) lookUp(ctx context.Context, puller *remote.Puller) error {
-	there, err := puller.Head(ctx, locate(s.repo, s.Target))
-	s.Skipped = err == nil && there.Digest == s.root.Digest
-	// Some registries deny what does not exist yet. The push will tell.
-	if statusOf(err) != 0 {
-		return nil
-	}
-	return err
-}
-
-func (s *shipment) publish(ctx context.Context, pusher *remote.Pusher) error {
-	if s.Skipped {
-		return nil
-	}
-	for i, m := range s.manifests {
-		var at name.Reference = s.repo.Digest(m.descriptor().Digest.String())
-		if i == len(s.manifests)-1 {
-			at = s.destination()
+func (p *push) byRepository() (groups [][]*shipment) {
+	for _, s := range p.shipments {
+		if i := slices.IndexFunc(groups, func(group []*shipment) bool { return group[0].repo == s.repo }); i >= 0 {
+			groups[i] = append(groups[i], s)
+		} else {
+			groups = append(groups, []*shipment{s})
 		}
-		if err := pusher.Put(ctx, at, m); err != nil {
+	}
+	return groups
+}
+
+// pack finds out what a repository lacks of an image.
+func (p *push) pack(ctx context.Context, s *shipment) error {
+	packImage := p.packTagged
+	if s.Target.Digest != "" {
+		packImage = p.packPinned
+	}
+	if err := packImage(ctx, s, p.archive.roots[s.held]); err != nil {
+		return err
+	}
+	for _, entry := range p.archive.attached[s.held] {
+		if err := p.packAttachment(ctx, s, entry); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// upload sends each blob once, and mounts it in the other repositories that need it.
-func (a *Archive) upload(ctx context.Context, pusher *remote.Pusher, shipments []*shipment, progress Progress) error {
-	var blobs []v1.Descriptor
-	users := map[v1.Hash][]*shipment{}
-	for _, s := range slices.DeleteFunc(slices.Clone(shipments), func(s *shipment) bool { return s.Skipped }) {
-		for _, blob := range s.blobs {
-			if users[blob.Digest] == nil {
-				blobs = append(blobs, blob)
-				progress.Expect(blob.Size)
-			}
-			users[blob.Digest] = append(users[blob.Digest], s)
-		}
-	}
-	slices.SortStableFunc(blobs, func(x, y v1.Descriptor) int { return cmp.Compare(y.Size, x.Size) })
-	return parallel.Each(len(blobs), transfers, func(i int) error {
-		blob := &storedBlob{archive: a, descriptor: blobs[i], progress: progress}
-		layer, err := partial.CompressedToLayer(blob)
-		if err != nil {
+func (p *push) packAttachment(ctx context.Context, s *shipment, entry attachment) error {
+	if entry.name.Tag == "" {
+		if listed, err := s.repo.referrers(ctx, entry.subject); err != nil || includes(listed, entry.Digest) {
 			return err
 		}
-		for _, s := range users[blobs[i].Digest] {
-			if err := pusher.Upload(ctx, s.repo, layer); err != nil {
-				return explain(ctx, s.Target, err)
-			}
-			layer = &remote.MountableLayer{Layer: layer, Reference: s.destination()}
-		}
-		progress.Advance(blobs[i].Size - blob.sent.Load())
+	}
+	all, err := p.contentsOf(ctx, s, entry.Descriptor)
+	if err != nil {
+		return err
+	}
+	if entry.name.Tag == "" {
+		s.parcels = append(s.parcels, parcel{all, func(ctx context.Context) error { return s.repo.putReferrer(ctx, all.root(), entry.subject) }})
 		return nil
+	}
+	there, err := s.repo.find(ctx, entry.name.Tag)
+	if err != nil {
+		return err
+	}
+	signatures := all.root()
+	if there != nil {
+		if signatures = withSignaturesOf(*there, signatures); signatures.digest() == there.digest() {
+			return nil
+		}
+	}
+	s.parcels = append(s.parcels, parcel{all, s.tagging(entry.name.Tag, signatures)})
+	return nil
+}
+
+// checkRepositories names all those that have to be created first, before anything is sent.
+func (p *push) checkRepositories(ctx context.Context) error {
+	groups := p.byRepository()
+	unknown := make([]string, len(groups))
+	err := parallel.Each(len(groups), transfers, func(i int) error {
+		s := groups[i][0]
+		if !slices.ContainsFunc(groups[i], func(s *shipment) bool { return len(s.parcels) > 0 }) {
+			return nil
+		}
+		err := s.repo.tryUpload(ctx)
+		isTooDeep := hasCode(err, transport.NameInvalidErrorCode) || statusOf(err) == http.StatusBadRequest
+		switch {
+		case hasCode(err, transport.NameUnknownErrorCode) || statusOf(err) == http.StatusNotFound:
+			unknown[i], err = s.Target.Path, nil
+		case isTooDeep && p.Mirror.HasDeepPath(s.Target):
+			return fmt.Errorf("the registry refuses the repository %s (%w); if it allows no path that deep, pass --flatten", s.Target.Repository(), err)
+		}
+		return explain(ctx, s.Target, err)
 	})
+	if unknown = slices.DeleteFunc(unknown, func(path string) bool { return path == "" }); err != nil || len(unknown) == 0 {
+		return err
+	}
+	remedy := "create them, and run this again"
+	if slices.ContainsFunc(p.shipments, func(s *shipment) bool { return p.Mirror.HasDeepPath(s.Target) }) {
+		remedy += "; if it allows no path that deep, pass --flatten"
+	}
+	return fmt.Errorf("registry %s does not know these repositories; %s:\n  %s", p.Mirror.Host(), remedy, strings.Join(unknown, "\n  "))
 }
 
-// storedBlob is a blob of the archive, as the library wants it.
-type storedBlob struct {
-	archive    *Archive
-	descriptor v1.Descriptor
-	progress   Progress
-	sent       atomic.Int64
-}
-
-func (b *storedBlob) Digest() (v1.Hash, error)                 { return b.descriptor.Digest, nil }
-func (b *storedBlob) Size() (int64, error)                     { return b.descriptor.Size, nil }
-func (b *storedBlob) MediaType() (mediatypes.MediaType, error) { return b.descriptor.MediaType, nil }
-
-func (b *storedBlob) Compressed() (io.ReadCloser, error) {
-	b.progress.Advance(-b.sent.Swap(0))
-	reader, err := b.archive.open(b.descriptor)
-	return io.NopCloser(meter{reader, b.progress, &b.sent}), err
+func publish(ctx context.Context, s *shipment) error {
+	for _, parcel := range s.parcels {
+		for _, child := range parcel.manifests[:len(parcel.manifests)-1] {
+			if _, err := s.repo.put(ctx, child.digest().String(), child); err != nil {
+				return err
+			}
+		}
+		if err := parcel.publish(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }

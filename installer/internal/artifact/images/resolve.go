@@ -1,18 +1,15 @@
 package images
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"slices"
-	"sync"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
-
 	"github.com/davit/davit/installer/internal/model/imageref"
-	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
@@ -23,138 +20,170 @@ type PullOptions struct {
 	Platforms []string
 	// Mirror, if set, is pulled from in place of each image's own registry.
 	Mirror imageref.Mirror
+	// Held, if set, is taken from in place of any registry, for the images that it holds whole.
+	Held *Archive
+	// Since names the files of earlier deliveries. What they hold is left out.
+	Since []string
 }
 
-// Source is a set of images whose manifests have been read, and whose blobs are still in their registries.
-type Source struct {
-	puller    *remote.Puller
-	platforms []v1.Platform
-	roots     []v1.Descriptor
+// store is where an image is read from: a registry's repository, or an archive.
+type store interface {
+	manifest(ctx context.Context, d v1.Descriptor) (rawManifest, error)
+	// copyBlob fails if the blob is not what the descriptor says.
+	copyBlob(ctx context.Context, d v1.Descriptor, to io.Writer) error
+	attachments(ctx context.Context, image imageref.Ref, subject v1.Hash) ([]attachment, error)
+}
 
-	mu    sync.Mutex
-	files map[string]file
+// Source is a set of images whose manifests have been read, and whose blobs are still where they were.
+type Source struct {
+	// Warnings are about what does not travel.
+	Warnings []string
+
+	images int
+	index  v1.IndexManifest
+	files  map[string]file
 }
 
 // file is one file of the archive: either its data, or where to fetch it.
 type file struct {
-	size int64
+	v1.Descriptor
 	data []byte
-	blob name.Digest
+	from store
 	of   imageref.Ref
 }
 
 // Len is the number of images.
-func (s *Source) Len() int { return len(s.roots) }
+func (s *Source) Len() int { return s.images }
 
-// Resolve reads the manifests of the images.
+// resolved is one image, with what travels along.
+type resolved struct {
+	ref imageref.Ref
+	// origin is its name where it is read from.
+	origin imageref.Ref
+	from   store
+	// contents is own with that of the attachments.
+	contents
+	own        contents
+	entries    []v1.Descriptor
+	isNarrowed bool
+	warnings   []string
+}
+
+// Resolve reads the manifests of the images, and of their signatures and attestations.
 func Resolve(ctx context.Context, refs []imageref.Ref, opts PullOptions) (*Source, error) {
-	s := &Source{roots: make([]v1.Descriptor, len(refs)), files: map[string]file{}}
-	for _, text := range opts.Platforms {
-		platform, err := v1.ParsePlatform(text)
-		if err != nil || platform.Architecture == "" {
-			return nil, fmt.Errorf("--platform %q is not OS/ARCHITECTURE, such as linux/amd64", text)
-		}
-		s.platforms = append(s.platforms, *platform)
+	platforms, err := parsePlatforms(opts.Platforms)
+	if err != nil {
+		return nil, err
 	}
 	for _, ref := range refs {
 		if first, host := opts.Mirror.Move(refs[0]).Host, opts.Mirror.Move(ref).Host; opts.Access.Username != "" && host != first {
 			return nil, fmt.Errorf("the images are in %s and %s, and one password must not go to both; use 'docker login' in place of --registry-username", first, host)
 		}
 	}
-	options, err := opts.Access.options()
+	earlier, err := delivered(opts.Since)
 	if err != nil {
 		return nil, err
 	}
-	if s.puller, err = remote.NewPuller(options...); err != nil {
+	registries, err := newClient(opts.Access, false)
+	if err != nil {
 		return nil, err
 	}
-	return s, parallel.Each(len(refs), transfers, func(i int) error {
-		from := opts.Mirror.Move(refs[i])
-		repo, err := opts.Access.repository(from)
+	images := make([]resolved, len(refs))
+	err = parallel.Each(len(refs), transfers, func(i int) error {
+		image := &images[i]
+		image.ref, image.origin = refs[i], opts.Mirror.Move(refs[i])
+		root, err := image.open(ctx, registries, opts.Held)
 		if err == nil {
-			s.roots[i], err = s.addImage(ctx, repo, from)
+			err = image.read(ctx, root, platforms)
 		}
-		s.roots[i].Annotations = map[string]string{refAnnotation: refs[i].String(), containerdAnnotation: refs[i].String()}
-		return explain(ctx, from, err)
+		return explain(ctx, image.origin, err)
 	})
+	if err != nil {
+		return nil, err
+	}
+	return layOut(images, earlier, opts.Since), nil
 }
 
-func (s *Source) addImage(ctx context.Context, repo name.Repository, ref imageref.Ref) (v1.Descriptor, error) {
-	got, err := s.puller.Get(ctx, locate(repo, ref))
-	if err != nil {
-		return v1.Descriptor{}, err
-	}
-	root := rawManifest{got.Manifest, got.MediaType}
-	if len(s.platforms) > 0 {
-		if root, err = s.narrow(got, ref); err != nil {
-			return v1.Descriptor{}, err
+func (image *resolved) open(ctx context.Context, registries *client, held *Archive) (rawManifest, error) {
+	if held != nil && held.Require(image.ref) == nil {
+		name, _ := held.heldAs(image.ref)
+		if described, err := held.describe(name); err != nil {
+			return rawManifest{}, err
+		} else if !described.Partial {
+			image.from = held
+			return held.read(held.roots[name])
 		}
 	}
-	return root.descriptor(), s.addManifest(ctx, repo, ref, root, 0)
+	repo, err := registries.repository(image.origin)
+	if err != nil {
+		return rawManifest{}, err
+	}
+	image.from = repo
+	return repo.get(ctx, cmp.Or(image.ref.Digest, image.ref.Tag))
 }
 
-func (s *Source) addManifest(ctx context.Context, repo name.Repository, ref imageref.Ref, raw rawManifest, depth int) error {
-	m, err := raw.parse()
+func (image *resolved) read(ctx context.Context, root rawManifest, platforms []v1.Platform) (err error) {
+	if whole := root.digest(); len(platforms) > 0 {
+		if root, err = narrow(ctx, root, image.from, image.ref, platforms); err != nil {
+			return err
+		}
+		if image.isNarrowed = root.digest() != whole; image.isNarrowed {
+			if lost, _ := image.from.attachments(ctx, image.ref, whole); len(lost) > 0 {
+				image.warn("is signed or attested as a whole, and --platform leaves that behind; leave --platform out to keep it")
+			}
+		}
+	}
+	if err := image.add(ctx, root, image.ref, nil); err != nil {
+		return err
+	}
+	if image.own = image.contents; image.hasForeignLayers {
+		image.warn("has foreign layers, which may not be copied; its nodes need them from their maker, or beforehand")
+	}
+	// An attachment may have its own, as a signed bill of materials does.
+	for done, depth := 0, 0; done < len(image.manifests) && depth < maxNesting; depth++ {
+		subjects := image.manifests[done:]
+		done = len(image.manifests)
+		if err := image.addAttachments(ctx, subjects); err != nil {
+			return fmt.Errorf("reading its signatures and attestations: %w", err)
+		}
+	}
+	return nil
+}
+
+func (image *resolved) warn(text string) {
+	image.warnings = append(image.warnings, fmt.Sprintf("image %s %s", image.ref, text))
+}
+
+// add gives a manifest an entry of index.json.
+func (image *resolved) add(ctx context.Context, raw rawManifest, name imageref.Ref, annotations map[string]string) error {
+	entry := raw.descriptor()
+	entry.Annotations = map[string]string{refAnnotation: name.String(), containerdAnnotation: name.String()}
+	maps.Copy(entry.Annotations, annotations)
+	image.entries = append(image.entries, entry)
+	return image.collect(raw, func(d v1.Descriptor) (rawManifest, error) { return image.from.manifest(ctx, d) }, 0)
+}
+
+func (image *resolved) addAttachments(ctx context.Context, subjects []rawManifest) error {
+	found := make([][]attachment, len(subjects))
+	err := parallel.Each(len(subjects), transfers, func(i int) (err error) {
+		found[i], err = image.from.attachments(ctx, image.ref, subjects[i].digest())
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if depth > maxNesting {
-		return fmt.Errorf("its indexes nest deeper than %d", maxNesting)
-	}
-	s.mu.Lock()
-	s.files[blobPath(raw.descriptor().Digest)] = file{size: int64(len(raw.data)), data: raw.data}
-	for _, blob := range m.blobs() {
-		s.files[blobPath(blob.Digest)] = file{size: blob.Size, blob: repo.Digest(blob.Digest.String()), of: ref}
-	}
-	s.mu.Unlock()
-	return parallel.Each(len(m.Manifests), transfers, func(i int) error {
-		child, err := s.puller.Get(ctx, repo.Digest(m.Manifests[i].Digest.String()))
+	for _, entry := range slices.Concat(found...) {
+		raw, err := image.from.manifest(ctx, entry.Descriptor)
+		if isRefusal(err) || err == nil && !raw.isSupported() {
+			image.warn("has the signature or attestation " + entry.Digest.String() + ", which cannot be read, and is left behind")
+			continue
+		}
+		if err == nil {
+			err = image.add(ctx, raw, entry.name, map[string]string{attachedAnnotation: image.ref.String(), subjectAnnotation: entry.subject.String()})
+		}
 		if err != nil {
 			return err
 		}
-		return s.addManifest(ctx, repo, ref, rawManifest{child.Manifest, child.MediaType}, depth+1)
-	})
-}
-
-func (s *Source) wants(platform *v1.Platform) bool {
-	return platform != nil && slices.ContainsFunc(s.platforms, platform.Satisfies)
-}
-
-// narrow drops the platforms that are not wanted from an index, which changes its digest.
-func (s *Source) narrow(got *remote.Descriptor, ref imageref.Ref) (rawManifest, error) {
-	raw := rawManifest{got.Manifest, got.MediaType}
-	if !got.MediaType.IsIndex() {
-		return raw, s.checkPlatform(got)
 	}
-	m, err := raw.parse()
-	if err != nil {
-		return raw, err
-	}
-	kept := slices.DeleteFunc(slices.Clone(m.Manifests), func(d v1.Descriptor) bool { return !s.wants(d.Platform) })
-	for _, wanted := range s.platforms {
-		if !slices.ContainsFunc(kept, func(d v1.Descriptor) bool { return d.Platform.Satisfies(wanted) }) {
-			return raw, fmt.Errorf("it lacks the platform %s", wanted.String())
-		}
-	}
-	switch {
-	case len(kept) == len(m.Manifests):
-		return raw, nil
-	case ref.Digest != "":
-		return raw, errors.New("it is pinned by the digest of all its platforms, which --platform would break; leave --platform out")
-	}
-	index, err := object.Decode(raw.data)
-	raw.data = object.JSON(index.With(kept, "manifests"))
-	return raw, err
-}
-
-func (s *Source) checkPlatform(got *remote.Descriptor) error {
-	image, err := got.Image()
-	if err != nil {
-		return err
-	}
-	config, err := image.ConfigFile()
-	if err == nil && config.Architecture != "" && (!s.wants(config.Platform()) || len(s.platforms) > 1) {
-		err = fmt.Errorf("it is for %s alone, which is not all that --platform names", config.Platform())
-	}
-	return err
+	return nil
 }

@@ -1,11 +1,12 @@
 // Package pack appends a bundle, and perhaps its images, to a davit binary, and finds them there again.
 //
-// A packed installer is the executable, a header, the bundle as a zip file, and the image archive.
+// A packed installer is the executable, a header, checksums, the bundle as a zip file, and the image archive.
 // The header stands where the executable's own tables say that it ends, not at the end of the file,
 // so that an installer which has lost its tail knows it and does not pass for plain davit.
 package pack
 
 import (
+	"crypto/sha256"
 	"debug/elf"
 	"debug/macho"
 	"debug/pe"
@@ -34,6 +35,37 @@ func (h header) bytes() []byte {
 	h.Sum = 0
 	data, _ := binary.Append(nil, binary.LittleEndian, h)
 	return binary.LittleEndian.AppendUint32(data[:len(data)-4], crc32.ChecksumIEEE(data))
+}
+
+// sumsMagic begins the checksums of format 2. The header counts them as part of the bundle, before which
+// a zip reader allows anything, so that a davit binary of format 1 can still be a base.
+const sumsMagic = "\x00davit sha256 2\n"
+
+// sums holds the SHA-256 of each section.
+type sums struct {
+	Magic                   [len(sumsMagic)]byte
+	Program, Bundle, Images [sha256.Size]byte
+}
+
+var sumsSize = int64(binary.Size(sums{}))
+
+func sumOf(section *io.SectionReader) (sum [sha256.Size]byte, err error) {
+	hash := sha256.New()
+	_, err = io.CopyBuffer(hash, io.NewSectionReader(section, 0, section.Size()), make([]byte, 256<<10))
+	return [sha256.Size]byte(hash.Sum(nil)), err
+}
+
+// IsExecutable reports whether a file begins as an ELF, Mach-O or PE file does.
+func IsExecutable(r io.ReaderAt) bool {
+	return beginsWith(r, elf.ELFMAG) || beginsWith(r, "\xcf\xfa\xed\xfe") || beginsWith(r, windowsMagic)
+}
+
+const windowsMagic = "MZ"
+
+func beginsWith(r io.ReaderAt, prefix string) bool {
+	begun := make([]byte, len(prefix))
+	_, _ = r.ReadAt(begun, 0) // what cannot be read does not match
+	return string(begun) == prefix
 }
 
 func namesSum(paths []string) uint32 { return crc32.ChecksumIEEE([]byte(strings.Join(paths, "\x00"))) }

@@ -1,6 +1,11 @@
 package pack
 
 import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -58,6 +63,48 @@ func packAndRead(t *testing.T, base *io.SectionReader) {
 		_ = out.Truncate(size)
 		if _, err := Read(out); err == nil || !strings.Contains(err.Error(), "damaged") {
 			t.Fatalf("cut to %d of %d bytes: %v", size, end, err)
+		}
+	}
+}
+
+// The fixtures are what released versions have packed, on a stub of an executable. Change none.
+func TestEveryFormatOpensAndShowsAChangedByte(t *testing.T) {
+	for format := 1; format <= 2; format++ {
+		whole, err := os.ReadFile(fmt.Sprintf("../../../e2e/testdata/packed-%d.bin", format))
+		if err != nil {
+			t.Fatal(err)
+		}
+		file, _ := os.Create(filepath.Join(t.TempDir(), "packed"))
+		defer file.Close()
+		read := func(data []byte) (*Payload, error) {
+			_, _ = file.WriteAt(data, 0)
+			payload, err := Read(file)
+			if payload == nil {
+				return nil, cmp.Or(err, errors.New("no payload"))
+			}
+			return payload, payload.Verify()
+		}
+		payload, err := read(whole)
+		if err != nil || payload.Format != format || payload.Images == nil {
+			t.Fatalf("format %d: %+v, %v", format, payload, err)
+		}
+		if text, err := fs.ReadFile(payload.Bundle, "manifests/bundle.yaml"); !strings.Contains(string(text), "fixture") {
+			t.Errorf("format %d: read %q, %v", format, text, err)
+		}
+		for i := 0; i < len(whole) && format > 1; i++ {
+			altered := bytes.Clone(whole)
+			altered[i] ^= 1
+			if _, err := read(altered); err == nil {
+				t.Fatalf("a change of byte %d goes unnoticed", i)
+			}
+		}
+	}
+}
+
+func TestWindowsStartsNothingOf4GiB(t *testing.T) {
+	for magic, isRefused := range map[string]bool{"MZ..": true, elf.ELFMAG: false} {
+		if err := CheckSize(io.NewSectionReader(strings.NewReader(magic), 0, 4), 4<<30); (err != nil) != isRefused {
+			t.Errorf("%q: %v", magic, err)
 		}
 	}
 }

@@ -2,7 +2,10 @@ package pack
 
 import (
 	"archive/zip"
+	"bytes"
+	"cmp"
 	"debug/buildinfo"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"io/fs"
@@ -29,7 +32,7 @@ func Write(out *os.File, base *io.SectionReader, fsys fs.FS, paths []string, ima
 	if _, err := io.CopyN(out, base, base.Size()); err != nil {
 		return fmt.Errorf("copying the davit binary: %w", err)
 	}
-	if _, err := out.Write(make([]byte, headerSize)); err != nil {
+	if _, err := out.Write(make([]byte, headerSize+sumsSize)); err != nil {
 		return err
 	}
 	if err := writeZip(out, fsys, paths); err != nil {
@@ -47,8 +50,33 @@ func Write(out *os.File, base *io.SectionReader, fsys fs.FS, paths []string, ima
 		return err
 	}
 	h := header{Magic: [len(magic)]byte([]byte(magic)), BundleSize: bundleEnd - base.Size() - headerSize, ImagesSize: end - bundleEnd, NamesSum: namesSum(paths)}
-	_, err = out.WriteAt(h.bytes(), base.Size())
+	s, bundleStart := sums{Magic: [len(sumsMagic)]byte([]byte(sumsMagic))}, base.Size()+headerSize+sumsSize
+	var errs [3]error
+	s.Program, errs[0] = sumOf(base)
+	s.Bundle, errs[1] = sumOf(io.NewSectionReader(out, bundleStart, bundleEnd-bundleStart))
+	s.Images, errs[2] = sumOf(io.NewSectionReader(out, bundleEnd, h.ImagesSize))
+	if err := cmp.Or(cmp.Or(errs[:]...), CheckSize(base, end-base.Size())); err != nil {
+		return err
+	}
+	leading, _ := binary.Append(h.bytes(), binary.LittleEndian, s) // its size is fixed
+	_, err = out.WriteAt(leading, base.Size())
 	return err
+}
+
+// CheckSize refuses a payload with which Windows would not start the base.
+func CheckSize(base *io.SectionReader, payload int64) error {
+	if size := base.Size() + payload; beginsWith(base, windowsMagic) && size >= 4<<30 {
+		return fmt.Errorf("the installer would have %.1f GiB, and Windows starts no program of 4 GiB or more; pack it without --with-images and "+
+			"ship the archive of 'images save' beside it, or make it smaller with --platform or --since", float64(size)/(1<<30))
+	}
+	return nil
+}
+
+// IsOfFormat1 reports whether a base is from before format 2, and so knows neither charts nor deltas.
+// Any later one holds the text by which it finds the checksums.
+func IsOfFormat1(base *io.SectionReader) (bool, error) {
+	program, err := io.ReadAll(io.NewSectionReader(base, 0, base.Size()))
+	return !bytes.Contains(program, []byte(sumsMagic)), err
 }
 
 func writeZip(out io.Writer, fsys fs.FS, paths []string) error {

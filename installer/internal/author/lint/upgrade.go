@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/replace"
 	"github.com/davit/davit/installer/internal/model/shape"
@@ -20,7 +19,7 @@ func (l *linter) checkUpgrade(from, to *release) {
 	if from == nil {
 		return
 	}
-	if err := imageref.CheckCollisions(slices.Concat(from.Images, to.Images)); err != nil && imageref.CheckCollisions(from.Images) == nil && imageref.CheckCollisions(to.Images) == nil {
+	if err := anyMirror.CheckCollisions(slices.Concat(from.Images, to.Images)); err != nil && anyMirror.CheckCollisions(from.Images) == nil && anyMirror.CheckCollisions(to.Images) == nil {
 		l.add(Warning, to.Manifests[0].Position, "upgrading from %s: %v", from.source.Version.Name, err)
 	}
 	before := map[object.ID]object.Object{}

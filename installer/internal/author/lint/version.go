@@ -3,7 +3,6 @@ package lint
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
@@ -79,7 +78,7 @@ func (l *linter) checkRepeatable(r *release) {
 }
 
 func (l *linter) checkCollisions(r *release) {
-	i := sort.Search(len(r.Images), func(i int) bool { return imageref.CheckCollisions(r.Images[:i+1]) != nil })
+	i := sort.Search(len(r.Images), func(i int) bool { return anyMirror.CheckCollisions(r.Images[:i+1]) != nil })
 	if i == len(r.Images) {
 		return
 	}
@@ -94,7 +93,7 @@ func (l *linter) checkCollisions(r *release) {
 	if r.source.Chart != nil {
 		level = Warning // the chart is to be taken as it is, and only --registry is affected
 	}
-	l.add(level, at, "%v", imageref.CheckCollisions(r.Images[:i+1]))
+	l.add(level, at, "%v", anyMirror.CheckCollisions(r.Images[:i+1]))
 }
 
 // checkNamespace finds manifests that were written for another namespace than the bundle's.
@@ -177,63 +176,19 @@ func (l *linter) checkSelectsPods(pods map[podLabel][]labels.Set, m document.Man
 	}
 }
 
+// anyMirror stands for the one that an operator will choose.
+var anyMirror imageref.Mirror
+
 // checkImageLikeValues finds images that an air-gapped install would miss.
 func (l *linter) checkImageLikeValues(r *release, m document.Manifest) {
-	if t := m.Object.Type(); t == object.CRD || t == object.Secret {
-		return // the one is full of examples, and the other must not be printed
-	}
-	var found []string
-	eachText("", m.Object.With(nil, "metadata").Get(), func(key, text string) {
-		for _, match := range render.ImageLike.FindAllStringSubmatch(text, -1) {
-			word := match[1]
-			ref, err := imageref.Parse(word)
-			if err != nil || match[0] != word || !looksLikeImage(ref, word, key, text) || slices.Contains(found, word) {
-				continue
-			}
-			if !slices.Contains(r.Declared, ref) && (key != "image" || m.Object.PodSpecPath() == nil) {
-				found = append(found, word)
-			}
-		}
-	})
-	for _, word := range found {
-		if slices.ContainsFunc(r.Declared, func(ref imageref.Ref) bool { return ref.Host+"/"+ref.Path == word }) {
-			l.add(Warning, l.find(m.Position, word), "%s: %s is not moved to a mirror, because it stands without the tag that it is declared with; write the tag here, or make it a value",
-				m.Object.ID(), word)
+	for _, found := range r.Unmoved(m.Object) {
+		at := l.find(m.Position, found.Word)
+		if slices.ContainsFunc(r.Images, func(ref imageref.Ref) bool { return ref.Repository() == found.Word }) {
+			l.add(Warning, at, "%s: %s is not moved to a mirror, because it stands without the tag that it is declared with; write the tag here, or make it a value",
+				m.Object.ID(), found.Word)
 			continue
 		}
-		l.add(Warning, l.find(m.Position, word), "%s: %s looks like an image and is not declared, so it is neither saved nor moved to a mirror; list it under images in %s",
-			m.Object.ID(), word, bundle.MetadataFile)
-	}
-}
-
-var versionTag = regexp.MustCompile(`^(v?\d+\.\d+.*|latest)$`)
-
-// looksLikeImage tells an image from host:port, a URL's path and a user's name.
-func looksLikeImage(ref imageref.Ref, word, key, text string) bool {
-	if !strings.ContainsAny(path.Base(word), ":@") {
-		return word == text && strings.HasPrefix(word, ref.Host+"/") && strings.HasSuffix(strings.ToLower(key), "image")
-	}
-	return ref.Digest != "" || strings.HasPrefix(word, ref.Host+"/") || versionTag.MatchString(ref.Tag) ||
-		strings.Contains(strings.ToLower(key), "image") && word == text
-}
-
-// eachText visits every string with its key. An environment variable's key is its name.
-func eachText(key string, v any, visit func(key, text string)) {
-	if text, ok := v.(string); ok {
-		visit(key, text)
-	}
-	for _, element := range object.AsList(v) {
-		eachText(key, element, visit)
-	}
-	m := object.AsMap(v)
-	for _, name := range object.Keys(m) {
-		switch name {
-		case "value":
-			eachText(m.Str("name"), m[name], visit)
-		case "reference":
-			eachText(key, m[name], visit) // an image volume
-		default:
-			eachText(name, m[name], visit)
-		}
+		l.add(Warning, at, "%s: %s looks like an image and is not declared, so it is neither saved nor moved to a mirror; list it under images in %s",
+			m.Object.ID(), found.Word, bundle.MetadataFile)
 	}
 }

@@ -27,7 +27,9 @@ type Added struct {
 	Templates int
 	// ReplacedStarter is set if the sample version made way.
 	ReplacedStarter bool
-	Warnings        []string
+	// Images are those that it has declared, which no pod spec names.
+	Images   []string
+	Warnings []string
 }
 
 // addition is a version in the making.
@@ -42,8 +44,9 @@ type addition struct {
 }
 
 // Add makes a new version of the bundle in dir out of files and folders. read reads a file, or
-// standard input for "-". Nothing is written unless all the input is good.
-func Add(dir, version string, inputs []string, read func(string) ([]byte, error)) (*Added, error) {
+// standard input for "-". It declares the images that are given, and those that it finds.
+// Nothing is written unless all the input is good.
+func Add(dir, version string, inputs, images []string, read func(string) ([]byte, error)) (*Added, error) {
 	a, err := newAddition(dir, version)
 	if err != nil {
 		return nil, err
@@ -65,7 +68,10 @@ func Add(dir, version string, inputs []string, read func(string) ([]byte, error)
 	if name := declaredChart(dir, version); name != "" {
 		a.Warnings = append(a.Warnings, fmt.Sprintf("%s still names the chart %s for this version; remove that line, or put the chart in %s", MetadataFile(dir), name, a.Dir))
 	}
-	return &a.Added, a.write(dir)
+	if a.Images = slices.Concat(images, a.foundImages()); len(a.Images) == 0 {
+		return &a.Added, a.write(dir)
+	}
+	return &a.Added, a.writeWithMetadata(dir, a.withImages)
 }
 
 // newAddition begins a version that the bundle does not have yet.

@@ -14,31 +14,42 @@ import (
 	"github.com/davit/davit/installer/internal/source/document"
 )
 
-// AddChart makes a chart a new version of the bundle in dir. Nothing is written unless all is good.
-func AddChart(dir, version string, archive *charts.Archive) (*Added, error) {
+// AddChart makes a chart a new version of the bundle in dir, and declares some images for it. Nothing is written unless all is good.
+func AddChart(dir, version string, archive *charts.Archive, images []string) (*Added, error) {
 	a, err := newAddition(dir, version)
 	if err != nil {
 		return nil, err
 	}
-	a.files[archive.FileName()] = string(archive.Data)
+	a.files[archive.FileName()], a.Images = string(archive.Data), images
+	a.warnOfOtherChart(dir, archive)
+	return &a.Added, a.writeWithMetadata(dir, func(file string, metadata []byte) ([]byte, error) {
+		metadata, err := withChart(file, metadata, filepath.Base(a.Dir), archive.FileName())
+		if err != nil {
+			return nil, err
+		}
+		return a.withImages(file, metadata)
+	})
+}
+
+// writeWithMetadata writes the version, and bundle.yaml as edit changes it.
+func (a *addition) writeWithMetadata(dir string, edit func(file string, metadata []byte) ([]byte, error)) error {
 	file, err := filepath.EvalSymlinks(MetadataFile(dir))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	info, err := os.Stat(file)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	metadata, err := os.ReadFile(file)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	a.warnOfOtherChart(dir, archive)
-	if metadata, err = withChart(file, metadata, filepath.Base(a.Dir), archive.FileName()); err != nil {
-		return nil, err
+	if metadata, err = edit(file, metadata); err != nil {
+		return err
 	}
 	// The new bundle.yaml takes its name last, once the folder that it names is there.
-	return &a.Added, safefile.Write(file, info.Mode().Perm(), func(out *os.File) error {
+	return safefile.Write(file, info.Mode().Perm(), func(out *os.File) error {
 		if _, err := out.Write(metadata); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,21 +20,32 @@ import (
 
 // withChart returns the bytes of a bundle.yaml in which a version names a chart.
 func withChart(file string, data []byte, version, chart string) ([]byte, error) {
+	edited, err := withField(file, data, version, "chart", chart)
+	if errors.Is(err, errNotEditable) {
+		return nil, fmt.Errorf("%s is %w; put 'chart: %s' under version %s in it, and run this again", file, err, chart, version)
+	}
+	return edited, err
+}
+
+var errNotEditable = errors.New("written in a way that cannot be added to")
+
+// withField returns the bytes of a bundle.yaml in which a version's field is a text, or a list of them.
+func withField(file string, data []byte, version, field string, value any) ([]byte, error) {
 	before, err := document.Mapping(file, data)
 	if err != nil {
 		return nil, err
 	}
-	keys := []string{"versions", spellingOf(version, before.Map("versions")), "chart"}
-	if before.Str(keys...) == chart {
+	keys := []string{"versions", spellingOf(version, before.Map("versions")), field}
+	if object.Equal(before.Get(keys...), value) {
 		return data, nil
 	}
 	// Anchors and the like can defeat an edit, so it is checked against what it should mean.
-	if edited, err := setInFile(data, keys, chart); err == nil {
-		if after, err := document.Mapping(file, edited); err == nil && object.Equal(after, before.With(chart, keys...)) {
+	if edited, err := setInFile(data, keys, value); err == nil {
+		if after, err := document.Mapping(file, edited); err == nil && object.Equal(after, before.With(value, keys...)) {
 			return edited, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is written in a way that cannot be added to; put 'chart: %s' under version %s in it, and run this again", file, chart, version)
+	return nil, errNotEditable
 }
 
 // spellingOf is the key that stands for a version already, such as v1.2 for 1.2.0, or else the version.
@@ -59,7 +71,7 @@ func encodingOf(data []byte) encoding.Encoding {
 	return unicode.UTF8
 }
 
-func setInFile(data []byte, keys []string, value string) ([]byte, error) {
+func setInFile(data []byte, keys []string, value any) ([]byte, error) {
 	charset := encodingOf(data)
 	text, err := charset.NewDecoder().Bytes(data)
 	if err != nil {
@@ -69,7 +81,10 @@ func setInFile(data []byte, keys []string, value string) ([]byte, error) {
 	if err := yaml.Unmarshal(text, &doc); err != nil {
 		return nil, err
 	}
-	e := &editor{lines: slices.Collect(strings.Lines(string(text))), newline: "\n", value: scalar(value)}
+	e := &editor{lines: slices.Collect(strings.Lines(string(text))), newline: "\n", value: string(object.JSON(value)), items: object.AsList(value)}
+	if text, isText := value.(string); isText {
+		e.value = scalar(text)
+	}
 	if bytes.Contains(text, []byte("\r\n")) {
 		e.newline = "\r\n"
 	}
@@ -86,6 +101,8 @@ type editor struct {
 	// lines have their line ends.
 	lines          []string
 	newline, value string
+	// items are those of a value that is a list. In a block each gets a line.
+	items []any
 }
 
 const indentStep = 2
@@ -103,6 +120,8 @@ func (e *editor) set(mapping *yaml.Node, keys []string) {
 			e.set(value, keys[1:])
 		case isBlank && !isFlow && len(keys) > 1:
 			e.insertLines(key.Line, key.Column-1+indentStep, keys[1:])
+		case value.Kind == yaml.SequenceNode && len(keys) == 1:
+			e.extend(value)
 		case isBlank:
 			e.replace(value, "", " "+e.flow(keys[1:]))
 		default:
@@ -117,6 +136,22 @@ func (e *editor) set(mapping *yaml.Node, keys []string) {
 		e.replace(mapping, "{", "{"+entry)
 	default:
 		e.replace(mapping, "{", "{"+entry+", ")
+	}
+}
+
+// extend writes the items that a list lacks before those that it has, which are the last of e.items.
+func (e *editor) extend(list *yaml.Node) {
+	var added []string
+	for _, item := range e.items[:max(0, len(e.items)-len(list.Content))] {
+		added = append(added, string(object.JSON(item)))
+	}
+	switch {
+	case list.Style&yaml.FlowStyle == 0:
+		e.replace(list, "-", "- "+strings.Join(added, e.newline+strings.Repeat(" ", list.Column-1)+"- ")+e.newline+strings.Repeat(" ", list.Column-1)+"-")
+	case len(list.Content) == 0:
+		e.replace(list, "[", "["+strings.Join(added, ", "))
+	default:
+		e.replace(list, "[", "["+strings.Join(added, ", ")+", ")
 	}
 }
 
@@ -147,7 +182,13 @@ func (e *editor) insertLines(after, indent int, keys []string) {
 	for depth, key := range keys {
 		lines = append(lines, strings.Repeat(" ", indent+depth*indentStep)+scalar(key)+":")
 	}
-	e.lines = slices.Insert(e.lines, after, strings.Join(lines, e.newline)+" "+e.value+e.newline)
+	for _, item := range e.items {
+		lines = append(lines, strings.Repeat(" ", indent+len(keys)*indentStep)+"- "+scalar(fmt.Sprint(item)))
+	}
+	if e.items == nil {
+		lines[len(lines)-1] += " " + e.value
+	}
+	e.lines = slices.Insert(e.lines, after, strings.Join(lines, e.newline)+e.newline)
 }
 
 // replace puts text in the place of old, where a node begins.

@@ -16,9 +16,9 @@ import (
 const Format = 2
 
 // format is the oldest that can hold a revision, so that an older installer goes on working for as long as it can.
-// One that knows only format 1 would take the operator's labels away, and prune what another scope has installed.
+// One that knows only format 1 would take the operator's labels away, move flattened images, and prune what another scope has installed.
 func (r *Revision) format() int {
-	if !r.Settings.HasMetadata() && r.Scope == "" {
+	if !r.Settings.HasMetadata() && !r.Settings.Flatten && r.Scope == "" {
 		return 1
 	}
 	return 2

@@ -88,6 +88,10 @@ func (r Request) overlay(s settings.Settings) settings.Settings {
 	if r.ResetRegistry {
 		s.Registry, s.PullSecret = "", ""
 	}
+	if r.ResetRegistry || r.Settings.Registry != "" && r.Settings.Registry != s.Registry {
+		s.Flatten, s.RegistryCA = false, ""
+	}
+	s.Flatten, s.RegistryCA = s.Flatten || r.Settings.Flatten, cmp.Or(r.Settings.RegistryCA, s.RegistryCA)
 	s.Values = values.Overlay(s.Values, r.Settings.Values)
 	s.Integers = values.OverlayIntegers(s.Values, r.Settings.Values, s.Integers, r.Settings.Integers)
 	s.Patches = append(slices.DeleteFunc(slices.Clone(s.Patches), r.gives), r.Settings.Patches...)

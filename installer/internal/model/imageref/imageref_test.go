@@ -6,6 +6,7 @@ import (
 )
 
 func TestMove(t *testing.T) {
+	mirror := Mirror{Registry: "m.example.com/p"}
 	digest := "@sha256:" + strings.Repeat("a", 64)
 	for given, want := range map[string]string{
 		"busybox":                          "m.example.com/p/library/busybox:latest",
@@ -14,8 +15,8 @@ func TestMove(t *testing.T) {
 		"example.com/web" + digest:         "m.example.com/p/web" + digest,
 		"m.example.com/p/already/there:v1": "m.example.com/p/already/there:v1",
 	} {
-		if ref, err := Parse(given); err != nil || Mirror("m.example.com/p").Move(ref).String() != want {
-			t.Errorf("%s: got %v, %v; want %s", given, Mirror("m.example.com/p").Move(ref), err, want)
+		if ref, err := Parse(given); err != nil || mirror.Move(ref).String() != want {
+			t.Errorf("%s: got %v, %v; want %s", given, mirror.Move(ref), err, want)
 		}
 	}
 }
@@ -23,15 +24,23 @@ func TestMove(t *testing.T) {
 func TestCollisions(t *testing.T) {
 	for other, collides := range map[string]bool{"example.org/web:1": true, "example.org/web:2": false, "example.org/a/web:1": false} {
 		refs, _ := ParseAll([]string{"example.com/web:1", other})
-		if err := CheckCollisions(refs); (err != nil) != collides {
+		if err := (Mirror{}).CheckCollisions(refs); (err != nil) != collides {
 			t.Errorf("%s: %v", other, err)
 		}
 	}
 }
 
+func TestFlatten(t *testing.T) {
+	flat := Mirror{Registry: "m.example.com/p", Flatten: true}
+	refs, _ := ParseAll([]string{"example.com/a/b/web:1", "example.com/c/web:1"})
+	if got := flat.Move(refs[0]).String(); got != "m.example.com/p/web:1" || flat.CheckCollisions(refs) == nil {
+		t.Errorf("got %s, and the collision %v", got, flat.CheckCollisions(refs))
+	}
+}
+
 func TestBadMirrorsAreRefusedWithoutEchoingAPassword(t *testing.T) {
 	for _, text := range []string{"https://example.com", "harbor", "user:hunter2@example.com", "example.com/UPPER"} {
-		if _, err := ParseMirror(text); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if _, err := ParseMirror(text, false); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", text, err)
 		}
 	}

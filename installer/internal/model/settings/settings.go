@@ -10,13 +10,21 @@ import (
 
 // Settings is what an operator gives, and an installation remembers. It is part of the record's format.
 type Settings struct {
-	Values     object.Object   `json:"values,omitempty"`
-	Patches    []object.Object `json:"patches,omitempty"`
-	Registry   imageref.Mirror `json:"registry,omitempty"`
-	PullSecret string          `json:"pullSecret,omitempty"`
+	Values   object.Object   `json:"values,omitempty"`
+	Patches  []object.Object `json:"patches,omitempty"`
+	Registry string          `json:"registry,omitempty"`
+	// Flatten and RegistryCA, in PEM, go with the registry.
+	Flatten    bool   `json:"flatten,omitempty"`
+	RegistryCA string `json:"registryCA,omitempty"`
+	PullSecret string `json:"pullSecret,omitempty"`
 	// Integers are the paths of the values that a chart is to see as integers, and not as floats.
 	Integers []string `json:"integers,omitempty"`
 	Metadata
+}
+
+// Mirror is where the images are moved to.
+func (s Settings) Mirror() imageref.Mirror {
+	return imageref.Mirror{Registry: s.Registry, Flatten: s.Flatten}
 }
 
 // Equal reports whether two Settings render alike.

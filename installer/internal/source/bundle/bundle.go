@@ -55,6 +55,8 @@ type Version struct {
 	Provides []object.Type
 	// Images are declared in bundle.yaml, because no pod spec names them.
 	Images []string
+	// NotImages only look like some.
+	NotImages []string
 }
 
 // Load reads a bundle's metadata and finds its versions.

@@ -38,6 +38,7 @@ type versionMetadata struct {
 	UpgradeFrom  string   `json:"upgradeFrom"`
 	UpgradeNotes string   `json:"upgradeNotes"`
 	Images       []string `json:"images"`
+	NotImages    []string `json:"notImages"`
 	Provides     []string `json:"provides"`
 	Chart        string   `json:"chart"`
 }
@@ -101,6 +102,16 @@ func CheckNamespace(name string) error {
 	return nil
 }
 
+// CheckImage says why a word cannot be declared as an image.
+func CheckImage(image string) error {
+	_, err := imageref.Parse(image)
+	// A declared image is relocated wherever it stands, and a bare word stands in many places.
+	if err == nil && !strings.ContainsAny(image, ":/") {
+		return fmt.Errorf("declared image %q needs a tag or a digest", image)
+	}
+	return err
+}
+
 func (m *metadata) apply(b *Bundle) error {
 	if err := CheckName(m.Name); err != nil {
 		return m.at("name:").Errorf("%v", err)
@@ -123,14 +134,10 @@ func (m *metadata) apply(b *Bundle) error {
 }
 
 func (m *metadata) applyVersion(v *Version, meta versionMetadata) (err error) {
-	v.UpgradeNotes, v.Images = strings.TrimSpace(meta.UpgradeNotes), meta.Images
+	v.UpgradeNotes, v.Images, v.NotImages = strings.TrimSpace(meta.UpgradeNotes), meta.Images, meta.NotImages
 	for _, image := range v.Images {
-		if _, err := imageref.Parse(image); err != nil {
+		if err := CheckImage(image); err != nil {
 			return m.at(image).Errorf("%v", err)
-		}
-		// A declared image is relocated wherever it stands, and a bare word stands in many places.
-		if !strings.ContainsAny(image, ":/") {
-			return m.at(image).Errorf("declared image %q needs a tag or a digest", image)
 		}
 	}
 	for _, name := range meta.Provides {

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,42 +22,56 @@ var imageFields = [][]string{
 }
 
 // relocateImages lists the release's images and moves them to the mirror, if there is one.
-// declared are those of bundle.yaml, and those that the image function has moved already.
+// declared are those of bundle.yaml, those that the image function has moved already, and those found in a chart's objects.
 func (r *Release) relocateImages(s settings.Settings, declared []string) error {
-	found := map[imageref.Ref]bool{}
-	for _, text := range slices.Compact(slices.Sorted(slices.Values(declared))) {
-		ref, err := imageref.Parse(text)
-		if err != nil {
-			return err
-		}
-		found[ref], r.Declared = true, append(r.Declared, ref)
+	mirror := s.Mirror()
+	refs, err := imageref.ParseAll(declared)
+	if err != nil {
+		return err
 	}
-	moved := map[imageref.Ref]bool{}
-	for ref := range found {
-		moved[s.Registry.Move(ref)] = true
+	found, moved := map[imageref.Ref]bool{}, map[imageref.Ref]bool{}
+	for _, ref := range refs {
+		found[ref], moved[mirror.Move(ref)] = true, true
 	}
-	for i, m := range r.Manifests {
-		o := rewritePodImages(m.Object, func(text string) string {
-			ref, err := imageref.Parse(text)
-			if err != nil {
-				r.NotImages = append(r.NotImages, m)
-				return text // perhaps a placeholder that a webhook fills in
-			}
-			if !moved[ref] {
+	for _, m := range r.Manifests {
+		rewritePodImages(m.Object, func(text string) string {
+			if ref, err := imageref.Parse(text); err != nil {
+				r.NotImages = append(r.NotImages, m) // perhaps a placeholder that a webhook fills in
+			} else if !moved[ref] {
 				found[ref] = true
 			}
-			if s.Registry == "" {
-				return text
-			}
-			return s.Registry.Move(ref).String()
+			return text
 		})
-		r.Manifests[i].Object = addPullSecret(relocateDeclared(o, r.Declared, declared, s.Registry), s.PullSecret)
 	}
 	r.Images = slices.SortedFunc(maps.Keys(found), func(a, b imageref.Ref) int { return cmp.Compare(a.String(), b.String()) })
-	if s.Registry == "" {
+	for i, m := range r.Manifests {
+		r.Manifests[i].Object = addPullSecret(relocate(m.Object, r.Images, declared, mirror), s.PullSecret)
+	}
+	if r.mirror = mirror; mirror.Registry == "" {
 		return nil
 	}
-	return imageref.CheckCollisions(slices.DeleteFunc(slices.Clone(r.Images), s.Registry.Holds))
+	return mirror.CheckCollisions(r.Images)
+}
+
+// imagesOfChart finds what a chart's vendor had no place to declare. One that the image function has moved is declared already.
+func (r *Release) imagesOfChart(mirror imageref.Mirror) []string {
+	var words []string
+	for _, m := range r.Manifests {
+		for _, found := range imageref.In(m.Object) {
+			if found.Certain && !mirror.Holds(found.Ref) && !slices.Contains(r.notImages, found.Word) {
+				words = append(words, found.Word)
+			}
+		}
+	}
+	return words
+}
+
+// Unmoved lists what looks like an image in one of the release's objects, and is not moved to a mirror.
+func (r *Release) Unmoved(o object.Object) []imageref.Found {
+	return slices.DeleteFunc(imageref.In(o), func(found imageref.Found) bool {
+		moves := r.mirror.Registry == "" && slices.Contains(r.Images, found.Ref)
+		return moves || r.mirror.Holds(found.Ref) || slices.Contains(r.notImages, found.Word)
+	})
 }
 
 func rewritePodImages(o object.Object, change func(string) string) object.Object {
@@ -89,25 +102,28 @@ func addPullSecret(o object.Object, name string) object.Object {
 	return o.With(slices.Concat(o.List(path...), []any{map[string]any{"name": name}}), path...)
 }
 
-// ImageLike matches a run of the characters that image references are made of.
-var ImageLike = regexp.MustCompile(`(?:[a-z]+://)?([A-Za-z0-9][\w.\-/:@]*[A-Za-z0-9_])`)
-
-// relocateDeclared moves declared images wherever they stand in the object's text, however they are spelled.
+// relocate moves the release's images in the object's pod spec, and wherever else they stand in it, however they are spelled.
 // A word with neither host nor tag, such as "example/app", is taken for an image only if it was declared so.
-func relocateDeclared(o object.Object, declared []imageref.Ref, spellings []string, mirror imageref.Mirror) object.Object {
-	if mirror == "" || len(declared) == 0 {
+func relocate(o object.Object, images []imageref.Ref, spellings []string, mirror imageref.Mirror) object.Object {
+	if mirror.Registry == "" {
 		return o
 	}
-
+	o = rewritePodImages(o, func(text string) string {
+		if ref, err := imageref.Parse(text); err == nil {
+			return mirror.Move(ref).String()
+		}
+		return text
+	})
 	move := func(text string) string {
-		if !slices.ContainsFunc(declared, func(image imageref.Ref) bool { return strings.Contains(text, path.Base(image.Path)) }) {
+		if !slices.ContainsFunc(images, func(image imageref.Ref) bool { return strings.Contains(text, path.Base(image.Path)) }) {
 			return text
 		}
-		return ImageLike.ReplaceAllStringFunc(text, func(match string) string {
-			word := ImageLike.FindStringSubmatch(match)[1]
+		return imageref.Word.ReplaceAllStringFunc(text, func(match string) string {
+			word := imageref.Word.FindStringSubmatch(match)[1]
 			ref, err := imageref.Parse(word)
 			evident := strings.Contains(word, ":") || strings.HasPrefix(word, ref.Host+"/") || strings.Contains(word, "/") && slices.Contains(spellings, word)
-			if err != nil || !evident || !slices.Contains(declared, ref) {
+			isLink := match != word && !strings.ContainsAny(path.Base(word), ":@")
+			if err != nil || isLink || !evident || !slices.Contains(images, ref) {
 				return match
 			}
 			return strings.TrimSuffix(match, word) + mirror.Move(ref).String()

@@ -3,6 +3,7 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -49,8 +50,6 @@ type Release struct {
 	Notes     string
 	// Images are named as they were before any move to a mirror.
 	Images []imageref.Ref
-	// Declared are those among them that bundle.yaml or the image function names.
-	Declared []imageref.Ref
 	// NotImages are the manifests that have, in an image's place, text that is no reference.
 	NotImages []document.Manifest
 	// Once is the request's, with the values generated now, whose keys are in Fresh.
@@ -60,6 +59,10 @@ type Release struct {
 	Warnings []renderer.Warning
 	// Unmatched are the patches that name no object.
 	Unmatched []object.Object
+
+	mirror imageref.Mirror
+	// notImages are the words that bundle.yaml says only look like images.
+	notImages []string
 }
 
 // Objects is the release's objects, in file order.
@@ -155,6 +158,9 @@ func (s *Source) parseValues() error {
 
 // Render makes the release.
 func (s *Source) Render(req Request) (*Release, error) {
+	if req.Flatten && req.Registry == "" {
+		return nil, errors.New("--flatten needs --registry")
+	}
 	if b := s.Version.Bundle; b.FixedNamespace && req.Namespace != b.Namespace {
 		return nil, fmt.Errorf("%s works only in namespace %s; leave out --namespace", b.Name, b.Namespace)
 	}
@@ -166,7 +172,7 @@ func (s *Source) Render(req Request) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Release{Manifests: out.Manifests, Notes: out.Notes, Once: out.Once, Fresh: out.Fresh, Warnings: out.Warnings}
+	r := &Release{Manifests: out.Manifests, Notes: out.Notes, Once: out.Once, Fresh: out.Fresh, Warnings: out.Warnings, notImages: s.Version.NotImages}
 	if err := r.place(req); err != nil {
 		return nil, err
 	}
@@ -181,7 +187,11 @@ func (s *Source) Render(req Request) (*Release, error) {
 	if err := r.addMetadata(req.Metadata); err != nil {
 		return nil, err
 	}
-	if err := r.relocateImages(req.Settings, slices.Concat(s.Version.Images, out.Images)); err != nil {
+	declared := slices.Concat(s.Version.Images, out.Images)
+	if s.Chart != nil {
+		declared = append(declared, r.imagesOfChart(req.Mirror())...)
+	}
+	if err := r.relocateImages(req.Settings, declared); err != nil {
 		return nil, err
 	}
 	return r, s.validate(r.Manifests)

@@ -21,7 +21,7 @@ func (s *Source) runRenderers(req Request) (renderer.Output, error) {
 	in := renderer.Input{
 		Name: cmp.Or(req.Name, s.Version.Bundle.Name), Moment: settings.FirstInstall(), Integers: req.Integers,
 		Namespace: req.Namespace, Values: req.Values, Defaults: s.defaults, Once: all.Once,
-		Cluster: req.Cluster, Lookup: s.Lookup, Registry: req.Registry, Lenient: req.Lenient, ClockAhead: req.ClockAhead,
+		Cluster: req.Cluster, Lookup: s.Lookup, Mirror: req.Mirror(), Lenient: req.Lenient, ClockAhead: req.ClockAhead,
 		Now: cmp.Or(req.Now, time.Now()).UTC(),
 	}
 	if req.Moment != nil {

@@ -3,6 +3,7 @@ package render
 import (
 	"strings"
 	"testing"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 
@@ -30,6 +31,7 @@ func TestRenderersAreJoinedInOrder(t *testing.T) {
 	version := &bundle.Version{Bundle: &bundle.Bundle{Name: "app"}}
 	source := &Source{Version: version, renderers: []renderer.Renderer{first, &canned{}, second}, defaults: object.Object{"size": "small"}}
 	req := Request{Namespace: "away", Moment: &settings.Moment{Revision: 7}, Settings: settings.Settings{Values: object.Object{"size": nil}}, Once: object.Object{"old": "0"}, Lenient: true}
+	req.Now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 	got, err := source.runRenderers(req)
 	want := renderer.Output{Notes: "one\n\ntwo", Once: object.Object{"old": "0", "a": "1", "b": "2"}, Fresh: []string{"a", "b"}, Images: []string{"x:1", "y:1"}}
@@ -38,7 +40,7 @@ func TestRenderersAreJoinedInOrder(t *testing.T) {
 	}
 	wantInput := renderer.Input{
 		Name: "app", Moment: settings.Moment{Revision: 7}, Namespace: "away", Values: object.Object{"size": nil}, Defaults: object.Object{"size": "small"},
-		Once: object.Object{"old": "0", "a": "1"}, Lenient: true,
+		Once: object.Object{"old": "0", "a": "1"}, Lenient: true, Now: req.Now,
 	}
 	if diff := gocmp.Diff(wantInput, second.in); diff != "" {
 		t.Error(diff)

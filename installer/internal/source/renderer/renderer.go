@@ -35,8 +35,8 @@ type Input struct {
 	Lookup  Lookup
 	// Defined is what the CRDs of the version's plain files add to the API, as in Cluster.APIVersions.
 	Defined []string
-	// Registry is the mirror, if any, for a renderer that must know an image's final name.
-	Registry imageref.Mirror
+	// Mirror is for a renderer that must know an image's final name.
+	Mirror imageref.Mirror
 	// Lenient renders values that required or fail would refuse, as far as that goes.
 	Lenient bool
 	// Now is the time of the run. A chart goes by its Moment.

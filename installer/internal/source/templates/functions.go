@@ -95,10 +95,10 @@ func (e *execution) image(text string) (string, error) {
 		return "", err
 	}
 	e.images = append(e.images, text)
-	if e.in.Registry == "" {
+	if e.in.Mirror.Registry == "" {
 		return text, nil
 	}
-	return e.in.Registry.Move(ref).String(), nil
+	return e.in.Mirror.Move(ref).String(), nil
 }
 
 func (e *execution) required(message string, value any) (any, error) {

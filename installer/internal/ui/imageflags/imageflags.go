@@ -10,11 +10,14 @@ import (
 	"os"
 	"slices"
 
+	"k8s.io/client-go/util/cert"
+
 	"github.com/spf13/pflag"
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/artifact/images"
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/values"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
@@ -22,6 +25,7 @@ import (
 // Selection chooses the renderings whose images are meant.
 type Selection struct {
 	Values   values.Flags
+	patches  []string
 	versions []string
 	all      bool
 }
@@ -29,6 +33,7 @@ type Selection struct {
 // Add adds the flags.
 func (s *Selection) Add(flags *pflag.FlagSet) {
 	s.Values.Add(flags)
+	flags.StringArrayVar(&s.patches, "patch", nil, "A file of strategic merge patches, as for 'install'")
 	flags.StringSliceVar(&s.versions, "version", nil, "Take the images of these versions, not of the default one")
 	flags.BoolVar(&s.all, "all-versions", false, "Take the images of every version")
 }
@@ -36,6 +41,10 @@ func (s *Selection) Add(flags *pflag.FlagSet) {
 // Images lists the images, sorted. It refuses two that would collide in the mirror, if there is one.
 func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror imageref.Mirror) ([]imageref.Ref, error) {
 	given, err := s.Values.Read(t.ReadFile)
+	if err != nil {
+		return nil, err
+	}
+	patches, err := ReadPatches(t, s.patches)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +57,7 @@ func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror ima
 	var names []string
 	for _, version := range versions {
 		// Render normalises the numbers, and needs Helm's types to tell a chart which were integers.
-		release, err := b.Render(installer.RenderOptions{Version: version, Settings: installer.Settings{Values: given}})
+		release, err := b.Render(installer.RenderOptions{Version: version, Settings: installer.Settings{Values: given, Patches: patches}})
 		if err != nil {
 			return nil, err
 		}
@@ -56,16 +65,37 @@ func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror ima
 	}
 	slices.Sort(names)
 	refs, err := imageref.ParseAll(slices.Compact(names))
-	if err == nil && mirror != "" {
-		err = imageref.CheckCollisions(slices.DeleteFunc(slices.Clone(refs), mirror.Holds))
+	if err == nil && mirror.Registry != "" {
+		err = mirror.CheckCollisions(refs)
 	}
 	return refs, err
+}
+
+// ReadPatches reads the files of --patch.
+func ReadPatches(t *terminal.Terminal, names []string) (patches []map[string]any, err error) {
+	for _, name := range names {
+		data, err := t.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		manifests, err := document.ManifestsIn(name, data)
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range manifests {
+			patches = append(patches, m.Object)
+		}
+	}
+	return patches, nil
 }
 
 // Access says how to reach a registry.
 type Access struct {
 	username, caFile         string
 	passwordStdin, plainHTTP bool
+	allowedHosts             []string
+	// ca is the file's text, which is read once, since the file may be a pipe.
+	ca string
 	// password is asked for once, and loginHost is the registry that it has gone to.
 	password, loginHost string
 }
@@ -75,12 +105,13 @@ func (a *Access) Add(flags *pflag.FlagSet) {
 	flags.StringVar(&a.username, "registry-username", "", "Log in to the registry as this user, not as Docker's configuration says")
 	flags.BoolVar(&a.passwordStdin, "registry-password-stdin", false, "Read that user's password from standard input")
 	flags.StringVar(&a.caFile, "registry-ca-file", "", "Also trust the certificate authorities in this PEM file")
+	flags.StringArrayVar(&a.allowedHosts, "registry-allow-host", nil, "A private address at which the registry has its token service or its blobs")
 	flags.BoolVar(&a.plainHTTP, "plain-http", false, "Allow a registry that has no TLS")
 }
 
 // Read reads the password and the certificates.
 func (a *Access) Read(t *terminal.Terminal) (access images.Access, err error) {
-	access = images.Access{Username: a.username, PlainHTTP: a.plainHTTP}
+	access = images.Access{Username: a.username, PlainHTTP: a.plainHTTP, AllowedHosts: a.allowedHosts}
 	if (a.username != "") != a.passwordStdin {
 		return access, errors.New("--registry-username and --registry-password-stdin go together")
 	}
@@ -90,12 +121,31 @@ func (a *Access) Read(t *terminal.Terminal) (access images.Access, err error) {
 		}
 	}
 	access.Password = a.password
-	if a.caFile != "" {
-		if access.CA, err = os.ReadFile(a.caFile); err == nil && len(access.CA) == 0 {
-			err = fmt.Errorf("%s is empty", a.caFile)
-		}
-	}
+	ca, err := a.CA()
+	access.CA = []byte(ca)
 	return access, err
+}
+
+// CA is the certificates of --registry-ca-file, or "". Any key in the file is left out, since they are remembered.
+func (a *Access) CA() (string, error) {
+	if a.caFile == "" || a.ca != "" {
+		return a.ca, nil
+	}
+	data, err := os.ReadFile(a.caFile)
+	if err != nil {
+		return "", err
+	}
+	text, err := document.Text(a.caFile, data)
+	if err != nil {
+		return "", err
+	}
+	certificates, err := cert.ParseCertsPEM([]byte(text))
+	if err != nil {
+		return "", fmt.Errorf("--registry-ca-file %s holds no PEM certificate: %w", a.caFile, err)
+	}
+	encoded, err := cert.EncodeCertificates(certificates...)
+	a.ca = string(encoded)
+	return a.ca, err
 }
 
 // Pull says which images to download, and from where.
@@ -104,6 +154,7 @@ type Pull struct {
 	Access    Access
 	platforms []string
 	source    string
+	since     []string
 }
 
 // Add adds the flags.
@@ -111,12 +162,16 @@ func (p *Pull) Add(flags *pflag.FlagSet) {
 	p.Selection.Add(flags)
 	p.Access.Add(flags)
 	flags.StringSliceVar(&p.platforms, "platform", nil, "Keep only these platforms, such as linux/amd64")
+	flags.StringArrayVar(&p.since, "since", nil, "An earlier installer or archive. What it holds is left out")
 	flags.StringVar(&p.source, "source-registry", "", "Pull from this mirror, not from each image's own registry")
 }
 
-// Resolve finds the images in their registries.
-func (p *Pull) Resolve(ctx context.Context, b *installer.Bundle, t *terminal.Terminal) (*images.Source, error) {
-	mirror, err := imageref.ParseMirror(p.source)
+// IsDelta reports whether an earlier delivery is named.
+func (p *Pull) IsDelta() bool { return len(p.since) > 0 }
+
+// Resolve finds the images in their registries or, unless a mirror is named, in the installer's own archive, which may be nil.
+func (p *Pull) Resolve(ctx context.Context, b *installer.Bundle, t *terminal.Terminal, own *io.SectionReader) (*images.Source, error) {
+	mirror, err := imageref.ParseMirror(p.source, false)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +188,20 @@ func (p *Pull) Resolve(ctx context.Context, b *installer.Bundle, t *terminal.Ter
 	if err != nil {
 		return nil, err
 	}
-	return images.Resolve(ctx, refs, images.PullOptions{Access: access, Platforms: p.platforms, Mirror: mirror})
+	opts := images.PullOptions{Access: access, Platforms: p.platforms, Mirror: mirror, Since: p.since}
+	if own != nil && mirror.Registry == "" {
+		if opts.Held, err = images.Open("in this installer", own); err != nil {
+			return nil, err
+		}
+	}
+	source, err := images.Resolve(ctx, refs, opts)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range source.Warnings {
+		t.Log.Warn(warning)
+	}
+	return source, nil
 }
 
 // Download writes the archive, with a progress bar.

@@ -1,0 +1,124 @@
+package images
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/davit/davit/installer/internal/model/imageref"
+)
+
+// This file is about signatures and attestations. They are referrers of a manifest, or stand under cosign's tags.
+
+// attachment is one of those.
+type attachment struct {
+	// name has a tag for what is found by one, and else a digest.
+	name    imageref.Ref
+	subject v1.Hash
+	v1.Descriptor
+}
+
+var cosignSuffixes = []string{".sig", ".att", ".sbom"}
+
+// referrersTag is where a registry without the referrers API lists them, and how cosign's tags begin.
+func referrersTag(subject v1.Hash) string { return subject.Algorithm + "-" + subject.Hex }
+
+func (r *repository) attachments(ctx context.Context, image imageref.Ref, subject v1.Hash) ([]attachment, error) {
+	referrers, err := r.referrers(ctx, subject)
+	if err != nil {
+		return nil, err
+	}
+	var found []attachment
+	for _, d := range referrers {
+		found = append(found, attachment{imageref.Ref{Host: image.Host, Path: image.Path, Digest: d.Digest.String()}, subject, d})
+	}
+	for _, suffix := range cosignSuffixes {
+		tagged := imageref.Ref{Host: image.Host, Path: image.Path, Tag: referrersTag(subject) + suffix}
+		m, err := r.find(ctx, tagged.Tag)
+		if err != nil {
+			return nil, err
+		}
+		if m != nil {
+			found = append(found, attachment{tagged, subject, m.descriptor()})
+		}
+	}
+	return found, nil
+}
+
+func (a *Archive) attachments(_ context.Context, image imageref.Ref, subject v1.Hash) ([]attachment, error) {
+	held, _ := a.heldAs(image)
+	return slices.DeleteFunc(slices.Clone(a.attached[held]), func(entry attachment) bool { return entry.subject != subject }), nil
+}
+
+// referrers asks both the API and the tag, since a registry may have gained the API after the tag was written.
+func (r *repository) referrers(ctx context.Context, subject v1.Hash) (all []v1.Descriptor, err error) {
+	add := func(index []byte) error {
+		var listed manifest
+		_ = json.Unmarshal(index, &listed) // a registry that does not know the API may answer with any page
+		for _, d := range listed.Manifests {
+			if !includes(all, d.Digest) {
+				all = append(all, d)
+			}
+		}
+		return nil
+	}
+	if err := r.eachPage(ctx, "referrers/"+subject.String(), add); err != nil && !isRefusal(err) && statusOf(err) != http.StatusNotImplemented {
+		return nil, err
+	}
+	index, err := r.find(ctx, referrersTag(subject))
+	if index != nil && err == nil {
+		err = add(index.data)
+	}
+	slices.SortFunc(all, func(a, b v1.Descriptor) int { return strings.Compare(a.Digest.Hex, b.Digest.Hex) })
+	return all, err
+}
+
+// putReferrer also lists the referrer under the tag, unless the registry says that it has taken note of the subject.
+func (r *repository) putReferrer(ctx context.Context, raw rawManifest, subject v1.Hash) error {
+	header, err := r.put(ctx, raw.digest().String(), raw)
+	if err != nil || header.Get("OCI-Subject") != "" {
+		return err
+	}
+	index, err := r.find(ctx, referrersTag(subject))
+	if err != nil {
+		return err
+	}
+	index = cmp.Or(index, &emptyIndex)
+	listed, err := index.parse()
+	if err != nil || includes(listed.Manifests, raw.digest()) {
+		return err
+	}
+	m, _ := raw.parse() // reading it has shown that it parses
+	entry := raw.descriptor()
+	if entry.ArtifactType, entry.Annotations = m.ArtifactType, m.Annotations; entry.ArtifactType == "" && m.Config != nil {
+		entry.ArtifactType = string(m.Config.MediaType)
+	}
+	_, err = r.put(ctx, referrersTag(subject), index.with("manifests", append(listed.Manifests, entry)))
+	return err
+}
+
+// withSignaturesOf is one of cosign's manifests with the layers of another too, so that the site's own signatures stay.
+// It is there if that has them all already.
+func withSignaturesOf(there, ours rawManifest) rawManifest {
+	had, _ := there.parse() // one that does not parse holds none
+	has, _ := ours.parse()
+	lacking := func(in []v1.Descriptor, of []v1.Descriptor) []v1.Descriptor {
+		return slices.DeleteFunc(slices.Clone(of), func(d v1.Descriptor) bool {
+			return slices.ContainsFunc(in, func(other v1.Descriptor) bool {
+				return other.Digest == d.Digest && maps.Equal(other.Annotations, d.Annotations)
+			})
+		})
+	}
+	switch own := lacking(has.Layers, had.Layers); {
+	case len(lacking(had.Layers, has.Layers)) == 0:
+		return there
+	case len(own) > 0:
+		return ours.with("layers", append(has.Layers, own...))
+	}
+	return ours
+}
