@@ -9,6 +9,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
 )
@@ -18,6 +19,8 @@ type Export struct {
 	Patches []map[string]any `json:"patches"`
 	// Withheld are the Secrets whose values are left out, for want of StatusOptions.ShowSecrets.
 	Withheld []ID `json:"withheld,omitempty"`
+	// Moved are the objects with an edited image that the remembered registry, if it is given again, would move.
+	Moved []ID `json:"moved,omitempty"`
 }
 
 // String is the text of a --patch file.
@@ -56,12 +59,22 @@ func exportOf(p *plan.Plan, opts StatusOptions) (*Export, error) {
 		switch s := &p.Steps[i]; {
 		case s.Manifest == nil || s.Quiet:
 		case s.Unread != nil:
-			return nil, fmt.Errorf("the edits of %s cannot be exported: %s", s.ID, s.Unread.Message)
+			return nil, fmt.Errorf("the edits of %s cannot be exported: %s; --scope namespace exports those of the namespace alone", s.ID, s.Unread.Message)
 		case len(s.Result.Kept) > 0:
 			export.add(p.PatchFor(s, s.Result.New, s.Result.Intent), opts, s.Live)
+			if mirror := p.Goal.Settings.Mirror(); mirror.Registry != "" && runsImageOutside(s.Result.Intent, mirror) {
+				export.Moved = append(export.Moved, ID(s.ID))
+			}
 		}
 	}
 	return export, nil
+}
+
+func runsImageOutside(workload object.Object, mirror imageref.Mirror) bool {
+	return slices.ContainsFunc(workload.Containers(), func(container object.Object) bool {
+		ref, err := imageref.Parse(container.Str("image"))
+		return err == nil && !mirror.Holds(ref)
+	})
 }
 
 // ExportDiscarded returns the edits that the objects had which a revision overwrote. Those that it deleted

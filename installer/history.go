@@ -41,17 +41,21 @@ func describeRevision(r *record.Revision) Revision {
 	return described
 }
 
-// History lists the revisions that the record keeps, oldest first.
+// History lists the revisions that the record keeps, oldest first. The cluster half has a record of its own.
 func (in *Installation) History(ctx context.Context) ([]Revision, error) {
 	h, err := in.target.Store().Heads(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return describeHistory(h), nil
+}
+
+func describeHistory(h *record.History) []Revision {
 	revisions := []Revision{}
 	for _, r := range h.Listed() {
 		revisions = append(revisions, describeRevision(r))
 	}
-	return revisions, nil
+	return revisions
 }
 
 // revision reads one revision with its content.

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/support"
 )
@@ -20,6 +21,11 @@ func (in *Installation) Report(ctx context.Context, out io.Writer) error {
 	p, err := in.current(ctx)
 	if err != nil {
 		return err
+	}
+	if p.History.Latest() == nil && p.Scope == "" && p.Partner != nil {
+		half := *in
+		half.target.Scope = record.ClusterScope
+		return half.Report(ctx, out)
 	}
 	if p.History.Latest() == nil {
 		return fmt.Errorf("%s is not installed in namespace %s, and no run has been recorded there", p.Target().Name, p.Target().Namespace)
@@ -34,8 +40,10 @@ func (in *Installation) Report(ctx context.Context, out io.Writer) error {
 	r.AddText("versions.txt", in.versionsText(p))
 	in.reportStatus(ctx, p, r)
 	in.reportDiff(ctx, p, r)
-	history, err := in.History(ctx)
-	r.AddYAML("history.yaml", history, err)
+	r.AddYAML("history.yaml", describeHistory(p.History))
+	if p.Scope == "" && p.Partner != nil {
+		r.AddYAML("history-cluster-half.yaml", describeHistory(p.Partner.History))
+	}
 	r.AddCluster(ctx)
 	return cmp.Or(context.Cause(ctx), r.Write(out))
 }
@@ -61,9 +69,12 @@ func (in *Installation) reportStatus(ctx context.Context, p *plan.Plan, r *suppo
 		fmt.Fprintln(&text, o)
 	}
 	r.AddText("status.txt", text.String())
-	r.AddYAML("status.yaml", status, nil)
-	export, err := exportOf(p, StatusOptions{})
-	r.AddYAML("edits.yaml", export, err)
+	r.AddYAML("status.yaml", status)
+	if export, err := exportOf(p, StatusOptions{}); err != nil {
+		r.AddProblem("edits.yaml", err)
+	} else {
+		r.AddYAML("edits.yaml", map[string]any{"apiVersion": "v1", "kind": "List", "items": export.Patches})
+	}
 }
 
 // reportDiff shows what an upgrade to the default version would do now, and what would stop it.

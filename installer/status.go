@@ -116,7 +116,7 @@ func (in *Installation) statusOf(ctx context.Context, p *plan.Plan, opts StatusO
 		}
 	}
 	for _, f := range p.Findings {
-		if slices.Contains([]code.Finding{code.RecordDisagrees, code.CertificateDue, code.WaitsForOtherHalf}, f.Code) {
+		if slices.Contains([]code.Finding{code.RecordDisagrees, code.CertificateDue, code.OtherHalfFirst}, f.Code) {
 			status.Findings = append(status.Findings, describeFinding(f))
 		}
 	}
@@ -134,11 +134,14 @@ func (s *Status) Err() error {
 		}
 	}
 	const most = 5
+	apart := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Code == code.OtherHalfFirst })
 	switch {
 	case len(unhealthy) > 0:
 		return fmt.Errorf("%s is not healthy: %s", s.Name, english.Some(unhealthy, most))
 	case s.Latest != nil && s.Latest.Status != string(record.Complete):
 		return fmt.Errorf("revision %d of %s is %s", s.Latest.Revision, s.Name, s.Latest.Status)
+	case apart >= 0:
+		return errors.New(s.Findings[apart].Cause)
 	case s.Installed == "":
 		return fmt.Errorf("%s is not installed in namespace %s", s.Name, s.Namespace)
 	}
@@ -161,6 +164,9 @@ func (in *Installation) objectStatuses(ctx context.Context, p *plan.Plan, opts S
 		}
 		h := healthOf(s)
 		o := ObjectStatus{ID: ID(s.ID), Health: string(h.State), Message: mask.Hide(h.Message), Kept: describeStep(s, opts.ShowSecrets).Kept, Namesake: s.Namesake}
+		for n := range o.Kept {
+			o.Kept[n].Live, o.Kept[n].Bundle = mask.HideIn(o.Kept[n].Live), mask.HideIn(o.Kept[n].Bundle)
+		}
 		isBroken := h.State == health.Missing || h.State == health.Failed || s.Unread != nil
 		o.Unhealthy = inBundle && (isBroken || h.State != health.Ready && health.Awaited(s.Live))
 		if o.Unhealthy && s.Live != nil && len(toExplain) < maxExplained {

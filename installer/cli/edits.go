@@ -83,6 +83,9 @@ func (v *invocation) exportEdits(in *installer.Installation, revision int, opts 
 	for _, id := range export.Withheld {
 		v.Log.Warnf("%s: its values are left out; pass --show-secrets to export them", id)
 	}
+	for _, id := range export.Moved {
+		v.Log.Warnf("%s: runs an image from outside your registry; with --registry, the patch's image is moved there like any other", id)
+	}
 	if output == terminal.JSON {
 		return v.PrintJSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": export.Patches})
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,6 +37,9 @@ func (a *app) history() *cobra.Command {
 				v.Log.Infof("%s is not installed in namespace %s.", cmp.Or(v.name, v.bundle.Name()), v.namespace())
 			default:
 				v.printHistory(revisions)
+			}
+			if v.scope == "" && slices.ContainsFunc(revisions, func(r installer.Revision) bool { return r.Scope != "" }) {
+				v.Log.Info("The cluster half has a history of its own: 'history --scope cluster'.")
 			}
 			return nil
 		}),

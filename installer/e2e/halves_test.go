@@ -98,3 +98,30 @@ func TestAForgedRecordReachesNothingOfTheOtherHalf(t *testing.T) {
 		admin.has(name, "{}")
 	}
 }
+
+func TestTheNamespaceHalfGoesByAWholeRunThatCameAfterTheNote(t *testing.T) {
+	t.Parallel()
+	admin := splitApp(t)
+	team := admin.team()
+	admin.install(1, "--scope cluster")
+	team.install(1, "--scope namespace")
+	admin.ok("install --upgrade --regenerate Secret/login")
+	team.ok("install --upgrade --scope namespace").allUpToDate()
+	team.refused("install --upgrade --scope namespace --version 1.0.0 --allow-downgrade", "is at version 2.0.0", "--version 1.0.0 --allow-downgrade'")
+	admin.ok("install --upgrade --scope cluster")
+	team.ok("install --upgrade --scope namespace").allUpToDate()
+	admin.has("Secret/login", "data: {token: "+object.Base64(admin.get("ClusterRole/NS-new").Annotation("token"))+"}")
+	team.ok("rollback --scope namespace 1")
+	team.run("status --check").exits(1).says("the cluster half is at version 2.0.0, and the namespace half at 1.0.0")
+}
+
+func TestAWebhookThatAValueTurnsOnWaitsForItsService(t *testing.T) {
+	t.Parallel()
+	guard := docs(service("web", "ports: [{port: 9}]"), webhooks("Validating", "guard", "service: {name: web, namespace: NS, port: 9}", "pods"))
+	a := newApp(t, docs(configMap("a", ""), clusterRole("a"))+"{{ if .Values.guard }}\n"+guard+"{{ end }}")
+	a.install(1, "--scope cluster")
+	a.install(1, "--scope namespace")
+	a.ok("install --upgrade --scope cluster --set guard=true").says("is created by the next run")
+	a.install(1, "--scope namespace", "--set guard=true")
+	a.install(1, "--scope cluster").says("' created")
+}

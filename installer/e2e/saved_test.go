@@ -62,6 +62,7 @@ func TestASavedPlanIsRefusedIfItWouldWriteAnythingElse(t *testing.T) {
 		"an edit that wins":   {"--on-conflict keep", func(a *app, _ string) { a.patch("ConfigMap/conf", "data: {mode: mine}") }, "ConfigMap 'conf': was to be updated"},
 		"an edit to lose":     {"--reset-edits", func(a *app, _ string) { a.patch("ConfigMap/conf", "data: {other: mine}") }, "ConfigMap 'conf': has changed since"},
 		"an edit to delete":   {"", func(a *app, _ string) { a.patch("ConfigMap/old", "data: {a: mine}") }, "ConfigMap 'old': has changed since"},
+		"a spared object":     {"", func(a *app, _ string) { a.patch("ConfigMap/old", "data: {mine: x}") }, "ConfigMap 'old': was to be deleted"},
 		"another run":         {"", func(a *app, _ string) { a.install(1, "--set a=b") }, "it is at revision 2"},
 		"another installer":   {"", func(a *app, _ string) { a.file("manifests/1.0.0/more.yaml", configMap("more", "")) }, "another installer"},
 		"a changed character": {"", func(_ *app, file string) { rewrite(file, "2.0.0", "1.0.0") }, "damaged"},

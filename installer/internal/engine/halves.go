@@ -19,7 +19,7 @@ func withNote(in plan.Input, source *render.Source, desired plan.Desired) plan.D
 	if in.Scope != record.ClusterScope {
 		return desired
 	}
-	note := record.Note{Version: in.Goal.Version, Once: object.Object{}}
+	note := record.Note{Version: in.Goal.Version, Follows: in.Partner.History.LastWhole().Number, Once: object.Object{}}
 	for _, o := range desired.Objects {
 		if in.Covers(o.ID()) {
 			note.Objects = append(note.Objects, o.ID())
@@ -63,7 +63,7 @@ func withValuesOfWholeRun(in plan.Input, source *render.Source) (plan.Input, err
 	for _, seen := range in.Objects {
 		hasWrittenOutside = hasWrittenOutside || seen.Live.Mark().Install == in.Target().String() && seen.Live.Namespace() != in.Target().Namespace
 	}
-	if !hasWrittenOutside || whole == nil || len(whole.Once) == 0 {
+	if !hasWrittenOutside || !in.RanWholeLast() || whole == nil || len(whole.Once) == 0 {
 		return in, nil
 	}
 	once := object.Object{}

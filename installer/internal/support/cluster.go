@@ -41,7 +41,7 @@ func (r *Report) AddCluster(ctx context.Context) {
 
 func (r *Report) addObject(o object.Object) {
 	shown := o.With(nil, "metadata", "managedFields").WithAnnotation(object.LastAppliedAnnotation, "")
-	r.AddYAML(path.Join("objects", o.Namespace(), o.ID().Kind, o.Name()+".yaml"), shown, nil)
+	r.AddYAML(path.Join("objects", o.Namespace(), o.ID().Kind, o.Name()+".yaml"), shown)
 }
 
 func (r *Report) addPods(ctx context.Context, workload object.Object) []object.Object {

@@ -74,11 +74,9 @@ func (r *Report) maskSecretsAmong(objects []object.Object) {
 // AddText adds a file.
 func (r *Report) AddText(name, text string) { r.add(name, text) }
 
-// AddYAML adds a value that has a form in JSON or, if reading it has failed, the error.
-func (r *Report) AddYAML(name string, v any, err error) {
-	if err == nil {
-		v, err = values.Stored(v)
-	}
+// AddYAML adds a value that has a form in JSON.
+func (r *Report) AddYAML(name string, v any) {
+	v, err := values.Stored(v)
 	if err != nil {
 		r.AddProblem(name, err)
 		return
@@ -125,10 +123,5 @@ func masked(content any, mask object.Mask) string {
 	if text, isText := content.(string); isText {
 		return mask.Hide(text)
 	}
-	return mask.Hide(document.YAML(object.MapLeaves(content, func(leaf any) any {
-		if text, isText := leaf.(string); isText {
-			return mask.Hide(text)
-		}
-		return leaf
-	})))
+	return mask.Hide(document.YAML(mask.HideIn(content)))
 }

@@ -73,8 +73,8 @@ type Summary struct {
 	Plan string `json:"plan,omitempty"`
 	// Scope is "" unless the installation has ever been run in halves.
 	Scope Scope `json:"scope,omitempty"`
-	// Follows is, for the cluster half, the latest revision of the namespace's record when it ran.
-	Follows int `json:"follows,omitempty"`
+	// Follows is, for a half, the last run of both halves before it.
+	Follows WholeRun `json:"follows,omitzero"`
 }
 
 // FoundState describes the revision before an adoption. It has no Secret of its own, because an installer

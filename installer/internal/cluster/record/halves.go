@@ -3,7 +3,6 @@ package record
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -31,6 +30,8 @@ func (in Installation) ClusterHalf() Installation {
 // Note is what the cluster half tells the namespace half.
 type Note struct {
 	Version string `json:"version"`
+	// Follows is the number of the last run of both halves before it.
+	Follows int `json:"follows,omitempty"`
 	// Once holds the generated values that both halves use.
 	Once object.Object `json:"once,omitempty"`
 	// Objects are those of the cluster half.
@@ -66,11 +67,36 @@ func parseNote(secret object.Object) *Note {
 // IsSplit reports whether the installation has ever been run in halves.
 func (h *History) IsSplit() bool { return h.Note != nil || h.Latest() != nil && h.Latest().Scope != "" }
 
-// RanWholeSince reports whether a run of both halves has come after the latest of the cluster half, whose record is given.
-func (h *History) RanWholeSince(clusterHalf *History) bool {
-	follows := 0
-	if latest := clusterHalf.Latest(); latest != nil {
-		follows = latest.Follows
+// WholeRun is a revision that covers both halves. Version is "" unless it has installed one.
+type WholeRun struct {
+	Number  int    `json:"revision"`
+	Version string `json:"version,omitempty"`
+}
+
+// LastWhole is the latest such revision that a record knows of, or zero.
+func (h *History) LastWhole() WholeRun {
+	switch latest := h.Latest(); {
+	case latest == nil:
+		return WholeRun{}
+	case latest.Scope == NamespaceScope || latest.Scope == ClusterScope:
+		return latest.Follows
+	case latest == h.Installed():
+		return WholeRun{latest.Number, latest.Version}
+	default:
+		return WholeRun{Number: latest.Number}
 	}
-	return slices.ContainsFunc(h.Revisions, func(r *Revision) bool { return r.Scope != NamespaceScope && r.Number > follows })
+}
+
+// NoteIsStale reports whether a run of both halves has come after the note.
+func (h *History) NoteIsStale() bool { return h.Note == nil || h.LastWhole().Number > h.Note.Follows }
+
+// ClusterVersion is the version that the cluster half is at, or "".
+func (h *History) ClusterVersion() string {
+	switch {
+	case h.Note == nil:
+		return ""
+	case h.NoteIsStale():
+		return h.LastWhole().Version
+	}
+	return h.Note.Version
 }

@@ -32,7 +32,7 @@ func (r *run) openRevision(ctx context.Context) (err error) {
 	if !r.plan.Resumes {
 		revision.Started = r.now()
 	}
-	revision.User, revision.Reason = r.plan.User, cmp.Or(r.plan.Request.Reason, revision.Reason)
+	revision.User, revision.Reason = r.plan.User, cmp.Or(r.plan.MessageMask().Hide(r.plan.Request.Reason), revision.Reason)
 	if !r.plan.Resumes || r.plan.Amends {
 		revision, err = r.store.Amend(ctx, revision)
 		if r.plan.Request.Purge && kube.ExceedsQuota(err) {

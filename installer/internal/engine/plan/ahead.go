@@ -38,6 +38,9 @@ func claimSize(claim object.Object) int64 {
 // Going back to the installed version is always open.
 func (p *Plan) DataVersion() string {
 	reached := p.Goal.From
+	if clusters := p.History.ClusterVersion(); p.Scope == "" && bundle.Newer(clusters, reached) {
+		reached = clusters
+	}
 	for _, r := range p.History.Current() {
 		migrated := r.Status != record.Complete && r.RanHooks() && p.Goal.Version != p.Goal.From
 		further := bundle.Newer(r.Version, cmp.Or(reached, "0.0.0")) && bundle.Newer(r.Version, p.Goal.Version)

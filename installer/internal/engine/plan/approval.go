@@ -22,6 +22,8 @@ type Approval struct {
 	BaseStatus record.Status `json:"baseStatus,omitempty"`
 	Now        time.Time     `json:"now"`
 	Once       object.Object `json:"generated,omitempty"`
+	// Settings is a digest of those that were given and those that were remembered.
+	Settings string `json:"settings,omitempty"`
 	// Held and Renewed are as in [Desired].
 	Held    []HeldKeys  `json:"held,omitempty"`
 	Renewed []object.ID `json:"renewed,omitempty"`
@@ -47,11 +49,13 @@ type ApprovedWrite struct {
 	// Count is the count that the write sets, if it does. OnlyCount is set if it changes nothing else.
 	Count     *int64 `json:"count,omitempty"`
 	OnlyCount bool   `json:"onlyCount,omitempty"`
+	// Losses holds a digest of each, but for a count.
+	Losses []string `json:"losses,omitempty"`
 }
 
 // Approval sums up the plan.
 func (p *Plan) Approval() Approval {
-	a := Approval{Now: p.Now, Once: p.Desired.Once, Renewed: slices.SortedFunc(maps.Keys(p.Desired.Renewed), object.ID.Compare), Writes: []ApprovedWrite{}}
+	a := Approval{Settings: object.Digest(p.Goal.Settings), Now: p.Now, Once: p.Desired.Once, Renewed: slices.SortedFunc(maps.Keys(p.Desired.Renewed), object.ID.Compare), Writes: []ApprovedWrite{}}
 	if latest := p.History.Latest(); latest != nil {
 		a.Base, a.BaseStatus = latest.Number, latest.Status
 	}
@@ -72,6 +76,11 @@ const countPath = "/spec/replicas"
 
 func (s *Step) sumUp() ApprovedWrite {
 	w := ApprovedWrite{Object: s.ID, Hook: s.Hook, Verb: s.Verb, Manifest: object.Digest(s.Manifest)}
+	for _, l := range s.Losses {
+		if l.Path != "spec.replicas" {
+			w.Losses = append(w.Losses, object.Digest(l.Kind, l.Path, l.Value))
+		}
+	}
 	readAsItIsWritten := s.Unread == nil && (s.Live == nil || s.Live.GVK() == s.Resource.GVK)
 	if s.Runs() || !readAsItIsWritten {
 		return w
@@ -88,13 +97,7 @@ func (s *Step) sumUp() ApprovedWrite {
 		w.Count, w.OnlyCount = &count, len(changes) == 1
 	}
 	delete(changes, countPath)
-	var losses []any
-	for _, l := range s.Losses {
-		if l.Path != "spec.replicas" {
-			losses = append(losses, []any{l.Kind, l.Path, l.Value})
-		}
-	}
-	w.Change = object.Digest(s.Verb, changes, losses)
+	w.Change = object.Digest(s.Verb, changes, w.Losses)
 	return w
 }
 
@@ -131,19 +134,21 @@ func (p *Plan) Departure(s *Step) string {
 	case i < 0:
 		return ""
 	case !s.Writes():
-		if isDone := wasReached || s.Manifest == nil || s.Hook != "" || s.Live == nil; isDone || isNamespace(s.ID) || approval.Writes[i].OnlyCount {
+		isGone := s.Live == nil || s.Live.Terminating()
+		if isDone := wasReached || isGone || s.Hook != ""; isDone || s.InUse || isNamespace(s.ID) || approval.Writes[i].OnlyCount {
 			return ""
 		}
 		return fmt.Sprintf("was to be %s, and would now be left as it is", approval.Writes[i].Verb)
 	}
 	approved, now := approval.Writes[i], s.sumUp()
+	losesMore := slices.ContainsFunc(now.Losses, func(loss string) bool { return !slices.Contains(approved.Losses, loss) })
 	setsOtherCount := now.Count != nil && (approved.Count == nil || *now.Count != *approved.Count)
 	switch {
 	case now.Manifest != approved.Manifest:
 		return "renders differently than when the plan was made"
-	case approved.Change == "" || s.Hook != "" && len(s.Losses) == 0 || wasReached && len(s.Losses) == 0:
+	case !losesMore && (approved.Change == "" || s.Hook != "" || wasReached):
 		return ""
-	case now.Change != approved.Change || setsOtherCount:
+	case losesMore || now.Change != approved.Change || setsOtherCount:
 		return fmt.Sprintf("has changed since the plan was made, and would be %s in another way", s.Verb)
 	}
 	return ""
@@ -169,12 +174,16 @@ func (p *Plan) approvalFindings() []Finding {
 	if r := p.History.Latest(); r != nil {
 		latest = r.Summary
 	}
-	switch {
-	case p.isUnderWay() && latest.Status == record.Complete && p.Changes && !p.onlyTidies:
+	switch isApplied := p.isUnderWay() && latest.Status == record.Complete; {
+	case isApplied && (!p.Changes || p.onlyTidies):
+		return nil
+	case isApplied:
 		found = append(found, Finding{Code: code.PlanMismatch, Cause: fmt.Sprintf("the plan has been applied, as revision %d", latest.Number), Remedy: remedy})
 	case !p.isUnderWay() && (latest.Number != approval.Base || latest.Status != approval.BaseStatus):
 		cause := fmt.Sprintf("another run has changed the installation: it is at revision %d, and the plan was made at revision %d", latest.Number, approval.Base)
 		found = append(found, Finding{Code: code.PlanMismatch, Cause: cause, Remedy: remedy})
+	case object.Digest(p.Goal.Settings) != approval.Settings:
+		found = append(found, Finding{Code: code.PlanMismatch, Cause: "a run of the other half has changed the remembered settings", Remedy: remedy})
 	}
 	for i := range p.Steps {
 		if departure := p.Departure(&p.Steps[i]); departure != "" {

@@ -44,15 +44,15 @@ func (s Snapshot) isNote(id object.ID) bool { return id == s.Target().NoteID() }
 // RanWholeLast reports whether the cluster's objects were last written by a run of both halves.
 func (s Snapshot) RanWholeLast() bool {
 	if s.Scope == record.ClusterScope {
-		return s.Partner.History.RanWholeSince(s.History)
+		return s.Partner.History.LastWhole().Number > s.History.LastWhole().Number
 	}
-	return s.Partner == nil || s.History.RanWholeSince(s.Partner.History)
+	return s.Partner == nil || s.History.LastWhole().Number > s.Partner.History.LastWhole().Number
 }
 
 // ForScope completes a goal with what the other half knows. The cluster half takes no settings from the namespace.
 func (g Goal) ForScope(req Request, s Snapshot) Goal {
 	switch {
-	case s.Scope == record.NamespaceScope && s.History.Note != nil:
+	case s.Scope == record.NamespaceScope && !s.History.NoteIsStale():
 		g.Once = withValues(g.Once, s.History.Note.Once)
 	case s.Scope == record.ClusterScope && s.RanWholeLast() && s.Partner.History.Installed() != nil && req.Command == Install:
 		g.Action, g.From = record.Upgrade, s.Partner.History.Installed().Version
@@ -158,12 +158,13 @@ func (p *Plan) noteScope(draft *record.Revision) {
 	if draft.Scope = p.Scope; p.Scope == "" && p.Partner != nil {
 		draft.Scope = record.WholeScope
 	}
-	if p.Scope == record.ClusterScope && p.Partner.History.Latest() != nil {
-		draft.Follows = p.Partner.History.Latest().Number
+	if p.Scope == record.ClusterScope {
+		draft.Follows = p.Partner.History.LastWhole()
 	}
 	if p.Scope != record.NamespaceScope {
 		return
 	}
+	draft.Follows = p.History.LastWhole()
 	listed := draft.ByID()
 	for _, r := range slices.Backward(p.History.Current()) {
 		for _, e := range r.Entries {

@@ -10,6 +10,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/model/stage"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // This file is about what each half has to wait for: the cluster half goes first, and finishes last.
@@ -26,7 +27,7 @@ func (b *basis) awaitsNamespaceHalf() bool {
 // deferForNamespaceHalf leaves for a later run what the pods of the installed version still need, and
 // what only those of the new one can serve.
 func (d *decider) deferForNamespaceHalf(s *Step) {
-	if !d.awaitsNamespaceHalf() || !s.Writes() || s.Hook != "" || s.Foreign {
+	if !s.Writes() || s.Hook != "" || s.Foreign || !d.awaitsNamespaceHalf() && !d.awaitsService(s) {
 		return
 	}
 	var what string
@@ -49,9 +50,21 @@ func (d *decider) deferForNamespaceHalf(s *Step) {
 		s.Losses, s.Findings = nil, nil
 	}
 	s.Quiet = s.Live == nil
-	f := Warning(code.WaitsForOtherHalf, s.ID, "%s by the next run of the cluster half, once the namespace half is at version %s", what, d.Goal.Version)
+	f := Warning(code.WaitsForOtherHalf, s.ID, "%s by the next run of the cluster half, once the namespace half has run at version %s", what, d.Goal.Version)
 	f.Remedy = "after 'install --upgrade --scope namespace', run this again"
 	s.Findings = append(s.Findings, f)
+}
+
+// awaitsService reports whether a step's webhook or APIService calls a Service that the namespace half has yet to install.
+func (b *basis) awaitsService(s *Step) bool {
+	if b.Scope != record.ClusterScope {
+		return false
+	}
+	services := []object.ID{object.NewID(object.Service, s.Manifest.Str("spec", "service", "namespace"), s.Manifest.Str("spec", "service", "name"))}
+	for _, hook := range s.Manifest.Webhooks() {
+		services = append(services, hook.Service())
+	}
+	return slices.ContainsFunc(services, func(id object.ID) bool { return slices.Contains(b.otherHalf, id) && !b.Partner.History.Lists(id) })
 }
 
 func gainsWebhook(live, merged object.Object) bool {
@@ -63,6 +76,8 @@ func gainsWebhook(live, merged object.Object) bool {
 // scopeFindings stops a half that is out of its turn.
 func (p *Plan) scopeFindings() []Finding {
 	switch command := p.Request.Command; {
+	case command == Status && p.Scope != record.ClusterScope:
+		return p.halvesApart()
 	case p.Scope == record.NamespaceScope && (command == Install || command == Rollback):
 		return p.noteFindings()
 	case p.Scope == record.ClusterScope && command == Install:
@@ -76,29 +91,48 @@ func (p *Plan) scopeFindings() []Finding {
 	return nil
 }
 
+// halvesApart tells a status that the cluster half has not finished, or is at another version.
+func (p *Plan) halvesApart() []Finding {
+	f := Finding{Code: code.OtherHalfFirst, Warning: true, Remedy: "see 'history --scope cluster', and run the half that is behind"}
+	switch version := p.History.ClusterVersion(); {
+	case !p.RanWholeLast() && p.Partner.History.Latest() != p.Partner.History.Completed():
+		latest := p.Partner.History.Latest()
+		f.Cause = strings.TrimSuffix(fmt.Sprintf("revision %d of the cluster half is %s: %s", latest.Number, latest.Status, latest.Error), ": ")
+	case version != "" && p.Goal.From != "" && version != p.Goal.From:
+		f.Cause = fmt.Sprintf("the cluster half is at version %s, and the namespace half at %s", version, p.Goal.From)
+	default:
+		return nil
+	}
+	return []Finding{f}
+}
+
 func (p *Plan) noteFindings() []Finding {
-	note := p.History.Note
-	f := Finding{Code: code.OtherHalfFirst, Remedy: "have the cluster's administrators run 'install --upgrade --scope cluster --version " + p.Goal.Version + "'"}
+	note, version := p.History.Note, p.History.ClusterVersion()
+	command := "install --upgrade --scope cluster --version " + p.Goal.Version
+	if bundle.Newer(version, p.Goal.Version) {
+		command += " --allow-downgrade"
+	}
+	f := Finding{Code: code.OtherHalfFirst, Remedy: "have the cluster's administrators run '" + command + "'"}
 	// A team must be able to undo its own upgrade. The cluster half has pruned nothing until that succeeded.
 	f.Warning = p.Request.Command == Rollback
 	switch {
-	case note == nil || note.Version == "":
+	case version == "":
 		f.Cause = "the cluster half has not been installed for namespace " + p.Target().Namespace
 		return []Finding{f}
-	case note.Version != p.Goal.Version:
-		f.Cause = fmt.Sprintf("the cluster half is at version %s, and this is %s", note.Version, p.Goal.Version)
+	case version != p.Goal.Version:
+		f.Cause = fmt.Sprintf("the cluster half is at version %s, and this is %s", version, p.Goal.Version)
 		return []Finding{f}
 	}
 	var found []Finding
 	for _, id := range p.otherHalf {
-		if !slices.Contains(note.Objects, id) {
+		if !slices.Contains(note.Objects, id) && !p.History.NoteIsStale() {
 			missing := Warning(code.WaitsForOtherHalf, id, "follows from your values, and the cluster half has not installed it")
 			missing.Remedy = "have the cluster half run with the same values"
 			found = append(found, missing)
 		}
 	}
-	for key, shared := range note.Once {
-		if len(p.Desired.Renewed) > 0 && !object.Equal(p.Desired.Once[key], shared) {
+	for key := range note.Once {
+		if len(p.Desired.Renewed) > 0 && !object.Equal(p.Desired.Once[key], p.Goal.Once[key]) {
 			return append(found, Finding{Code: code.OtherHalfFirst, Cause: "--regenerate would change a value that the cluster half uses too", Remedy: "have it run without --scope"})
 		}
 	}

@@ -145,3 +145,13 @@ func (m Mask) Hide(text string) string {
 	}
 	return text
 }
+
+// HideIn is a copy of a JSON value without the values in any of its texts.
+func (m Mask) HideIn(v any) any {
+	return MapLeaves(v, func(leaf any) any {
+		if text, isText := leaf.(string); isText {
+			return m.Hide(text)
+		}
+		return leaf
+	})
+}

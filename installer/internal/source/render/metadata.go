@@ -2,9 +2,11 @@ package render
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // addMetadata puts the operator's labels and annotations on each object, and on the templates of its Jobs and pods.
@@ -22,7 +24,7 @@ func (r *Release) addMetadata(metadata settings.Metadata) error {
 			}
 		}
 		if selecting := lostSelector(before, o, labelled); selecting != nil {
-			return fmt.Errorf("--label would take the pods of %s out of the selector of %s (%s); choose another key", o.ID(), selecting.ID(), selecting.Selector())
+			return fmt.Errorf("--label would take the pods of %s out of the selector of %s; choose another key", o.ID(), selecting.ID())
 		}
 		r.Manifests[i].Object = labelled
 	}
@@ -44,9 +46,26 @@ func lostSelector(all []object.Object, workload, labelled object.Object) object.
 	}
 	was, is := workload.PodLabels(), labelled.PodLabels()
 	for _, o := range all {
-		if selector := o.Selector(); selector != nil && o.Namespace() == workload.Namespace() && selector.Matches(was) && !selector.Matches(is) {
+		selector := o.Selector()
+		losesPods := selector != nil && selector.Matches(was) && !selector.Matches(is)
+		if o.Namespace() == workload.Namespace() && (losesPods || matchesChangedLabel(o, was, is)) {
 			return o
 		}
 	}
 	return nil
+}
+
+// matchesChangedLabel looks at the selectors further inside an object, as of a NetworkPolicy or an affinity.
+func matchesChangedLabel(o object.Object, was, is labels.Set) bool {
+	for key, value := range was {
+		if is[key] == value {
+			continue
+		}
+		for at, matched := range o.Leaves() {
+			if matched == value && strings.HasSuffix(at.Path, "/matchLabels/"+key) {
+				return true
+			}
+		}
+	}
+	return false
 }

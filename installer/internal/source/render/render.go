@@ -178,14 +178,15 @@ func (s *Source) Render(req Request) (*Release, error) {
 	}
 	r.hold()
 	r.rollReaders()
+	// A patch is about one object, and so goes over what all of them get.
+	if err := r.addMetadata(req.Metadata); err != nil {
+		return nil, err
+	}
 	if err := r.patch(req.Patches, s.Version.Bundle.Namespace, req.Namespace); err != nil {
 		return nil, err
 	}
 	for i, m := range r.Manifests {
 		r.Manifests[i].Object = m.Object.AsManifest()
-	}
-	if err := r.addMetadata(req.Metadata); err != nil {
-		return nil, err
 	}
 	declared := slices.Concat(s.Version.Images, out.Images)
 	if s.Chart != nil {
