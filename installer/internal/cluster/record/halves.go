@@ -38,10 +38,9 @@ type Note struct {
 	Objects []object.ID `json:"objects,omitempty"`
 }
 
-const (
-	roleNote role = "note"
-	noteKey       = "note"
-)
+const roleNote role = "note"
+
+const noteKey = "note"
 
 // NoteID names the Secret of the note.
 func (in Installation) NoteID() object.ID {
