@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing/fstest"
 	"time"
@@ -93,8 +95,8 @@ func (b *bench) round(run commands, delay time.Duration, into *timings) error {
 	})
 }
 
-// compare lets the tools take turns at one workload.
-func (b *bench) compare(title string, versions [2]string) error {
+// compareManifests has each of the chosen tools install two versions of plain manifests.
+func (b *bench) compareManifests(title string, versions [2]string) error {
 	run := map[string]commands{}
 	for _, tool := range b.tools {
 		var err error
@@ -102,19 +104,24 @@ func (b *bench) compare(title string, versions [2]string) error {
 			return err
 		}
 	}
-	heading(title, "Round trip", "Run", "davit", "Requests", "kubectl", "Helm", "davit / kubectl")
-	for _, delay := range b.delays {
+	return b.compare(title, run, "kubectl", b.delays)
+}
+
+// compare lets the tools take turns at one workload.
+func (b *bench) compare(title string, run map[string]commands, baseline string, delays []time.Duration) error {
+	heading(title, "Round trip", "Run", "davit", "Requests", "kubectl", "Helm", "davit / "+baseline)
+	for _, delay := range delays {
 		results := map[string]*timings{"davit": {}, "kubectl": {}, "helm": {}}
 		for range b.rounds {
-			for _, tool := range b.tools {
+			for _, tool := range slices.Sorted(maps.Keys(run)) {
 				if err := b.round(run[tool], delay, results[tool]); err != nil {
 					return err
 				}
 			}
 		}
 		for i, phase := range phases {
-			ours, theirs := results["davit"][i].summary(), results["kubectl"][i].summary()
-			row(delay, phase, ours, ours.requests, theirs, results["helm"][i].summary(), ratio(ours, theirs))
+			of := func(tool string) sample { return results[tool][i].summary() }
+			row(delay, phase, of("davit"), of("davit").requests, of("kubectl"), of("helm"), ratio(of("davit"), of(baseline)))
 		}
 	}
 	return nil
@@ -135,7 +142,7 @@ func (b *bench) argoCD() error {
 		fmt.Printf("\nArgo CD is left out: %v\n", err)
 		return nil
 	}
-	return b.compare("Argo CD 3.4.7 to 3.5.1", [2]string{from, to})
+	return b.compareManifests("Argo CD 3.4.7 to 3.5.1", [2]string{from, to})
 }
 
 const pair = `---
@@ -185,7 +192,7 @@ func generated(n int) [2]string {
 }
 
 func (b *bench) objects() error {
-	return b.compare("500 ConfigMaps and 500 Deployments, 50 changed", generated(1000))
+	return b.compareManifests("500 ConfigMaps and 500 Deployments, 50 changed", generated(1000))
 }
 
 func (b *bench) scale() error {

@@ -41,7 +41,7 @@ func main() {
 
 func (b *bench) run(chosen []string) (err error) {
 	workloads := map[string]func() error{
-		"argocd": b.argoCD, "objects": b.objects, "scale": b.scale, "stored": b.stored, "startup": b.startup, "images": b.images, "busy": b.busy,
+		"argocd": b.argoCD, "chart": b.chart, "objects": b.objects, "scale": b.scale, "stored": b.stored, "startup": b.startup, "images": b.images, "busy": b.busy,
 	}
 	if len(chosen) == 0 {
 		chosen = slices.Sorted(maps.Keys(workloads))
