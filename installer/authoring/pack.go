@@ -79,6 +79,9 @@ func packCommand() *cobra.Command {
 }
 
 func (f *packFlags) pack(ctx context.Context, t *terminal.Terminal, names []string) error {
+	if err := f.pull.CheckOutput(f.output); err != nil {
+		return err
+	}
 	s, err := openSubject(ctx, t, &f.pull.Access, names)
 	if err != nil {
 		return err

@@ -99,6 +99,9 @@ func (a *app) imagesSave() *cobra.Command {
 			APP images save -o delta.tar --since images.tar`),
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
+			if err := pull.CheckOutput(file); err != nil {
+				return err
+			}
 			source, err := pull.Resolve(v.ctx, v.bundle, v.Terminal, v.Images)
 			if err != nil {
 				return err

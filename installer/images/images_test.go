@@ -326,3 +326,89 @@ func TestForeignLayersAreWarnedOf(t *testing.T) {
 		t.Errorf("the warnings are %q", warnings)
 	}
 }
+
+// frozenTags lets each tag be written once.
+func frozenTags() habit {
+	var written sync.Map
+	return func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if req.Method == http.MethodPut && strings.Contains(req.URL.Path, "/manifests/") && !strings.Contains(req.URL.Path, "sha256:") {
+			if _, again := written.LoadOrStore(req.URL.Path, true); again {
+				refuse(w, http.StatusBadRequest, "TAG_INVALID")
+				return
+			}
+		}
+		next.ServeHTTP(w, req)
+	}
+}
+
+func TestSeveralReferrersFitUnderAnImmutableTag(t *testing.T) {
+	source, site, index := serve(t, nil), serve(t, frozenTags()), indexOf("amd64")
+	digest := publish(source+"/web:1", index)
+	for range 2 {
+		attestation := mutate.Subject(mutate.MediaType(must(random.Image(100, 1)), types.OCIManifestSchema1), *must(partial.Descriptor(index))).(v1.Image)
+		publish(source+"/web@"+must(attestation.Digest()).String(), attestation)
+	}
+	deliver(t, save(t, images.SaveOptions{}, source+"/web:1"), images.PushOptions{Registry: site})
+	if referrers := must(must(remote.Referrers(must(name.NewDigest(site + "/web@" + digest)))).IndexManifest()).Manifests; len(referrers) != 2 {
+		t.Errorf("the site has %d referrers", len(referrers))
+	}
+}
+
+func TestWhatARegistryWithholdsIsNotTakenForMissing(t *testing.T) {
+	ref := serve(t, func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if strings.HasSuffix(req.URL.Path, ".sig") {
+			refuse(w, http.StatusForbidden, "DENIED")
+			return
+		}
+		next.ServeHTTP(w, req)
+	}) + "/web:1"
+	site := serve(t, func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+		answer := httptest.NewRecorder()
+		if req.Method == http.MethodGet && req.UserAgent() == "davit" && strings.Contains(req.URL.Path, "/manifests/") {
+			if next.ServeHTTP(answer, req); answer.Code == http.StatusOK {
+				refuse(w, http.StatusPreconditionFailed, "PROJECTPOLICYVIOLATION")
+				return
+			}
+		}
+		next.ServeHTTP(w, req)
+	})
+	for range 2 {
+		file := filepath.Join(t.TempDir(), "a.tar")
+		if warnings := must(images.Save(t.Context(), file, []string{ref + "@" + publish(ref, indexOf("amd64"))}, images.SaveOptions{})); len(warnings) == 0 {
+			t.Error("no warning names the signature")
+		}
+		must(push(t, file, images.PushOptions{Registry: site}))
+	}
+	if tags := must(crane.ListTags(site + "/web")); len(tags) != 2 {
+		t.Errorf("the tags are %q", tags)
+	}
+}
+
+func TestTheVendorsIndexKeepsATagBesideAMergedOne(t *testing.T) {
+	ref, site := serve(t, nil)+"/web:1", serve(t, nil)
+	publish(ref, indexOf("amd64", "arm64"))
+	deliver(t, save(t, images.SaveOptions{}, ref), images.PushOptions{Registry: site})
+	digest := publish(ref, indexOf("amd64"))
+	deliver(t, save(t, images.SaveOptions{}, ref), images.PushOptions{Registry: site})
+	if got, err := crane.Digest(site + "/web:1-" + digest[len("sha256:"):][:12]); got != digest {
+		t.Errorf("the spare tag holds %q: %v", got, err)
+	}
+}
+
+func TestADamagedIndexIsNoticed(t *testing.T) {
+	source := serve(t, nil)
+	publish(source+"/same:1", indexOf("amd64"))
+	digest := publish(source+"/web:1.0", indexOf("amd64"))
+	whole := save(t, images.SaveOptions{}, source+"/same:1")
+	delta := must(os.ReadFile(save(t, images.SaveOptions{Since: []string{whole}}, source+"/same:1", source+"/web:1.0")))
+	for from, to := range map[string]string{"web:1.0": "web:1.1", digest: "sha256:" + strings.Repeat("0", 64)} {
+		file := filepath.Join(t.TempDir(), "a.tar")
+		check(os.WriteFile(file, bytes.Replace(delta, []byte(from), []byte(to), 1), 0o600))
+		archive, err := images.Open(file)
+		if err == nil {
+			defer archive.Close()
+			err = archive.Verify(t.Context())
+		}
+		wantError(t, err, "is damaged")
+	}
+}

@@ -111,6 +111,10 @@ func (a *Archive) readIndex() error {
 		if err != nil {
 			return a.damaged("index.json gives %s no image name", root.Digest)
 		}
+		// Other tools put only a tag in the second annotation.
+		if second := root.Annotations[refAnnotation]; strings.Contains(second, "/") && cmp.Or(root.Annotations[containerdAnnotation], second) != second {
+			return a.damaged("index.json gives %s two names", root.Digest)
+		}
 		if ref.Digest != "" && ref.Digest != root.Digest.String() {
 			return a.damaged("index.json gives %s another digest", ref)
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -28,6 +30,9 @@ var cosignSuffixes = []string{".sig", ".att", ".sbom"}
 // referrersTag is where a registry without the referrers API lists them, and how cosign's tags begin.
 func referrersTag(subject v1.Hash) string { return subject.Algorithm + "-" + subject.Hex }
 
+// errAttachmentDenied comes with the attachments that could be read.
+var errAttachmentDenied = errors.New("may have a signature or an attestation that the registry does not let you read, and that is left behind")
+
 func (r *repository) attachments(ctx context.Context, image imageref.Ref, subject v1.Hash) ([]attachment, error) {
 	referrers, err := r.referrers(ctx, subject)
 	if err != nil {
@@ -39,15 +44,16 @@ func (r *repository) attachments(ctx context.Context, image imageref.Ref, subjec
 	}
 	for _, suffix := range cosignSuffixes {
 		tagged := imageref.Ref{Host: image.Host, Path: image.Path, Tag: referrersTag(subject) + suffix}
-		m, err := r.find(ctx, tagged.Tag)
-		if err != nil {
-			return nil, err
-		}
-		if m != nil {
+		switch m, failure := r.get(ctx, tagged.Tag); {
+		case failure == nil:
 			found = append(found, attachment{tagged, subject, m.descriptor()})
+		case statusOf(failure) == http.StatusForbidden || isWithheld(failure):
+			err = errAttachmentDenied
+		case !isRefusal(failure):
+			return nil, failure
 		}
 	}
-	return found, nil
+	return found, err
 }
 
 func (a *Archive) attachments(_ context.Context, image imageref.Ref, subject v1.Hash) ([]attachment, error) {
@@ -78,19 +84,10 @@ func (r *repository) referrers(ctx context.Context, subject v1.Hash) (all []v1.D
 	return all, err
 }
 
-// putReferrer also lists the referrer under the tag, unless the registry says that it has taken note of the subject.
-func (r *repository) putReferrer(ctx context.Context, raw rawManifest, subject v1.Hash) error {
-	header, err := r.put(ctx, raw.digest().String(), raw)
+// putReferrer notes the referrer for listReferrers, unless the registry says that it has taken note of the subject.
+func (s *shipment) putReferrer(ctx context.Context, raw rawManifest, subject v1.Hash) error {
+	header, err := s.repo.put(ctx, raw.digest().String(), raw)
 	if err != nil || header.Get("OCI-Subject") != "" {
-		return err
-	}
-	index, err := r.find(ctx, referrersTag(subject))
-	if err != nil {
-		return err
-	}
-	index = cmp.Or(index, &emptyIndex)
-	listed, err := index.parse()
-	if err != nil || includes(listed.Manifests, raw.digest()) {
 		return err
 	}
 	m, _ := raw.parse() // reading it has shown that it parses
@@ -98,7 +95,26 @@ func (r *repository) putReferrer(ctx context.Context, raw rawManifest, subject v
 	if entry.ArtifactType, entry.Annotations = m.ArtifactType, m.Annotations; entry.ArtifactType == "" && m.Config != nil {
 		entry.ArtifactType = string(m.Config.MediaType)
 	}
-	_, err = r.put(ctx, referrersTag(subject), index.with("manifests", append(listed.Manifests, entry)))
+	s.unlisted[subject] = append(s.unlisted[subject], entry)
+	return nil
+}
+
+// listReferrers adds all of a subject's referrers to its tag at once, since an immutable tag can be written only once.
+func (r *repository) listReferrers(ctx context.Context, subject v1.Hash, entries []v1.Descriptor) error {
+	index, err := r.find(ctx, referrersTag(subject))
+	if err != nil {
+		return err
+	}
+	index = cmp.Or(index, &emptyIndex)
+	listed, err := index.parse()
+	entries = slices.DeleteFunc(entries, func(d v1.Descriptor) bool { return includes(listed.Manifests, d.Digest) })
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	_, err = r.put(ctx, referrersTag(subject), index.with("manifests", append(listed.Manifests, entries...)))
+	if isRefusal(err) && index != &emptyIndex {
+		return fmt.Errorf("adding to its signatures and attestations: %w; if tags are immutable there, have those that begin with sha256- exempted", err)
+	}
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
@@ -76,13 +77,16 @@ func (p *push) locate(ctx context.Context, blob *missingBlob) (err error) {
 // holderOf looks for what a delta leaves out: in the image's own repository, then in those of the earlier deliveries.
 func (p *push) holderOf(ctx context.Context, s *shipment, digest v1.Hash, has func(*repository, context.Context, v1.Hash) (bool, error)) (*repository, error) {
 	candidates := []*repository{s.repo}
-	for _, ref := range p.archive.earlier {
-		repo, err := p.client.repository(p.Mirror.Move(ref))
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(candidates, repo) {
-			candidates = append(candidates, repo)
+	// An earlier delivery may have been pushed with --flatten or without.
+	for _, mirror := range []imageref.Mirror{p.Mirror, {Registry: p.Mirror.Registry, Flatten: !p.Mirror.Flatten}} {
+		for _, ref := range p.archive.earlier {
+			repo, err := p.client.repository(mirror.Move(ref))
+			if err != nil {
+				return nil, err
+			}
+			if !slices.Contains(candidates, repo) {
+				candidates = append(candidates, repo)
+			}
 		}
 	}
 	for _, repo := range candidates {
@@ -94,8 +98,12 @@ func (p *push) holderOf(ctx context.Context, s *shipment, digest v1.Hash, has fu
 	if err := s.repo.tryUpload(ctx); statusOf(err) == http.StatusUnauthorized || statusOf(err) == http.StatusForbidden {
 		return nil, err
 	}
+	flags := p.Mirror.Registry
+	if p.Mirror.Flatten {
+		flags += " --flatten"
+	}
 	return nil, fmt.Errorf("this delivery is a delta on %s, and the registry lacks %s of that one; push that delivery, and any that it builds on, first: "+
-		"'images push --from FILE --registry %s'", p.archive.since, digest, p.Mirror.Registry)
+		"'images push --from FILE --registry %s'", p.archive.since, digest, flags)
 }
 
 // contentsOf reads from the registry the manifests that a delta leaves out.

@@ -15,25 +15,28 @@ import (
 // This file chooses the files of an archive. A delta leaves out those that earlier deliveries have brought.
 
 // delivered maps each manifest and blob that some deliveries refer to, to a repository that has it once they are pushed.
-func delivered(files []string) (map[v1.Hash]string, error) {
-	holders := map[v1.Hash]string{}
+func delivered(files []string) (holders map[v1.Hash]string, warnings []string, err error) {
+	holders = map[v1.Hash]string{}
 	for _, name := range files {
 		archive, closeFile, err := OpenFile(name)
 		if err != nil {
-			return nil, fmt.Errorf("--since: %w", err)
+			return nil, nil, fmt.Errorf("--since: %w", err)
 		}
 		defer closeFile()
+		if archive.since != "" && len(files) == 1 {
+			warnings = append(warnings, fmt.Sprintf("%s is a delta itself; name %s with --since too, or some of what that holds is sent again", name, archive.since))
+		}
 		for _, ref := range archive.Refs() {
 			parts, err := archive.partsOf(ref)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			for digest := range parts {
 				holders[digest] = ref.Repository()
 			}
 		}
 	}
-	return holders, nil
+	return holders, warnings, nil
 }
 
 func layOut(images []resolved, holders map[v1.Hash]string, since []string) *Source {

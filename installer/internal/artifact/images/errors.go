@@ -37,6 +37,9 @@ func isRefusal(err error) bool {
 	return status != 0 && status < http.StatusInternalServerError && status != http.StatusTooManyRequests
 }
 
+// isWithheld reports whether a registry has a manifest, and a policy forbids pulling it.
+func isWithheld(err error) bool { return statusOf(err) == http.StatusPreconditionFailed }
+
 // explain words a registry's failure with what to do about it.
 func explain(ctx context.Context, ref imageref.Ref, err error) error {
 	return explainAbout(ctx, "image "+ref.String(), ref, err)

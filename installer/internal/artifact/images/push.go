@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/parallel"
@@ -50,6 +51,8 @@ type shipment struct {
 	held imageref.Ref
 	// parcels are the image and its attachments, as far as the repository lacks them.
 	parcels []parcel
+	// unlisted holds, by subject, the referrers that a registry without the referrers API has yet to list.
+	unlisted map[v1.Hash][]v1.Descriptor
 }
 
 // parcel is a manifest with all that it refers to.
@@ -110,7 +113,7 @@ func (a *Archive) prepare(refs []imageref.Ref, opts PushOptions) (p *push, err e
 		return nil, err
 	}
 	for _, ref := range refs {
-		s := &shipment{Pushed: Pushed{Target: opts.Mirror.Move(ref)}}
+		s := &shipment{Pushed: Pushed{Target: opts.Mirror.Move(ref)}, unlisted: map[v1.Hash][]v1.Descriptor{}}
 		s.held, _ = a.heldAs(ref)
 		if s.repo, err = p.client.repository(s.Target); err != nil {
 			return nil, err
@@ -175,7 +178,7 @@ func (p *push) packAttachment(ctx context.Context, s *shipment, entry attachment
 		return err
 	}
 	if entry.name.Tag == "" {
-		s.parcels = append(s.parcels, parcel{all, func(ctx context.Context) error { return s.repo.putReferrer(ctx, all.root(), entry.subject) }})
+		s.parcels = append(s.parcels, parcel{all, func(ctx context.Context) error { return s.putReferrer(ctx, all.root(), entry.subject) }})
 		return nil
 	}
 	there, err := s.repo.find(ctx, entry.name.Tag)
@@ -229,6 +232,11 @@ func publish(ctx context.Context, s *shipment) error {
 			}
 		}
 		if err := parcel.publish(ctx); err != nil {
+			return err
+		}
+	}
+	for subject, entries := range s.unlisted {
+		if err := s.repo.listReferrers(ctx, subject, entries); err != nil {
 			return err
 		}
 	}

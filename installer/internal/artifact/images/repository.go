@@ -41,7 +41,7 @@ func (r *repository) get(ctx context.Context, reference string) (rawManifest, er
 // find is get for a manifest that need not exist. Some registries deny what does not exist yet.
 func (r *repository) find(ctx context.Context, reference string) (*rawManifest, error) {
 	m, err := r.get(ctx, reference)
-	if isRefusal(err) {
+	if isRefusal(err) && !isWithheld(err) {
 		return nil, nil
 	}
 	return &m, err

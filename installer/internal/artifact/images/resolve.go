@@ -3,10 +3,12 @@ package images
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/davit/davit/installer/internal/model/imageref"
@@ -80,7 +82,7 @@ func Resolve(ctx context.Context, refs []imageref.Ref, opts PullOptions) (*Sourc
 			return nil, fmt.Errorf("the images are in %s and %s, and one password must not go to both; use 'docker login' in place of --registry-username", first, host)
 		}
 	}
-	earlier, err := delivered(opts.Since)
+	earlier, warnings, err := delivered(opts.Since)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +103,9 @@ func Resolve(ctx context.Context, refs []imageref.Ref, opts PullOptions) (*Sourc
 	if err != nil {
 		return nil, err
 	}
-	return layOut(images, earlier, opts.Since), nil
+	source := layOut(images, earlier, opts.Since)
+	source.Warnings = append(source.Warnings, warnings...)
+	return source, nil
 }
 
 func (image *resolved) open(ctx context.Context, registries *client, held *Archive) (rawManifest, error) {
@@ -165,12 +169,19 @@ func (image *resolved) add(ctx context.Context, raw rawManifest, name imageref.R
 
 func (image *resolved) addAttachments(ctx context.Context, subjects []rawManifest) error {
 	found := make([][]attachment, len(subjects))
+	var denied atomic.Bool
 	err := parallel.Each(len(subjects), transfers, func(i int) (err error) {
-		found[i], err = image.from.attachments(ctx, image.ref, subjects[i].digest())
+		if found[i], err = image.from.attachments(ctx, image.ref, subjects[i].digest()); errors.Is(err, errAttachmentDenied) {
+			denied.Store(true)
+			return nil
+		}
 		return err
 	})
 	if err != nil {
 		return err
+	}
+	if denied.Load() {
+		image.warn(errAttachmentDenied.Error())
 	}
 	for _, entry := range slices.Concat(found...) {
 		raw, err := image.from.manifest(ctx, entry.Descriptor)

@@ -33,6 +33,8 @@ type client struct {
 	// repositories holds each by its name. chunkSize is the largest upload that is tried in one request, or 0 for any.
 	repositories sync.Map
 	chunkSize    atomic.Int64
+	// leastChunk is the smallest part of an upload that the registry says it takes.
+	leastChunk atomic.Int64
 }
 
 func newClient(access Access, pushes bool) (*client, error) {

@@ -27,15 +27,18 @@ func (s *shipment) tagging(tag string, m rawManifest) func(context.Context) erro
 // packPinned gives an image that is pulled by its digest the tag in its name only if no other image has or wants that.
 func (p *push) packPinned(ctx context.Context, s *shipment, root v1.Descriptor) error {
 	tag := spareTag(s.Target.Tag, root.Digest)
-	if there, err := s.repo.find(ctx, tag); err != nil || there != nil && there.digest() == root.Digest {
+	switch there, err := s.repo.find(ctx, tag); {
+	case isWithheld(err):
+		return nil // the tag names this digest
+	case err != nil || there != nil && there.digest() == root.Digest:
 		return err
 	}
 	if s.Target.Tag != "" && !p.hasRival(s) {
-		there, err := s.repo.find(ctx, s.Target.Tag)
-		if err != nil || there != nil && there.digest() == root.Digest {
+		switch there, err := s.repo.find(ctx, s.Target.Tag); {
+		case isWithheld(err): // it may be another image
+		case err != nil || there != nil && there.digest() == root.Digest:
 			return err
-		}
-		if there == nil {
+		case there == nil:
 			tag = s.Target.Tag
 		}
 	}
@@ -77,7 +80,9 @@ func (p *push) packTagged(ctx context.Context, s *shipment, root v1.Descriptor) 
 		return err
 	}
 	if next.digest() != root.Digest {
-		all.manifests = append(all.manifests, next)
+		// A later delta may build on the vendor's own index.
+		s.parcels = append(s.parcels, parcel{all, s.tagging(spareTag(s.Target.Tag, root.Digest), all.root())})
+		all = contents{manifests: []rawManifest{next}}
 	}
 	s.parcels = append(s.parcels, parcel{all, func(ctx context.Context) error { return s.takeTag(ctx, *there, next) }})
 	return nil

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -41,6 +42,9 @@ func (r *repository) step(ctx context.Context, q request) (status int, location 
 	}
 	defer resp.Body.Close()
 	_, _ = io.Copy(io.Discard, io.LimitReader(resp.Body, maxManifest)) // so that the connection is used again
+	if least, err := strconv.ParseInt(resp.Header.Get("OCI-Chunk-Min-Length"), 10, 64); err == nil {
+		r.leastChunk.Store(least)
+	}
 	if next, err := resp.Location(); err == nil {
 		return resp.StatusCode, next.String(), nil
 	}
@@ -88,10 +92,11 @@ func (r *repository) upload(ctx context.Context, blob content, progress Progress
 			if statusOf(err) == 0 && mayPass(err) {
 				brokenOff++ // some proxies close the connection in place of an answer
 			}
-			if chunk > smallestChunk && (isTooLarge || brokenOff > 1) {
-				r.chunkSize.Store(max(min(chunk/4, largestChunk), smallestChunk))
+			least := max(smallestChunk, r.leastChunk.Load())
+			if chunk > least && (isTooLarge || brokenOff > 1) {
+				r.chunkSize.Store(max(min(chunk/4, largestChunk), least))
 			}
-			if !isTooLarge || chunk <= smallestChunk {
+			if !isTooLarge || chunk <= least {
 				return err
 			}
 		}

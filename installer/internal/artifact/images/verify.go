@@ -57,6 +57,19 @@ func (a *Archive) Verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = a.Images()
-	return err
+	used := map[v1.Hash]v1.Descriptor{}
+	for _, ref := range a.Refs() {
+		parts, err := a.partsOf(ref)
+		if err != nil {
+			return err
+		}
+		maps.Copy(used, parts)
+	}
+	// In a delta, a damaged digest would pass for that of an earlier delivery's image.
+	for _, name := range names {
+		if digest, isBlob := digestOfPath(name); isBlob && a.since != "" && used[digest].Digest != digest {
+			return a.damaged("no image refers to blob %s", digest)
+		}
+	}
+	return nil
 }

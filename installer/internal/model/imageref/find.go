@@ -1,6 +1,7 @@
 package imageref
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -21,16 +22,23 @@ type Found struct {
 	Certain bool
 }
 
-// Word matches a run of the characters that references are made of, in its group, after the scheme of a URL.
-var Word = regexp.MustCompile(`(?:[a-z]+://)?([A-Za-z0-9][\w.\-/:@]*[A-Za-z0-9_])`)
+// Word matches a run of the characters that references are made of, in its group, after an escape such as \n and the scheme of a URL.
+var Word = regexp.MustCompile(`(?:\\[nrt])?(?:[a-z][a-z0-9+]*://)?([A-Za-z0-9][\w.\-/:@]*[A-Za-z0-9_])`)
 
 var (
 	versionTag = regexp.MustCompile(`^(v?\d+\.\d+.*|v\d+(-.*)?|latest|[0-9a-f]{7,}|.+-v?\d+\.\d+.*)$`)
 	port       = regexp.MustCompile(`^\d{2,5}$`)
-	// imageKey matches the end of what leads up to an image, such as `sidecarImage: "`, `--image=` or `RELATED_IMAGE_DB`.
-	imageKey = regexp.MustCompile(`(?i)(images?(_?(name|ref))?|related_image\w*)["']?\s*[:=]?\s*["'\[]*$`)
-	// repositoryKey does so for the part of an image that is given without its tag.
-	repositoryKey = regexp.MustCompile(`(?i)(image|repository)["']?\s*[:=]?\s*["']?$`)
+	// imageKey matches the end of what leads up to an image, such as `sidecarImage: "`, `--image=`, `RELATED_IMAGE_DB` or `images: [a:1, `.
+	imageKey = regexp.MustCompile(`(?i)((images?|_img)(_?(name|ref))?|related_image\w*)["']?\s*([:=]?\s*["'\[]*|[:=]\s*\[[^\]{]*)$`)
+	// imagePrefix does so for a variable such as IMAGE_DB, unless addressKey matches too.
+	imagePrefix = regexp.MustCompile(`\bIMAGE_\w+["']?\s*[:=]?\s*["']?$`)
+	addressKey  = regexp.MustCompile(`(?i)addr|host|url|port|serv|endpoint|proxy|registry`)
+	// repositoryKey matches what leads up to an image that is given without its tag.
+	repositoryKey = regexp.MustCompile(`(?i)(image|repository|related_image\w*)["']?\s*[:=]?\s*["']?$`)
+	// otherArtifact matches the keys of what is named like an image and is none.
+	otherArtifact = regexp.MustCompile(`(?i)(model|chart|package|module|dependenc\w+|url|endpoint)s?["']?\s*[:=]?\s*["']?$`)
+	// otherName matches a Maven coordinate and the path of a web API.
+	otherName = regexp.MustCompile(`^((com|org|net|io)\.|[^/]+/v\d\w*/.+/)`)
 )
 
 // In lists the words of an object that may be images. CRDs are full of examples, and a Secret's words must not be shown.
@@ -39,20 +47,50 @@ func In(o object.Object) []Found {
 		return nil
 	}
 	var all []Found
+	add := func(found Found) {
+		if i := slices.IndexFunc(all, func(other Found) bool { return other.Word == found.Word }); i >= 0 {
+			all[i].Certain = all[i].Certain || found.Certain
+		} else {
+			all = append(all, found)
+		}
+	}
 	eachText("", o.With(nil, "metadata").Get(), func(key, text string) {
 		if key == "image" && o.PodSpecPath() != nil && !strings.Contains(text, "\n") && isOwnField(o, text) {
 			return
 		}
-		for line := range strings.Lines(text) {
-			for _, found := range inLine(key, line) {
-				if i := slices.IndexFunc(all, func(other Found) bool { return other.Word == found.Word }); i >= 0 {
-					all[i].Certain = all[i].Certain || found.Certain
-				} else {
-					all = append(all, found)
-				}
-			}
+		for _, found := range inText(key, text) {
+			add(found)
 		}
 	})
+	// An annotation may tell an injector which image to use, or only describe the object.
+	annotations := o.Map("metadata", "annotations")
+	for _, key := range object.Keys(annotations) {
+		if imageKey.MatchString(key) {
+			for _, found := range inText(key, annotations.Str(key)) {
+				add(Found{Ref: found.Ref, Word: found.Word})
+			}
+		}
+	}
+	return all
+}
+
+// inText gives the key "images" to what is indented under it, as in a configuration file.
+func inText(key, text string) (all []Found) {
+	imagesIndent := -1
+	for line := range strings.Lines(text) {
+		indent, trimmed := len(line)-len(strings.TrimLeft(line, " -")), strings.TrimSpace(line)
+		if indent <= imagesIndent {
+			imagesIndent = -1
+		}
+		switch name, value, hasKey := strings.Cut(trimmed, ": "); {
+		case trimmed == "images:":
+			imagesIndent = indent
+		case imagesIndent >= 0 && hasKey && !strings.HasPrefix(name, "#") && name != "repository" && !addressKey.MatchString(name):
+			all = append(all, inLine("images", value)...)
+		default:
+			all = append(all, inLine(key, line)...)
+		}
+	}
 	return all
 }
 
@@ -63,45 +101,55 @@ func isOwnField(workload object.Object, text string) bool {
 }
 
 func inLine(key, line string) (all []Found) {
-	trimmed := strings.TrimSpace(line)
 	speaksOfImages := strings.Contains(strings.ToLower(key+line), "image")
-	if strings.HasPrefix(trimmed, "#") || !strings.Contains(line, "/") && !speaksOfImages {
+	if strings.HasPrefix(strings.TrimSpace(line), "#") || !strings.Contains(line, "/") && !speaksOfImages {
 		return nil
 	}
 	for _, at := range Word.FindAllStringSubmatchIndex(line, -1) {
-		word, lead := line[at[2]:at[3]], line[max(0, at[0]-100):at[0]]
-		isURL := at[0] != at[2]
-		isPartOfMore := strings.HasSuffix(lead, "/") || strings.HasSuffix(lead, "}.") || strings.IndexAny(line[at[3]:], "$*{") == 0
-		if isURL || isPartOfMore || !strings.ContainsAny(word, "/:") {
+		scheme, word, lead, rest := line[at[0]:at[2]], line[at[2]:at[3]], line[max(0, at[0]-100):at[0]], line[at[3]:]
+		isURL := strings.HasSuffix(scheme, "://") && !strings.HasSuffix(scheme, "docker://") || strings.Contains(word, "//")
+		isPartOfMore := strings.HasSuffix(lead, "/") || strings.HasSuffix(lead, "}.") || strings.IndexAny(strings.TrimLeft(rest, ".-"), "$*{") == 0
+		isWholeValue := strings.Trim(rest, " \t\r\n\"'") == "" && (lead == "" || strings.HasSuffix(lead, "="))
+		if isURL || isPartOfMore || strings.HasPrefix(word, "sha256:") || !strings.ContainsAny(word, "/:") && !isWholeValue {
 			continue
 		}
 		if strings.Trim(lead, " \t\"'") == "" {
 			lead = key
 		}
-		if found, mayBe := judge(word, lead, speaksOfImages); mayBe {
+		// The default of a shell variable is no word of its own, and so cannot be moved.
+		_, fallback, isFallback := strings.Cut(word, ":-")
+		around := strings.ToLower(key + line[:at[2]] + rest)
+		if found, mayBe := judge(cmp.Or(fallback, word), lead, strings.Contains(around, "image")); mayBe {
+			found.Certain = found.Certain && !isFallback
 			all = append(all, found)
 		}
 	}
 	return all
 }
 
+// switches are the words that turn an image's use on or off.
+var switches = []string{"true", "false", "none", "auto", "default", "enabled", "disabled"}
+
 // judge tells an image from host:port, a path, a user's name and a taint.
 func judge(word, lead string, speaksOfImages bool) (found Found, mayBe bool) {
 	ref, err := Parse(word)
-	if err != nil || !strings.ContainsFunc(path.Base(ref.Path), unicode.IsLetter) {
+	if err != nil || !strings.ContainsFunc(path.Base(ref.Path), unicode.IsLetter) || slices.Contains(switches, word) {
 		return found, false
 	}
 	found = Found{Ref: ref, Word: word}
 	hasHost, hasPath, isVersioned := strings.HasPrefix(word, ref.Host+"/"), strings.Contains(word, "/"), versionTag.MatchString(ref.Tag)
+	followsImageKey := imageKey.MatchString(lead) || imagePrefix.MatchString(lead) && !addressKey.MatchString(lead)
 	switch {
 	case !strings.ContainsAny(path.Base(word), ":@"):
-		return found, hasHost && repositoryKey.MatchString(lead) // its tag may stand elsewhere
+		return found, repositoryKey.MatchString(lead) && (hasPath || speaksOfImages) // its tag may stand elsewhere
 	case ref.Digest != "":
 		found.Certain = true
 	case !hasPath && port.MatchString(ref.Tag) && (strings.Contains(ref.Path, ".") || len(ref.Tag) > 2):
-		return found, false
-	case imageKey.MatchString(lead):
+		return found, followsImageKey && !strings.Contains(ref.Path, ".")
+	case followsImageKey:
 		found.Certain = true
+	case otherArtifact.MatchString(lead) || otherName.MatchString(word):
+		return found, isVersioned
 	case hasHost:
 		found.Certain = isVersioned || speaksOfImages && strings.ContainsFunc(ref.Tag, unicode.IsDigit)
 		return found, found.Certain || ref.Tag == strings.ToLower(ref.Tag)

@@ -18,6 +18,21 @@ func TestWhatIsTakenForAnImage(t *testing.T) {
 		{"arg", "--sidecar-image=shop/sidecar:stable", certain},
 		{"config.yaml", "helper:\n  image: \"busybox:1.37\"\n", certain},
 		{"config.json", `{"proxyImage":"example.com/proxy:edge"}`, certain},
+		{"IMAGE_DB", "postgres:16", certain},
+		{"config.yaml", "images:\n  db: postgres:16\n", certain},
+		{"config.json", `{"images":["one","shop/two:stable"]}`, certain},
+		{"copy", "docker://example.com/shop/engine:1.0", certain},
+		{"BUILD_IMAGE", "builder:2024", doubtful},
+		{"arg", "--helper-image=busybox", doubtful},
+		{"IMAGE", "${OWN:-example.com/shop/engine:1.0}", doubtful},
+		{"MODEL", "example.com/shop/ranker:latest", doubtful},
+		{"library", "org.example.shop/client:3.6.0", doubtful},
+		{"api", "api.example.com/v1/models/imagen:v2", doubtful},
+		{"backup", "s3://bucket.example.com/dumps/db:latest", none},
+		{"baseImage", digest[1:], none},
+		{"allowedImages", "example.com/shop/engine:v1.*", none},
+		{"IMAGE_SERVICE", "resizer:80", none},
+		{"pullImage", "true", none},
 		{"repository", "example.com/shop/engine", doubtful},
 		{"dependency", "left-pad/core:1.2.3", doubtful},
 		{"taint", "example.com/gpu:1", doubtful},
@@ -42,5 +57,12 @@ func TestWhatIsTakenForAnImage(t *testing.T) {
 		if got != test.want {
 			t.Errorf("%s: %q is %s, want %s", test.key, test.text, got, test.want)
 		}
+	}
+}
+
+func TestAnEscapeIsNoPartOfAnImage(t *testing.T) {
+	found := In(object.Object{"apiVersion": "v1", "kind": "ConfigMap"}.With(`{"list": "one\nexample.com/web:1.0"}`, "data", "config.json"))
+	if len(found) != 1 || found[0].Word != "example.com/web:1.0" {
+		t.Errorf("found %v", found)
 	}
 }

@@ -122,7 +122,7 @@ func relocate(o object.Object, images []imageref.Ref, spellings []string, mirror
 			word := imageref.Word.FindStringSubmatch(match)[1]
 			ref, err := imageref.Parse(word)
 			evident := strings.Contains(word, ":") || strings.HasPrefix(word, ref.Host+"/") || strings.Contains(word, "/") && slices.Contains(spellings, word)
-			isLink := match != word && !strings.ContainsAny(path.Base(word), ":@")
+			isLink := strings.Contains(match, "://") && !strings.ContainsAny(path.Base(word), ":@")
 			if err != nil || isLink || !evident || !slices.Contains(images, ref) {
 				return match
 			}

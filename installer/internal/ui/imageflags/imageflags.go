@@ -169,6 +169,17 @@ func (p *Pull) Add(flags *pflag.FlagSet) {
 // IsDelta reports whether an earlier delivery is named.
 func (p *Pull) IsDelta() bool { return len(p.since) > 0 }
 
+// CheckOutput refuses to put a delta in the place of a delivery that it builds on.
+func (p *Pull) CheckOutput(name string) error {
+	output, _ := os.Stat(name) // a new file is no other's
+	for _, since := range p.since {
+		if earlier, err := os.Stat(since); err == nil && os.SameFile(earlier, output) {
+			return fmt.Errorf("%s is the earlier delivery, which the site needs too; name another file with -o", name)
+		}
+	}
+	return nil
+}
+
 // Resolve finds the images in their registries or, unless a mirror is named, in the installer's own archive, which may be nil.
 func (p *Pull) Resolve(ctx context.Context, b *installer.Bundle, t *terminal.Terminal, own *io.SectionReader) (*images.Source, error) {
 	mirror, err := imageref.ParseMirror(p.source, false)
