@@ -20,6 +20,10 @@ import (
 
 // Main runs davit with the program's arguments, and exits.
 func Main() {
+	// The collector paces itself by the heap. With this in it, which is never touched, a short run is collected far less often.
+	ballast := make([]byte, 24<<20)
+	defer runtime.KeepAlive(ballast)
+
 	root, err := chooseRoot()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)

@@ -105,6 +105,7 @@ func TestALargeCRDIsCheckedAsSurelyAsASmallOne(t *testing.T) {
 			parts: {type: array, items: {type: object, properties: {id: {type: string}, %s} } } }`, strings.Repeat("x", 70<<10), field)))
 	}
 	a := newApp(t, large(""), large("note: {type: text}"), large("note: {type: string}"), large("other: {type: string}")).on(ownCluster(t, testcluster.Options{}))
+	a.refused("install --version 2.0.0", "properties[note].type")
 	a.install(1)
 	a.refused("install --upgrade --version 2.0.0", "properties[note].type")
 	patches := func(o outcome) int { return strings.Count(strings.Join(o.requests, "\n"), "PATCH /apis/apiextensions") }

@@ -7,15 +7,24 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
 // DefaultHistory is how many completed revisions are kept, and how many unfinished ones.
 const DefaultHistory = 10
 
+// Parts are the Secrets that hold the bodies of large blobs, without their data.
+type Parts []object.Object
+
+// Parts lists them.
+func (s *Store) Parts(ctx context.Context) (Parts, error) {
+	return s.list(ctx, "="+string(rolePart), true)
+}
+
 // Trim deletes what is no longer needed once the latest revision is complete: the revisions that
-// are too many, and the parts that a killed run left without a head.
-func (s *Store) Trim(ctx context.Context, h *History, latest Revision) error {
+// are too many, and those of the parts that they, or a killed run, have left without a head.
+func (s *Store) Trim(ctx context.Context, h *History, latest Revision, parts Parts) error {
 	all := h.with(&latest)
 	kept := keep(all, latest.HistoryMax)
 	var old []blob
@@ -32,7 +41,7 @@ func (s *Store) Trim(ctx context.Context, h *History, latest Revision) error {
 	if err := s.removeAll(ctx, old); err != nil {
 		return err
 	}
-	return s.deleteParts(ctx, needed, latest.Finished)
+	return s.deleteParts(ctx, parts, needed, latest.Finished)
 }
 
 // keep chooses the newest completed revisions, and the unfinished ones among them as far as there is room. limit may be 0.
@@ -75,7 +84,11 @@ func (s *Store) Erase(ctx context.Context, h *History, latest *Revision) error {
 			return err
 		}
 	}
-	return s.deleteParts(ctx, nil, started)
+	parts, err := s.Parts(ctx)
+	if err != nil {
+		return err
+	}
+	return s.deleteParts(ctx, parts, nil, started)
 }
 
 // with is the revisions, of which latest is the last. It may be nil, or one that is there already.
@@ -95,11 +108,7 @@ func (s *Store) removeAll(ctx context.Context, blobs []blob) error {
 const clockSlack = 2 * time.Second
 
 // deleteParts spares the parts that are younger than our own work, since a later run may be writing them.
-func (s *Store) deleteParts(ctx context.Context, needed map[string]bool, workEnded time.Time) error {
-	parts, err := s.list(ctx, "="+string(rolePart), true)
-	if err != nil {
-		return err
-	}
+func (s *Store) deleteParts(ctx context.Context, parts Parts, needed map[string]bool, workEnded time.Time) error {
 	var unneeded []blob
 	for _, part := range parts {
 		created, _ := time.Parse(time.RFC3339, part.Str("metadata", "creationTimestamp"))

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"context"
 	"testing"
 	"time"
 )
@@ -22,7 +23,7 @@ func TestTrimKeepsTenCompletedRevisionsAndTheUnfinishedAmongThem(t *testing.T) {
 	latest := f.save(revision(13, Pending, "a"))
 	h := f.load()
 	latest.Status = Complete
-	f.check(f.Trim(t.Context(), h, f.save(latest)))
+	f.trim(h, f.save(latest))
 	if got, want := numbers(f.load().Revisions...), "[3 4 5 6 7 8 9 10 11 12 13]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -35,11 +36,11 @@ func TestTrimDeletesOnlyOldPartsThatNoHeadNeeds(t *testing.T) {
 	f.leavePart(headless)
 
 	latest.Finished = f.client.Now().Add(-time.Minute)
-	f.check(f.Trim(t.Context(), f.load(), latest))
+	f.trim(f.load(), latest)
 	f.wantSecrets("davit.shop.v1", latest.stored.partName(0), headless)
 
 	latest.Finished = f.client.Now()
-	f.check(f.Trim(t.Context(), f.load(), latest))
+	f.trim(f.load(), latest)
 	f.wantSecrets("davit.shop.v1", latest.stored.partName(0))
 }
 
@@ -55,4 +56,10 @@ func TestEraseDeletesTheWholeRecordAndNoOther(t *testing.T) {
 		f.check(f.Erase(t.Context(), h, &latest))
 		f.wantSecrets("davit.blog.v1", theirs.stored.partName(0))
 	}
+}
+
+func (f fixture) trim(h *History, latest Revision) {
+	parts, err := f.Parts(context.Background())
+	f.check(err)
+	f.check(f.Trim(context.Background(), h, latest, parts))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/parallel"
 )
 
 // openRevision is the run's revision as it is stored.
@@ -53,12 +54,17 @@ func (r *run) closeRevision(ctx context.Context) error {
 	if err := r.trackSparedObjects(ctx); err != nil {
 		return err
 	}
-	if err := r.conclude(ctx, record.Complete, ""); err != nil {
+	var parts record.Parts
+	err := parallel.All(func() error { return r.conclude(ctx, record.Complete, "") }, func() error {
+		parts, _ = r.store.Parts(ctx) // without them, none is trimmed
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	r.revision.open = false
 	// What is left over does no harm, and the next revision trims it.
-	_ = r.store.Trim(ctx, r.plan.History, r.revision.stored)
+	_ = r.store.Trim(ctx, r.plan.History, r.revision.stored, parts)
 	return nil
 }
 

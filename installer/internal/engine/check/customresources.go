@@ -73,9 +73,9 @@ func judgeBySchema(ctx context.Context, s *plan.Step, schema object.Object) erro
 // largeCRD is the size from which a CRD's dry run takes a server longer than all others together.
 const largeCRD = 64 << 10
 
-// excerptPasses reports whether a step changes a large CRD, and is known to be accepted without a dry run of all of it.
+// excerptPasses reports whether a step writes a large CRD, and is known to be accepted without a dry run of all of it.
 func (c checker) excerptPasses(ctx context.Context, s *plan.Step, size int) bool {
-	if s.ID.Type() != object.CRD || s.Live == nil || size <= largeCRD {
+	if s.ID.Type() != object.CRD || size <= largeCRD {
 		return false
 	}
 	excerpt := crd.Excerpt(s.Result.Live, s.Result.Merged)
@@ -89,7 +89,8 @@ func (c checker) excerptPasses(ctx context.Context, s *plan.Step, size int) bool
 		return nil
 	})
 	// Validation comes first, so a name that is taken means a valid object.
-	return !policed && kube.Code(refusal) == http.StatusConflict
+	isValid := s.Live == nil && refusal == nil || s.Live != nil && kube.Code(refusal) == http.StatusConflict
+	return isValid && !policed
 }
 
 // admissionKinds are the kinds that say which requests a webhook or a policy judges.

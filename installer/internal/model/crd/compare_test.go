@@ -44,3 +44,22 @@ func TestAnExcerptHoldsAllThatAChangeTouches(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExcerptHoldsOneOfEachRepeatedPart(t *testing.T) {
+	const part = `{type: object, properties: {size: {type: integer}}}`
+	for second, isCut := range map[string]bool{
+		`{type: object, properties: {part: ` + part + `}}`:                                       true,
+		`{type: object, properties: {part: {type: object, properties: {size: {type: text}}}}}`:   false,
+		`{type: object, default: {part: {size: a}}, properties: {part: ` + part + `}}`:           false,
+		`{type: object, x-kubernetes-embedded-resource: true, properties: {part: ` + part + `}}`: false,
+	} {
+		schema, _ := document.Mapping("schema", []byte(`{properties: {a: {properties: {part: `+part+`}}, b: `+second+`}}`))
+		excerpt := repeats{}.without(schema, false)
+		size := func(name string) any {
+			return excerpt.Get("properties", name, "properties", "part", "properties", "size")
+		}
+		if size("a") == nil || (size("b") == nil) != isCut {
+			t.Errorf("%s: got %v", second, excerpt)
+		}
+	}
+}

@@ -87,7 +87,8 @@ func Merge(in Input) Result {
 	if known == nil {
 		known = s.next
 	}
-	theirs := found.isolate(root, view{known, s.theirs, in.normalize(in.Served), ownersOf(in.Live)})
+	owners := ownersOf(in.Live)
+	theirs := found.isolate(root, view{known, s.theirs, in.normalize(in.Served), owners})
 
 	var intent any
 	var conflicts []Edit
@@ -103,7 +104,7 @@ func Merge(in Input) Result {
 	}
 
 	overlay := merger{policy: Overwrite, overlay: true}
-	replaced := found.withReplacedDefaults(root, view{base: theirs, live: s.theirs, owners: ownersOf(in.Live)}, intent)
+	replaced := found.withReplacedDefaults(root, view{base: theirs, live: s.theirs, owners: owners}, intent)
 	merged := overlay.merge(root, sides{base: replaced, next: intent, theirs: s.theirs, prior: intent})
 	r := Result{Live: object.AsMap(s.theirs), Intent: object.AsMap(intent), Merged: object.AsMap(merged)}
 	r.Base, r.New, r.OldValues, r.Edited = object.AsMap(known), object.AsMap(s.next), object.AsMap(s.prior), object.AsMap(theirs)
@@ -138,7 +139,11 @@ func (in Input) normalize(o object.Object) any {
 }
 
 func (in Input) prepare() sides {
-	s := sides{base: in.normalize(in.Base), next: in.normalize(in.New), theirs: in.normalize(in.Live)}
+	s := sides{next: in.normalize(in.New), theirs: in.normalize(in.Live)}
+	// Most manifests are as recorded. One value for both makes every comparison of them immediate.
+	if s.base = s.next; !object.Equal(in.Base, in.New) {
+		s.base = in.normalize(in.Base)
+	}
 	if s.prior = in.normalize(in.OldValues); s.prior == nil {
 		s.prior = s.next
 	}

@@ -12,7 +12,7 @@ import (
 // withReplacedDefaults returns the base, with the default of each field that intent is the first to set.
 func (x *isolator) withReplacedDefaults(at place, v view, intent any) any {
 	switch {
-	case v.base == nil, v.live == nil, intent == nil, object.Equal(v.base, intent):
+	case v.base == nil, v.live == nil, intent == nil, object.Equal(v.base, intent), object.Equal(v.base, v.live):
 		return v.base
 	case allMaps(v.base, v.live, intent):
 		base := object.AsMap(v.base)

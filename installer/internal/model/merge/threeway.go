@@ -38,7 +38,7 @@ func (m *merger) merge(at place, s sides) any {
 	switch {
 	case object.Equal(s.base, s.next) && (m.overlay || !s.forced()), object.Equal(s.next, s.theirs):
 		return s.theirs
-	case object.Equal(s.base, s.theirs) && (!m.overlay || !divisible(at, s)):
+	case object.Equal(s.base, s.theirs) && (!m.overlay || !divisible(at, s) || at.isSchema()):
 		return s.next
 	case !divisible(at, s):
 		return m.resolve(at, s)
@@ -47,6 +47,9 @@ func (m *merger) merge(at place, s sides) any {
 	}
 	return m.mergeLists(at, s)
 }
+
+// isSchema matches a CRD's schema, in which a server fills in nothing, and which is too large to walk for no reason.
+func (at place) isSchema() bool { return at.field.name == "openAPIV3Schema" }
 
 // divisible reports whether the value merges part by part.
 func divisible(at place, s sides) bool {

@@ -5,11 +5,13 @@ package object
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	jsoniter "github.com/json-iterator/go"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 )
@@ -63,9 +65,14 @@ func (id ID) Compare(other ID) int {
 // Decode reads one JSON object, keeping whole numbers as int64.
 func Decode(data []byte) (Object, error) {
 	var m map[string]any
-	err := json.Unmarshal(data, &m)
-	return m, err
+	if err := decoder.Unmarshal(data, &m); err != nil {
+		return nil, errors.New("it is no JSON object") // the library's error quotes the text, which may be a Secret's
+	}
+	return m, json.ConvertMapNumbers(m, 0)
 }
+
+// decoder is twice as fast as the standard library's, and decoding is much of an unchanged run.
+var decoder = jsoniter.Config{UseNumber: true}.Froze()
 
 // UnmarshalJSON makes objects inside other documents decode as Decode does.
 func (o *Object) UnmarshalJSON(data []byte) (err error) {

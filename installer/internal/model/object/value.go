@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 )
 
@@ -33,7 +34,9 @@ func Equal(a, b any) bool {
 		return Equal(x.Get(), b)
 	case map[string]any:
 		y := AsMap(b)
-		return y != nil && maps.EqualFunc(x, y, Equal)
+		// Objects share their unchanged parts, which need no comparing.
+		isShared := reflect.ValueOf(x).UnsafePointer() == reflect.ValueOf(y).UnsafePointer()
+		return y != nil && (isShared || maps.EqualFunc(x, y, Equal))
 	case []any:
 		y, ok := b.([]any)
 		return ok && slices.EqualFunc(x, y, Equal)
