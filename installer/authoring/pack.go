@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -134,9 +136,27 @@ func (f *packFlags) write(ctx context.Context, t *terminal.Terminal, b *bundle.B
 	if err != nil {
 		return err
 	}
+	parsed, err := b.Parsed()
+	if err != nil {
+		return err
+	}
+	paths = append(paths, slices.Sorted(maps.Keys(parsed))...)
 	return safefile.Write(f.output, 0o755, func(out *os.File) error {
-		return cmp.Or(pack.Write(out, base, s.files, paths, saveImages), context.Cause(ctx))
+		return cmp.Or(pack.Write(out, base, withFiles{s.files, parsed}, paths, saveImages), context.Cause(ctx))
 	})
+}
+
+// withFiles gives fs.ReadFile some files more.
+type withFiles struct {
+	fs.FS
+	more map[string][]byte
+}
+
+func (w withFiles) ReadFile(name string) ([]byte, error) {
+	if data, isAdded := w.more[name]; isAdded {
+		return data, nil
+	}
+	return fs.ReadFile(w.FS, name)
 }
 
 func (f *packFlags) openBase() (*os.File, error) {

@@ -160,12 +160,16 @@ func (b *Bundle) Paths() ([]string, error) {
 
 // ReadText reads one of the bundle's files.
 func (b *Bundle) ReadText(name string) (string, error) {
-	if info, err := fs.Stat(b.fsys, name); err == nil && info.Size() > document.MaxBytes {
-		return "", document.Position{File: name}.Errorf("the file exceeds the limit of %d MiB", document.MaxBytes>>20)
-	}
-	data, err := fs.ReadFile(b.fsys, name)
+	data, err := b.readFile(name)
 	if err != nil {
 		return "", err
 	}
 	return document.Text(name, data)
+}
+
+func (b *Bundle) readFile(name string) ([]byte, error) {
+	if info, err := fs.Stat(b.fsys, name); err == nil && info.Size() > document.MaxBytes {
+		return nil, document.Position{File: name}.Errorf("the file exceeds the limit of %d MiB", document.MaxBytes>>20)
+	}
+	return fs.ReadFile(b.fsys, name)
 }

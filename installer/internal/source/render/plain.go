@@ -13,15 +13,7 @@ type plainFiles struct {
 }
 
 func parsePlainFiles(b *bundle.Bundle, names []string) (*plainFiles, error) {
-	texts, size := make([]string, len(names)), 0
-	for i, name := range names {
-		text, err := b.ReadText(name)
-		if err != nil {
-			return nil, err
-		}
-		texts[i], size = text, size+len(text)
-	}
-	manifests, err := document.ParseFiles(names, texts)
+	manifests, size, err := b.ReadManifests(names)
 	if err != nil {
 		return nil, err
 	}
