@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/davit/davit/installer/internal/testing/testcluster"
+)
+
+var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
+
+// shownAs matches the output that a page shows. "..." stands for any lines or, inside a line, for any text.
+func shownAs(shown string) *regexp.Regexp {
+	var pattern strings.Builder
+	for line := range strings.Lines(shown) {
+		if line == "...\n" {
+			pattern.WriteString(`(.*\n)*`)
+		} else {
+			pattern.WriteString(strings.ReplaceAll(regexp.QuoteMeta(line), `\.\.\.`, `.*`))
+		}
+	}
+	return regexp.MustCompile("^" + pattern.String() + "$")
+}
+
+func TestTheWalkthroughShowsWhatHappens(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	needKubernetes(t, 22) // before that, a server does not note who has scaled
+	a := newApp(t).on(ownCluster(t, testcluster.Options{Controllers: true}))
+	path := strings.Join([]string{must(programs()), filepath.Dir(a.cluster.Kubectl), os.Getenv("PATH")}, string(filepath.ListSeparator))
+	blocks := consoleBlock.FindAllStringSubmatch(string(must(os.ReadFile("../../docs/walkthrough.md"))), -1)
+	if len(blocks) == 0 {
+		t.Fatal("the page has no commands")
+	}
+	for _, block := range blocks {
+		for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(block[1], -1)[1:] {
+			command, shown, _ := strings.Cut(step, "\n")
+			cmd := a.command("/bin/sh", "-c", command)
+			cmd.Env = append(cmd.Env, "PATH="+path)
+			// The output shows whether it has failed.
+			if out, _ := cmd.CombinedOutput(); !shownAs(shown).Match(out) {
+				t.Fatalf("%s printed:\n%s\nThe page shows:\n%s", command, out, shown)
+			}
+		}
+	}
+}
+
+func TestTroubleshootingHasEveryFinding(t *testing.T) {
+	page := string(must(os.ReadFile("../../docs/troubleshooting.md")))
+	codes := regexp.MustCompile(`Finding = "(.+)"`).FindAllStringSubmatch(string(must(os.ReadFile("../code/code.go"))), -1)
+	if rows := strings.Count(page, "\n| `"); rows != len(codes) {
+		t.Errorf("the page has %d findings, and the code %d", rows, len(codes))
+	}
+	for _, code := range codes {
+		if !strings.Contains(page, "| `"+code[1]+"` |") {
+			t.Errorf("the page lacks %s", code[1])
+		}
+	}
+}
+
+func TestEveryLinkOfTheManualLeadsSomewhere(t *testing.T) {
+	link, punctuation := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`), regexp.MustCompile(`[^\w\n# -]`)
+	for _, page := range append(must(filepath.Glob("../../docs/*.md")), "../../README.md") {
+		for _, parts := range link.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
+			target := page
+			if parts[1] != "" {
+				target = filepath.Join(filepath.Dir(page), parts[1])
+			}
+			text, err := os.ReadFile(target)
+			anchors := strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(string(text)), ""), " ", "-")
+			if err != nil || parts[2] != "" && !strings.Contains(anchors, "#-"+parts[2]+"\n") {
+				t.Errorf("%s: %s leads nowhere", page, parts[0])
+			}
+		}
+	}
+}
