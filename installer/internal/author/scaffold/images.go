@@ -21,7 +21,7 @@ func ImageList(name string, data []byte) ([]string, error) {
 		return nil, err
 	}
 	var images []string
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.ReplaceAll(text, "\r", "\n"), "\n") {
 		image, _, _ := strings.Cut(line, "#")
 		if image = strings.TrimSpace(image); image == "" {
 			continue

@@ -36,6 +36,9 @@ func TestAddDeclaresImages(t *testing.T) {
 			t.Errorf("after %q the images are %s", entry, got)
 		}
 	}
+	if got, err := ImageList("list", []byte("# extras\ra:1\rb:1\r")); err != nil || strings.Join(got, " ") != "a:1 b:1" {
+		t.Errorf("lines that end in CR: %v, %v", got, err)
+	}
 	if _, err := ImageList("list", []byte("a:1\nb:1, c:1\n")); err == nil || !strings.Contains(err.Error(), "list:2") {
 		t.Errorf("two on a line: %v", err)
 	}
