@@ -34,7 +34,9 @@ func (a *app) uninstall() *cobra.Command {
 					v.Log.Warn("a purge deletes for good:\n  " + strings.Join(p.Losses, "\n  "))
 				}
 				// A plain uninstall loses no data, so a script need not confirm it.
-				if !p.Changes || flags.yes || flags.dryRun || !flags.Purge && !v.Interactive() {
+				needsAnswer := flags.Purge || v.Interactive()
+				isAnswered := flags.yes || flags.dryRun
+				if !p.Changes || isAnswered || !needsAnswer {
 					return nil
 				}
 				return v.Confirm(fmt.Sprintf("This removes %s from namespace %s.", p.Name, p.Namespace))

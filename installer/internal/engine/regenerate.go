@@ -216,7 +216,8 @@ func ageingCertificates(desired plan.Desired, now time.Time) []plan.Finding {
 // holderOf prefers a Secret to the objects that only trust what is in it.
 func holderOf(text string, objects []object.Object) (holder object.ID, held bool) {
 	for _, o := range objects {
-		if (!held || o.Traits().HoldsSecrets && !holder.Traits().HoldsSecrets) && holds(o, text) {
+		isBetterHolder := !held || o.Traits().HoldsSecrets && !holder.Traits().HoldsSecrets
+		if isBetterHolder && holds(o, text) {
 			holder, held = o.ID(), true
 		}
 	}

@@ -54,7 +54,8 @@ func (p *push) hasRival(s *shipment) bool {
 	isEarlier := true
 	for _, other := range p.shipments {
 		isEarlier = isEarlier && other != s
-		if other != s && other.repo == s.repo && other.Target.Tag == s.Target.Tag && (isEarlier || other.Target.Digest == "") {
+		wantsSameTag := other != s && other.repo == s.repo && other.Target.Tag == s.Target.Tag
+		if wantsSameTag && (isEarlier || other.Target.Digest == "") {
 			return true
 		}
 	}

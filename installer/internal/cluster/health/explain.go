@@ -54,7 +54,8 @@ func (e Explainer) Explain(ctx context.Context, o object.Object) Explanation {
 	for _, pod := range pods {
 		lines = append(lines, e.explainPod(ctx, pod)...)
 	}
-	isRefused := o.Holds("ReplicaFailure") || len(pods) == 0 && len(events) > 0 && events[len(events)-1]["reason"] == "FailedCreate"
+	lastCreateFailed := len(events) > 0 && events[len(events)-1]["reason"] == "FailedCreate"
+	isRefused := o.Holds("ReplicaFailure") || len(pods) == 0 && lastCreateFailed
 	keepsFailing := len(pods) > 0 && troubleOf(pods[0]).isAny(cannotStart, crashes) && !o.Traits().RunsToCompletion
 	return Explanation{Lines: lines, Remedy: remedyFor(o, pods, isRefused), Hopeless: o.Holds("ReplicaFailure") || keepsFailing}
 }

@@ -93,7 +93,8 @@ func (h *History) RollbackTarget(number int) (*Revision, error) {
 		if r.Number == number && !usable {
 			return nil, fmt.Errorf("revision %d is no completed install or upgrade; see 'history'", number)
 		}
-		if r.Number == number || number == 0 && r != latest && usable {
+		isDefault := number == 0 && r != latest && usable
+		if r.Number == number || isDefault {
 			return r, nil
 		}
 	}

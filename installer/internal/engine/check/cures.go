@@ -42,6 +42,7 @@ func (c checker) quotaMakesRoom(s *plan.Step, refusal error) bool {
 	historyYields := s.ID.Traits().HoldsSecrets && s.ID.Namespace == c.Installation.Namespace && len(c.Expendable) > 0
 	notYetCounted := strings.Contains(kube.Message(refusal), "status unknown")
 	return s.Verb == plan.Replaced || historyYields || notYetCounted || slices.ContainsFunc(c.Steps, func(other plan.Step) bool {
-		return other.ID.Type() == object.ResourceQuota && other.Live != nil && other.Writes() && other.Manifest != nil && other.ID.Namespace == s.ID.Namespace
+		isChanged := other.Live != nil && other.Writes() && other.Manifest != nil
+		return isChanged && other.ID.Type() == object.ResourceQuota && other.ID.Namespace == s.ID.Namespace
 	})
 }

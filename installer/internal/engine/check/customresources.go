@@ -89,7 +89,10 @@ func (c checker) excerptPasses(ctx context.Context, s *plan.Step, size int) bool
 		return nil
 	})
 	// Validation comes first, so a name that is taken means a valid object.
-	isValid := s.Live == nil && refusal == nil || s.Live != nil && kube.Code(refusal) == http.StatusConflict
+	isValid := refusal == nil
+	if s.Live != nil {
+		isValid = kube.Code(refusal) == http.StatusConflict
+	}
 	return isValid && !policed
 }
 

@@ -59,7 +59,9 @@ func (c checker) ownRefusal(sample object.Object, what string, refusal error) ([
 
 // elsewhere warns of an upgrade that is about to install a second copy, as when -n was forgotten.
 func (c checker) elsewhere(ctx context.Context) ([]plan.Finding, error) {
-	if c.Request.Command != plan.Install || !c.Request.Upgrade || c.History.Latest() != nil || c.Goal.Adopts || c.Scope != "" {
+	meansToUpgrade := c.Request.Command == plan.Install && c.Request.Upgrade && c.Scope == ""
+	findsNothing := c.History.Latest() == nil && !c.Goal.Adopts
+	if !meansToUpgrade || !findsNothing {
 		return nil, nil
 	}
 	const most = 10

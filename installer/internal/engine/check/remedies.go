@@ -51,7 +51,8 @@ func causeOf(refusal error) plan.Finding {
 func (c checker) outgoingRival(s *plan.Step, refusal error) *plan.Step {
 	words := strings.FieldsFunc(kube.Message(refusal), func(r rune) bool { return strings.ContainsRune(` "'/,:;()[]`, r) })
 	for i, other := range c.Steps {
-		if other.Verb == plan.Deleted && other.ID.Type() == s.ID.Type() && (slices.Contains(words, other.ID.Name) || slices.Contains(words, other.ID.Name+".")) {
+		isNamed := slices.Contains(words, other.ID.Name) || slices.Contains(words, other.ID.Name+".")
+		if other.Verb == plan.Deleted && other.ID.Type() == s.ID.Type() && isNamed {
 			return &c.Steps[i]
 		}
 	}

@@ -19,7 +19,8 @@ func (g Goal) ForChart(h *record.History, model *record.Revision, now time.Time)
 	if model == nil {
 		model = latest
 	}
-	if model != nil && model.Moment != nil && model.Action != record.Uninstall && model.Version == g.Version && model.Settings.Equal(g.Settings) {
+	installedAChart := model != nil && model.Moment != nil && model.Action != record.Uninstall
+	if installedAChart && model.Version == g.Version && model.Settings.Equal(g.Settings) {
 		g.Moment, g.KeepsMoment = model.Moment, true
 		return g
 	}

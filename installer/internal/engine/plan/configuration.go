@@ -37,7 +37,8 @@ func (s *Step) changedKeys() []string {
 
 // keepsItsPods reports whether the step is a workload whose running pods will go on as they are.
 func (s *Step) keepsItsPods() bool {
-	if s.Manifest == nil || s.Result.Live == nil || s.Foreign || s.Live.PodFinished() || !s.Result.Merged.KeepsPodsRunning() {
+	stays := s.Manifest != nil && s.Result.Live != nil && !s.Foreign
+	if !stays || s.Live.PodFinished() || !s.Result.Merged.KeepsPodsRunning() {
 		return false
 	}
 	return !s.ChangesPods() || !s.canRestart() && s.LeavesDependents()

@@ -81,8 +81,9 @@ func (p *Plan) GoAfterFailureOf(failed *Step) []*Step {
 		if s.Hook != failed.Hook || s.Stage != failed.Stage {
 			continue
 		}
-		succeeded := s.Turn() < failed.Turn()
-		if succeeded && s.Manifest.DeletedAfter(object.HookSucceeded) || s.ID == failed.ID && s.Manifest.DeletedAfter(object.HookFailed) {
+		goesForSuccess := s.Turn() < failed.Turn() && s.Manifest.DeletedAfter(object.HookSucceeded)
+		goesForFailure := s.ID == failed.ID && s.Manifest.DeletedAfter(object.HookFailed)
+		if goesForSuccess || goesForFailure {
 			doomed = append(doomed, s)
 		}
 	}

@@ -90,7 +90,8 @@ func (p *Plan) addHooks(hooks []Subject) []Question {
 	}
 	onlyTakesOver := p.onlyTakesOver()
 	runs := slices.DeleteFunc(runsOf(hooks, occasions[p.Revision.Action]...), func(s Subject) bool {
-		return s.Hook == object.PrePurge && !p.Request.Purge || s.Manifest.IsChartHook() && onlyTakesOver || p.Desired.Standing[s.ID]
+		isForPurgeOnly := s.Hook == object.PrePurge && !p.Request.Purge
+		return isForPurgeOnly || s.Manifest.IsChartHook() && onlyTakesOver || p.Desired.Standing[s.ID]
 	})
 	if p.Request.Command == Uninstall {
 		p.prepareUninstallHooks(runs)

@@ -92,7 +92,8 @@ func (p *Plan) discardedEdits() []record.DiscardedEdit {
 }
 
 func canResume(latest, draft *record.Revision) bool {
-	if latest.Status == record.Complete || latest.Version != draft.Version || latest.HistoryMax != draft.HistoryMax || latest.Scope != draft.Scope {
+	sameHead := latest.Version == draft.Version && latest.HistoryMax == draft.HistoryMax && latest.Scope == draft.Scope
+	if latest.Status == record.Complete || !sameHead {
 		return false
 	}
 	sameDirection := (latest.Action == record.Uninstall) == (draft.Action == record.Uninstall)

@@ -139,11 +139,13 @@ func (w *scheduler) scheduleStep(i int) {
 func (w *scheduler) scheduleHook(i int) {
 	s := &w.Steps[i]
 	mayHaveGone := !s.Runs() && w.runsEarlier(s)
-	if s.Writes() || mayHaveGone || w.HookStarted(s) && s.OwedTimeToLive() != nil {
+	isOwedTimeToLive := w.HookStarted(s) && s.OwedTimeToLive() != nil
+	if s.Writes() || mayHaveGone || isOwedTimeToLive {
 		w.add(s.Stage, RunHook, i)
 	}
 	// The namespace half's hooks have yet to use the rights that those of the cluster half give.
-	if s.goesAfterSuccess() && (w.Scope != record.ClusterScope || s.Runs() || w.Request.Command == Uninstall) {
+	servesOtherHalf := w.Scope == record.ClusterScope && !s.Runs() && w.Request.Command != Uninstall
+	if s.goesAfterSuccess() && !servesOtherHalf {
 		at := slot{stage: s.Stage, turn: lastTurn}
 		w.operations[at] = append(w.operations[at], Operation{Action: DropHook, Steps: []int{i}, Rights: w.RightsFor(DropHook, s)})
 	}

@@ -80,7 +80,8 @@ func (p *Plan) Contested(outgoing, incoming *Step) string {
 	onEveryNode := outgoing.ID.Type() == object.DaemonSet || incoming.ID.Type() == object.DaemonSet
 	held := p.holdings(outgoing.Live)
 	for _, needed := range p.holdings(incoming.Result.Merged) {
-		if slices.Contains(held, needed) && !slices.Contains(has, needed) && (onEveryNode || !needed.perNode) {
+		canBeHadElsewhere := needed.perNode && !onEveryNode
+		if slices.Contains(held, needed) && !slices.Contains(has, needed) && !canBeHadElsewhere {
 			return needed.name
 		}
 	}

@@ -135,7 +135,8 @@ func (w *scheduler) scheduleTeardown() {
 		after := slot{stage: s.Stage, turn: s.Turn(), after: true}
 		comesFirst := s.Stage == stage.MakeWay || s.Stage == stage.RemoveFinalized
 		awaitsItself := w.Request.Purge && s.NeedsControllerToGo()
-		if len(s.Live.AwaitedFinalizers()) > 0 && !awaitsItself && !isNamespace(s.ID) && (comesFirst || w.Request.Command == Uninstall) {
+		needsWait := len(s.Live.AwaitedFinalizers()) > 0 && !awaitsItself && !isNamespace(s.ID)
+		if needsWait && (comesFirst || w.Request.Command == Uninstall) {
 			finalized[after] = append(finalized[after], i)
 		}
 		// An earlier run that was cut off may have deleted it a moment ago.

@@ -40,8 +40,10 @@ func changedPart(before, after object.Object) object.Object {
 	if slices.ContainsFunc(object.Keys(before, after), func(keyword string) bool {
 		if slices.Contains(nesting, keyword) {
 			// Some of them exclude each other, so one that comes or goes is judged with all the rest.
-			return keyword != "description" && keyword != "required" && (object.AsMap(before[keyword]) == nil) != (object.AsMap(after[keyword]) == nil) ||
-				keyword == "additionalProperties" && after["properties"] != nil
+			holdsSchema := keyword != "description" && keyword != "required"
+			comesOrGoes := (object.AsMap(before[keyword]) == nil) != (object.AsMap(after[keyword]) == nil)
+			standsBesideProperties := keyword == "additionalProperties" && after["properties"] != nil
+			return holdsSchema && comesOrGoes || standsBesideProperties
 		}
 		return slices.Contains(spanning, keyword) || !object.Equal(before[keyword], after[keyword])
 	}) {
@@ -84,8 +86,9 @@ func (seen repeats) without(schema object.Object, isRoot bool) object.Object {
 	for _, name := range object.Keys(schema.Map("properties")) {
 		property := schema.Map("properties", name)
 		nests := property["properties"] != nil || property["items"] != nil
+		mayHaveOwnRules := isRoot && name != "spec" && name != "status"
 		switch {
-		case !nests || isRoot && name != "spec" && name != "status":
+		case !nests || mayHaveOwnRules:
 		case !isRoot && slices.ContainsFunc(seen[name], func(earlier object.Object) bool { return object.Equal(earlier, property) }):
 			// An empty one stays, because "properties" excludes other keywords only while it has any.
 			part = part.With(object.Object{"type": "object"}, "properties", name)

@@ -110,7 +110,8 @@ func inLine(key, line string) (all []Found) {
 		isURL := strings.HasSuffix(scheme, "://") && !strings.HasSuffix(scheme, "docker://") || strings.Contains(word, "//")
 		isPartOfMore := strings.HasSuffix(lead, "/") || strings.HasSuffix(lead, "}.") || strings.IndexAny(strings.TrimLeft(rest, ".-"), "$*{") == 0
 		isWholeValue := strings.Trim(rest, " \t\r\n\"'") == "" && (lead == "" || strings.HasSuffix(lead, "="))
-		if isURL || isPartOfMore || strings.HasPrefix(word, "sha256:") || !strings.ContainsAny(word, "/:") && !isWholeValue {
+		isDigest, isProse := strings.HasPrefix(word, "sha256:"), !strings.ContainsAny(word, "/:") && !isWholeValue
+		if isURL || isPartOfMore || isDigest || isProse {
 			continue
 		}
 		if strings.Trim(lead, " \t\"'") == "" {

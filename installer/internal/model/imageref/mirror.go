@@ -29,7 +29,8 @@ func ParseMirror(text string, flatten bool) (Mirror, error) {
 	}
 	host, _, _ := strings.Cut(text, "/")
 	_, err := name.NewRepository(text + "/image")
-	if err != nil || strings.Contains(text, "://") || !strings.ContainsAny(host, ".:") && host != "localhost" {
+	isHost := strings.ContainsAny(host, ".:") || host == "localhost"
+	if err != nil || strings.Contains(text, "://") || !isHost {
 		return Mirror{}, fmt.Errorf("the registry %q must be a host with a dot or a port, perhaps with a lower-case path, such as harbor.example.com/platform", text)
 	}
 	return Mirror{text, flatten}, nil
@@ -74,7 +75,8 @@ func (m Mirror) CheckCollisions(refs []Ref) error {
 	for _, r := range slices.DeleteFunc(slices.Clone(refs), m.Holds) {
 		moved := target{m.pathOf(r), r.Tag}
 		other, taken := seen[moved]
-		if taken && r.Tag != "" && other.Repository() != r.Repository() && (r.Digest == "" || r.Digest != other.Digest) {
+		isSameImage := other.Repository() == r.Repository() || r.Digest != "" && r.Digest == other.Digest
+		if taken && r.Tag != "" && !isSameImage {
 			return fmt.Errorf("images %s and %s would both become %s:%s in a mirror; give one another path or tag", other, r, moved.path, r.Tag)
 		}
 		seen[moved] = r

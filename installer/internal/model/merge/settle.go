@@ -158,7 +158,9 @@ func inheritCABundles(r *Result, _ object.Object) {
 		existed := slices.ContainsFunc(old, func(o object.Object) bool { return o["name"] == hook["name"] })
 		for _, o := range old {
 			ca := o.Get("clientConfig", "caBundle")
-			if !existed && isPlaceholder(hook.Get("clientConfig", "caBundle")) && sameService(o, hook) && len(o.Str("clientConfig", "caBundle")) > len(hook.Str("clientConfig", "caBundle")) {
+			awaitsBundle := !existed && isPlaceholder(hook.Get("clientConfig", "caBundle"))
+			hasLongerBundle := len(o.Str("clientConfig", "caBundle")) > len(hook.Str("clientConfig", "caBundle"))
+			if awaitsBundle && sameService(o, hook) && hasLongerBundle {
 				return hook.With(ca, "clientConfig", "caBundle").Get()
 			}
 		}

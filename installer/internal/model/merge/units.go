@@ -99,7 +99,9 @@ func (m *merger) mergeUnit(at place, u unit, s sides) (members object.Object, wh
 	}
 	edited := !object.Equal(base, theirs) || u.alsoEdited != nil && u.alsoEdited(object.AsMap(s.base), object.AsMap(s.theirs))
 	part := sides{base: base.Get(), next: next.Get(), theirs: theirs.Get(), prior: u.of(s.prior).Get()}
-	if u.choice(next) == u.choice(rival) || !edited || object.Equal(base, next) && !part.forced() || object.Equal(next, theirs) {
+	bundleIsUnchanged := object.Equal(base, next) && !part.forced()
+	sidesAgree := u.choice(next) == u.choice(rival) || object.Equal(next, theirs)
+	if sidesAgree || !edited || bundleIsUnchanged {
 		return nil, false
 	}
 	if m.overlay && u.byBundle {

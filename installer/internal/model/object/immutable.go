@@ -68,7 +68,8 @@ func haveAddresses(from, to Object) bool {
 // addressChanges reports whether a Service becomes headless or stops being so, or pins another cluster IP.
 func addressChanges(from, to Object) bool {
 	before, after := from.Str("spec", "clusterIP"), to.Str("spec", "clusterIP")
-	return haveAddresses(from, to) && (before == "None" || after == "None" || before != "" && after != "")
+	eitherIsHeadless, bothArePinned := before == "None" || after == "None", before != "" && after != ""
+	return haveAddresses(from, to) && (eitherIsHeadless || bothArePinned)
 }
 
 func primaryAddressChanges(from, to Object) bool {

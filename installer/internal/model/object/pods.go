@@ -110,7 +110,8 @@ func (o Object) IsPartitioned() bool {
 
 // IsDormant reports whether a workload is scaled to zero, paused or suspended, so that it starts no pods.
 func (o Object) IsDormant() bool {
-	return o.Traits().Replicated && o.WantedPods() == 0 || o.Get("spec", "paused") == true || o.Get("spec", "suspend") == true
+	isScaledToZero := o.Traits().Replicated && o.WantedPods() == 0
+	return isScaledToZero || o.Get("spec", "paused") == true || o.Get("spec", "suspend") == true
 }
 
 // Hold says why a workload does not replace its pods when its template changes, or is "".

@@ -3,6 +3,7 @@ package quota
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -53,7 +54,7 @@ func Spell(name string, amount int64) string {
 
 // IsCompute reports whether a resource is one that containers ask for.
 func IsCompute(name string) bool {
-	asked := strings.HasPrefix(name, "requests.") || strings.HasPrefix(name, "limits.") || name == "cpu" || name == "memory" || name == "ephemeral-storage"
+	asked := strings.HasPrefix(name, "requests.") || strings.HasPrefix(name, "limits.") || slices.Contains([]string{"cpu", "memory", "ephemeral-storage"}, name)
 	return asked && name != "requests.storage"
 }
 

@@ -121,7 +121,8 @@ func relocate(o object.Object, images []imageref.Ref, spellings []string, mirror
 		return imageref.Word.ReplaceAllStringFunc(text, func(match string) string {
 			word := imageref.Word.FindStringSubmatch(match)[1]
 			ref, err := imageref.Parse(word)
-			evident := strings.Contains(word, ":") || strings.HasPrefix(word, ref.Host+"/") || strings.Contains(word, "/") && slices.Contains(spellings, word)
+			isDeclaredSo := strings.Contains(word, "/") && slices.Contains(spellings, word)
+			evident := strings.Contains(word, ":") || strings.HasPrefix(word, ref.Host+"/") || isDeclaredSo
 			isLink := strings.Contains(match, "://") && !strings.ContainsAny(path.Base(word), ":@")
 			if err != nil || isLink || !evident || !slices.Contains(images, ref) {
 				return match

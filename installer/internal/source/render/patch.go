@@ -15,7 +15,8 @@ func (r *Release) patch(patches []object.Object, ownNamespace, target string) er
 		p := moveNamespace(given, ownNamespace, target)
 		i := slices.IndexFunc(r.Manifests, func(m document.Manifest) bool {
 			o := m.Object
-			return o.Type() == p.Type() && o.Name() == p.Name() && (p.Namespace() == "" || o.Namespace() == "" || p.Namespace() == o.Namespace())
+			namespaceFits := p.Namespace() == "" || o.Namespace() == "" || p.Namespace() == o.Namespace()
+			return o.Type() == p.Type() && o.Name() == p.Name() && namespaceFits
 		})
 		switch {
 		case i < 0:

@@ -1,12 +1,12 @@
 package render
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/values"
 )
@@ -40,7 +40,7 @@ func DefaultsOf(v *bundle.Version) (object.Object, error) {
 		return nil, err
 	}
 	s := &Source{Version: v, Files: files}
-	if err := cmp.Or(s.parseValues(), s.loadChart()); err != nil {
+	if err := parallel.All(s.parseValues, s.loadChart); err != nil {
 		return nil, err
 	}
 	return values.Overlay(s.Defaults(), nil), nil
