@@ -59,3 +59,16 @@ func TestAGivenValueThatAChartRefusesIsAnError(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestADamagedChartSchemaIsAnError(t *testing.T) {
+	for _, schema := range []string{`{"required": [`, `{"type": "thing"}`} {
+		fsys := bundleOf("versions: {1.0.0: {chart: c}}", map[string]string{
+			"1.0.0/c/Chart.yaml":         "{apiVersion: v2, name: shop, version: 1.0.0}",
+			"1.0.0/c/values.schema.json": schema,
+			"1.0.0/c/templates/a.yaml":   "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}",
+		})
+		if got := findings(t, fsys, Options{}); len(got) != 1 || got[0].Level != Error {
+			t.Errorf("%s: got %v", schema, got)
+		}
+	}
+}

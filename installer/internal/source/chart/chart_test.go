@@ -83,6 +83,8 @@ func TestWhatCannotBeInstalledGivesOneClearError(t *testing.T) {
 		"bad kubeVersion":    {folder("Chart.yaml", metadata+"kubeVersion: soon"), `"soon" is not a version range`},
 		"required":           {folder("templates/a.yaml", "\n"+`{{ required "give a host" .Values.host }}`), "shop/templates/a.yaml:2: give a host"},
 		"schema":             {folder("values.schema.json", `{"required": ["host"]}`), "host"},
+		"damaged schema":     {folder("values.schema.json", "{\n\"minProperties\": 01}"), "values.schema.json:2: the schema is invalid JSON"},
+		"cut schema":         {folder("values.schema.json", `{"required": [`), "the schema is invalid JSON: unexpected EOF"},
 		"invalid output":     {folder("templates/a.yaml", "a: [b"), "shop/templates/a.yaml: the rendered text is invalid YAML"},
 		"embedded without _": {folder("templates/a.yaml", `{{ include "shop.name" . }}`), "begins with all:"},
 		"cut archive":        {fstest.MapFS{"shop": {Data: whole[:len(whole)/2]}}, "archive cannot be read"},

@@ -53,10 +53,8 @@ func (c *Chart) prepare(in renderer.Input) (p *prepared, err error) {
 	if p.scope, err = util.ToRenderValuesWithSchemaValidation(p.tree, given, release, capabilities, skipSchemas); err != nil {
 		return nil, c.at.Errorf("%v", err)
 	}
-	if !in.Lenient {
-		if err := c.checkSchemas(p.tree, p.scope["Values"]); err != nil {
-			return nil, err
-		}
+	if err := p.checkSchemas(p.tree, p.scope["Values"]); err != nil {
+		return nil, err
 	}
 	each(p.tree, announceFiles)
 	return p, nil
@@ -126,23 +124,24 @@ func (p *prepared) capabilities() (*common.Capabilities, error) {
 	return capabilities, nil
 }
 
-func (c *Chart) checkSchemas(tree *helmchart.Chart, given any) error {
+// checkSchemas lets any values pass in a lenient render, but never a schema that does not compile.
+func (p *prepared) checkSchemas(tree *helmchart.Chart, given any) error {
 	stored, err := values.Stored(given)
 	if err != nil {
 		return err
 	}
 	if len(tree.Schema) > 0 {
-		schema, err := c.schema(path.Join(tree.ChartFullPath(), "values.schema.json"), string(tree.Schema))
+		schema, err := p.schema(path.Join(tree.ChartFullPath(), "values.schema.json"), string(tree.Schema))
 		if err != nil {
 			return err
 		}
-		if err := schema.Check(object.AsMap(stored)); err != nil {
+		if err := schema.Check(object.AsMap(stored)); err != nil && !p.in.Lenient {
 			return err
 		}
 	}
 	for _, sub := range tree.Dependencies() {
 		if own := object.AsMap(stored).Map(sub.Name()); own != nil {
-			if err := c.checkSchemas(sub, own); err != nil {
+			if err := p.checkSchemas(sub, own); err != nil {
 				return err
 			}
 		}

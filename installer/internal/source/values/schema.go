@@ -2,6 +2,7 @@ package values
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,14 +30,18 @@ func NewSchema(file, text string) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compileSchema(file, doc)
+	return compileSchema(file, doc.Get())
 }
 
 // NewChartSchema compiles a chart's schema, less its references to other documents, which Helm would fetch.
 func NewChartSchema(file, text string) (*Schema, error) {
-	doc, err := object.Decode([]byte(text))
+	doc, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
 	if err != nil {
-		return nil, document.Position{File: file, Line: 1}.Errorf("invalid schema: %v", err)
+		at := document.Position{File: file}
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			at.Line = 1 + strings.Count(text[:syntax.Offset], "\n")
+		}
+		return nil, at.Errorf("the schema is invalid JSON: %v", err)
 	}
 	dropOutsideReferences(doc)
 	return compileSchema(file, doc)
@@ -51,12 +56,12 @@ func dropOutsideReferences(v any) {
 	}
 }
 
-func compileSchema(file string, doc object.Object) (_ *Schema, err error) {
+func compileSchema(file string, doc any) (_ *Schema, err error) {
 	const location = "bundle:///values.schema.json"
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	s := &Schema{file: file}
-	if err = compiler.AddResource(location, doc.Get()); err == nil {
+	if err = compiler.AddResource(location, doc); err == nil {
 		s.compiled, err = compiler.Compile(location)
 	}
 	at := document.Position{File: file, Line: 1}
