@@ -412,3 +412,21 @@ func TestADamagedIndexIsNoticed(t *testing.T) {
 		wantError(t, err, "is damaged")
 	}
 }
+
+func TestAnArchiveDescribesItsImages(t *testing.T) {
+	ref := serve(t, nil) + "/shop/web:1"
+	digest := publish(ref, indexOf("amd64", "arm64"))
+	archive := must(images.Open(save(t, images.SaveOptions{}, ref)))
+	defer archive.Close()
+	held := must(archive.Images())
+	if len(held) != 1 {
+		t.Fatalf("it holds %v", held)
+	}
+	got := held[0]
+	if got.Name != ref || got.Digest != digest || strings.Join(got.Platforms, " ") != "linux/amd64 linux/arm64" {
+		t.Errorf("got %+v", got)
+	}
+	if got.Size < 400<<10 || got.Partial {
+		t.Errorf("it holds two whole layers of 200 KiB, and says %+v", got)
+	}
+}
