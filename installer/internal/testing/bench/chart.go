@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -14,7 +16,7 @@ func (b *bench) chart() error {
 	var folders [2]string
 	for i, version := range versions {
 		folders[i] = filepath.Join(os.Getenv("DAVIT_CORPUS"), "argo-cd-chart", version)
-		if _, err := os.Stat(folders[i]); err != nil {
+		if _, err := os.Stat(folders[i]); errors.Is(err, fs.ErrNotExist) {
 			fmt.Printf("\nArgo CD's chart is left out: set DAVIT_CORPUS to a folder that holds argo-cd-chart/%s\n", version)
 			return nil
 		}
