@@ -18,8 +18,9 @@ import (
 	"github.com/davit/davit/installer/internal/model/imageref"
 )
 
+// statusOf is 0 if the registry did not answer. After an untrusted certificate, a status is only that of a second try without TLS.
 func statusOf(err error) int {
-	if answer, ok := errors.AsType[*transport.Error](err); ok {
+	if answer, ok := errors.AsType[*transport.Error](err); ok && !isUntrusted(err) {
 		return answer.StatusCode
 	}
 	return 0
@@ -39,6 +40,12 @@ func isRefusal(err error) bool {
 
 // isWithheld reports whether a registry has a manifest, and a policy forbids pulling it.
 func isWithheld(err error) bool { return statusOf(err) == http.StatusPreconditionFailed }
+
+// isUntrusted reports whether a registry's certificate did not verify.
+func isUntrusted(err error) bool {
+	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	return ok
+}
 
 // explain words a registry's failure with what to do about it.
 func explain(ctx context.Context, ref imageref.Ref, err error) error {
@@ -84,8 +91,7 @@ func mayPass(err error) bool {
 	_, isLocal := errors.AsType[*fs.PathError](err)
 	_, isDamage := errors.AsType[*damaged](err)
 	_, isGuarded := errors.AsType[privateHostError](err)
-	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if isLocal || isDamage || isGuarded || isUntrusted || errors.Is(err, errPlainHTTP) {
+	if isLocal || isDamage || isGuarded || isUntrusted(err) || errors.Is(err, errPlainHTTP) {
 		return false
 	}
 	return statusOf(err) == 0 || statusOf(err) >= http.StatusInternalServerError
