@@ -36,7 +36,7 @@ type Plan struct {
 	Action    Action `json:"action"`
 	// Scope is set if the run covers only a half. Server is the address of the cluster's API server.
 	Scope  Scope  `json:"scope,omitempty"`
-	Server string `json:"server,omitempty"`
+	Server string `json:"-"`
 	// From is the installed version, or "".
 	From    string `json:"from,omitempty"`
 	Version string `json:"version,omitempty"`
