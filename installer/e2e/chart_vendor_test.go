@@ -62,8 +62,9 @@ func TestChartsPackWithoutABundle(t *testing.T) {
 	a.program(out+"/a", "install", "--upgrade", "--set", "licence=x").exits(0)
 	a.has("ConfigMap/conf", "data: {version: 1.10.0}")
 
-	undeclared := a.vendorChart("1.0.0", "templates/operand.yaml", configMap("operand", "image: example.com/db:1.0"))
-	a.program("davit", "lint", undeclared).exits(0).says("looks like an image", "of a bundle made with 'davit init'")
+	operands := a.vendorChart("1.0.0", "templates/operand.yaml", configMap("operand", "image: example.com/db:1.0, helper: example/tool:1.0"))
+	a.program("davit", "run", operands, "images", "list").exits(0).says("example.com/db:1.0").omits("tool")
+	a.program("davit", "lint", operands).exits(0).says("example/tool:1.0 looks like an image", "of a bundle made with 'davit init'", "1 warning")
 
 	other := a.vendorChart("", "Chart.yaml", "{apiVersion: v2, name: other, version: 3.0.0}")
 	a.program("davit", "pack", older, other, "-o", out+"/c").exits(1).says("is other; an installer holds the versions of one chart")
