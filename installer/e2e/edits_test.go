@@ -38,7 +38,11 @@ func TestMergeCases(t *testing.T) {
 func runMergeCase(t *testing.T, c cases.Case, restored bool) {
 	grouped := strings.NewReplacer("example.com", "NS.example.com").Replace
 	a := newApp(t, grouped(docs(c.CRD, c.Base)), grouped(docs(c.CRD, c.New)))
-	name := a.parse(c.Base).ID().Ref()
+	id := a.parse(c.Base).ID()
+	if id.Kind == "Ingress" {
+		needKubernetes(t, 19)
+	}
+	name := id.Ref()
 	a.install(1)
 	if c.Edit != "" {
 		a.patch(name, c.Edit)

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,7 +34,9 @@ func TestDiscoveryFindsKindsInBothFormats(t *testing.T) {
 				t.Errorf("version %s, groups down %v", api.Version, api.Down)
 			}
 			for _, want := range []Resource{Pods, namespaces, CRDs, Leases} {
-				if got := api.Kinds[want.GVK.GroupKind()]; len(got) != 1 || got[0] != want {
+				// Before Kubernetes 1.22, CRDs and Leases are also served as v1beta1.
+				got := slices.DeleteFunc(slices.Clone(api.Kinds[want.GVK.GroupKind()]), func(r Resource) bool { return r.GVK.Version == "v1beta1" })
+				if len(got) != 1 || got[0] != want {
 					t.Errorf("got %v, want only %v", got, want)
 				}
 			}

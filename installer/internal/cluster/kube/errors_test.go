@@ -23,11 +23,20 @@ func TestAnErrorDoesNotRepeatAStoredSecret(t *testing.T) {
 	if _, err := c.Create(t.Context(), ref, named(Secrets, ref.Name).With(password, "stringData", "k"), WriteOptions{}); err != nil {
 		t.Fatal(err)
 	}
-	for want, patch := range map[string]object.Object{
+	patches := map[string]object.Object{
 		"illegal base64":   object.Object{}.With("not base64!", "data", "other"),
 		"cannot unmarshal": object.Object{}.With(true, "stringData", "other"),
 		"unknown field":    {"dta": "x"},
-	} {
+	}
+	if cluster.Minor < 25 {
+		// Such a server ignores an unknown field.
+		delete(patches, "unknown field")
+	}
+	for want, patch := range patches {
+		if cluster.Minor < 23 {
+			// Such a server mixes the cause with pieces of the object, so all of its message is withheld.
+			want = "could not decode the Secret"
+		}
 		_, err := c.Patch(t.Context(), ref, types.MergePatchType, patch, WriteOptions{})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), encodedPassword) {
 			t.Errorf("got %v, want %q and no value", err, want)
