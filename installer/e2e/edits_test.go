@@ -239,6 +239,21 @@ func TestDerivedDefaultsFollowTheirSource(t *testing.T) {
 	a.has("Deployment/web", container("imagePullPolicy: IfNotPresent"))
 }
 
+// Only a server before Kubernetes 1.28 fills in a template's host ports.
+func TestAHostPortFollowsTheHostNetwork(t *testing.T) {
+	t.Parallel()
+	version := func(hostNetwork bool, port int) string {
+		ports := fmt.Sprintf("ports: [{name: free, containerPort: %d}, {name: pinned, containerPort: 90, hostPort: 90}]", port)
+		return withContainer(withPod(deployment("web:1"), fmt.Sprintf("hostNetwork: %t", hostNetwork)), ports)
+	}
+	a := newApp(t, version(true, 80), version(true, 81), version(false, 81))
+	a.install(1)
+	a.install(2).omits("kept")
+	a.install(2).says("Deployment 'web' up-to-date")
+	a.install(3).omits("kept")
+	a.has("Deployment/web", container("ports: [{containerPort: 81, hostPort: null}, {hostPort: 90}]"))
+}
+
 func TestAValueBeatsAnEditThoughTheOldValuesAreRefused(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, deployment("web:1"), workload("Deployment", "web", "app: web", "web:1", `replicas: {{ required "give it" .Values.replicas }}`))

@@ -1,6 +1,7 @@
 package merge_test
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -125,6 +126,28 @@ func TestResetDiscardsEveryEdit(t *testing.T) {
 		in.Reset = true
 		if r := merge.Merge(in); len(r.Kept)+len(r.Conflicts) > 0 || !object.Equal(r.Intent, in.Shape.Normalize(in.New)) {
 			t.Errorf("%s: kept %q, conflicts %q, result\n%s", c.Name, paths(r.Kept), paths(r.Conflicts), document.YAML(r.Merged.Get()))
+		}
+	}
+}
+
+func TestAFilledInHostPortDoesNotOutliveItsCause(t *testing.T) {
+	workload := func(hostNetwork bool, port string) object.Object {
+		return parse(t, fmt.Sprintf(`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: web}, spec: {template: {spec: {
+			hostNetwork: %t, containers: [{name: web, ports: [{name: p, %s}]}]}}}}`, hostNetwork, port))
+	}
+	base, live := workload(true, "containerPort: 80"), workload(true, "containerPort: 80, hostPort: 80")
+	for name, test := range map[string]struct {
+		next object.Object
+		want int64
+	}{
+		"nothing changes":           {base, 80},
+		"the port moves":            {workload(true, "containerPort: 81"), 0},
+		"the host network is left":  {workload(false, "containerPort: 80"), 0},
+		"the manifest now names it": {workload(false, "containerPort: 80, hostPort: 80"), 80},
+	} {
+		r := merge.Merge(merge.Input{Base: base, New: test.next, Live: live, Served: live, Shape: shape.Of(base, nil)})
+		if got := r.Merged.Containers()[0].Maps("ports")[0].Int("hostPort"); got != test.want {
+			t.Errorf("%s: host port %d, want %d", name, got, test.want)
 		}
 	}
 }

@@ -21,6 +21,34 @@ func (r *Result) settle(next object.Object) {
 	if settle, ok := settlers[next.Type()]; ok {
 		settle(r, next)
 	}
+	if r.Live.PodTemplate().Get("spec", "hostNetwork") == true {
+		r.dropStaleHostPorts()
+	}
+}
+
+// dropStaleHostPorts removes the host ports that the server filled in for hostNetwork, once that is off or
+// the container's port has moved. Servers before Kubernetes 1.28 fill them in for templates too, not only for pods.
+func (r *Result) dropStaleHostPorts() {
+	onHostNetwork := r.Merged.PodTemplate().Get("spec", "hostNetwork") == true
+	for _, list := range []string{"initContainers", "containers"} {
+		r.Merged = r.Merged.Rewrite(append(r.Merged.PodSpecPath(), list, object.Each), func(v any) any {
+			container := object.AsMap(v)
+			return container.Rewrite([]string{"ports", object.Each}, func(v any) any {
+				port := object.AsMap(v)
+				stillHolds := onHostNetwork && port.Int("hostPort") == port.Int("containerPort")
+				if stillHolds || pinsHostPort(r.Intent, container.Str("name"), port.Int("hostPort")) {
+					return v
+				}
+				return port.With(nil, "hostPort").Get()
+			}).Get()
+		})
+	}
+}
+
+func pinsHostPort(workload object.Object, container string, number int64) bool {
+	return slices.ContainsFunc(workload.Containers(), func(c object.Object) bool {
+		return c.Str("name") == container && slices.ContainsFunc(c.Maps("ports"), func(p object.Object) bool { return p.Int("hostPort") == number })
+	})
 }
 
 // serviceFields lists the fields that only some Service types may have.
