@@ -97,6 +97,12 @@ func TestAnotherNamespaceIsWarnedOf(t *testing.T) {
 func TestEveryImmutableFieldOfAnObjectWithoutDataLeadsToAReplacement(t *testing.T) {
 	t.Parallel()
 	const containers = `containers: [{name: web, image: "web:1"}]`
+	mutableSince := func(minor int) string {
+		if shared.Minor < minor {
+			return "replaced"
+		}
+		return "updated"
+	}
 	for i, c := range []struct {
 		since                     int
 		kind, fields, first, next string
@@ -107,7 +113,7 @@ func TestEveryImmutableFieldOfAnObjectWithoutDataLeadsToAReplacement(t *testing.
 		{18, "apps/v1 ReplicaSet", `spec: {selector: {matchLabels: {v: %s}}, template: {metadata: {labels: {v: %[1]s}}, spec: {` + containers + `}}}`, "a", "b", "replaced"},
 		{18, "storage.k8s.io/v1 CSIDriver", `spec: {%s}`, "", "volumeLifecycleModes: [Persistent, Ephemeral]", "replaced"},
 		{18, "storage.k8s.io/v1 CSIDriver", `spec: {attachRequired: %s}`, "true", "false", "replaced"},
-		{29, "storage.k8s.io/v1 CSIDriver", `spec: {podInfoOnMount: %s}`, "false", "true", "updated"},
+		{18, "storage.k8s.io/v1 CSIDriver", `spec: {podInfoOnMount: %s}`, "false", "true", mutableSince(30)},
 		{20, "node.k8s.io/v1 RuntimeClass", `handler: %s`, "a", "b", "replaced"},
 		{34, "storage.k8s.io/v1 VolumeAttributesClass", `driverName: example.com, parameters: {iops: "%s"}`, "1", "2", "replaced"},
 		{18, "v1 ResourceQuota", `spec: {hard: {pods: "9"}, scopes: [%s]}`, "BestEffort", "NotBestEffort", "replaced"},

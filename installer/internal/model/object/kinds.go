@@ -48,7 +48,7 @@ var kinds = map[Type]Traits{
 	{Group: "storage.k8s.io", Kind: "CSIDriver"}: {
 		ClusterScoped: true,
 		Immutable: append(recreateFor("spec.attachRequired=true", `spec.volumeLifecycleModes=["Persistent"]`), Immutable{
-			Way: Recreate, Fields: fields("spec.fsGroupPolicy=ReadWriteOnceWithFSType", "spec.podInfoOnMount=false"), MutableSince: 29,
+			Way: Recreate, Fields: fields("spec.fsGroupPolicy=ReadWriteOnceWithFSType", "spec.podInfoOnMount=false"), MutableSince: 30,
 		}),
 	},
 	{Group: "storage.k8s.io", Kind: "VolumeAttributesClass"}: {
