@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -163,12 +164,14 @@ func (a *answerer) runningPods(ctx context.Context, namespace string) (plan.Pods
 
 // webhooks finds none for a user who may not list them. That user's application can register none either.
 func (a *answerer) webhooks(ctx context.Context) []object.Webhook {
+	var mutating, validating []object.Object
+	var lists sync.WaitGroup
+	lists.Go(func() { mutating, _ = a.client.List(ctx, kube.MutatingWebhooks.In(""), kube.ListOptions{}) })
+	lists.Go(func() { validating, _ = a.client.List(ctx, kube.ValidatingWebhooks.In(""), kube.ListOptions{}) })
+	lists.Wait()
 	var found []object.Webhook
-	for _, resource := range []kube.Resource{kube.MutatingWebhooks, kube.ValidatingWebhooks} {
-		configurations, _ := a.client.List(ctx, resource.In(""), kube.ListOptions{})
-		for _, configuration := range configurations {
-			found = append(found, configuration.Webhooks()...)
-		}
+	for _, configuration := range slices.Concat(mutating, validating) {
+		found = append(found, configuration.Webhooks()...)
 	}
 	return found
 }
