@@ -30,25 +30,29 @@ func (r *Result) settle(next object.Object) {
 // the container's port has moved. Servers before Kubernetes 1.28 fill them in for templates too, not only for pods.
 func (r *Result) dropStaleHostPorts() {
 	onHostNetwork := r.Merged.PodTemplate().Get("spec", "hostNetwork") == true
+	type hostPort struct {
+		container string
+		number    int64
+	}
+	pinned := map[hostPort]bool{}
+	for _, container := range r.Intent.Containers() {
+		for _, port := range container.Maps("ports") {
+			pinned[hostPort{container.Str("name"), port.Int("hostPort")}] = true
+		}
+	}
 	for _, list := range []string{"initContainers", "containers"} {
 		r.Merged = r.Merged.Rewrite(append(r.Merged.PodSpecPath(), list, object.Each), func(v any) any {
 			container := object.AsMap(v)
 			return container.Rewrite([]string{"ports", object.Each}, func(v any) any {
 				port := object.AsMap(v)
 				stillHolds := onHostNetwork && port.Int("hostPort") == port.Int("containerPort")
-				if stillHolds || pinsHostPort(r.Intent, container.Str("name"), port.Int("hostPort")) {
+				if stillHolds || pinned[hostPort{container.Str("name"), port.Int("hostPort")}] {
 					return v
 				}
 				return port.With(nil, "hostPort").Get()
 			}).Get()
 		})
 	}
-}
-
-func pinsHostPort(workload object.Object, container string, number int64) bool {
-	return slices.ContainsFunc(workload.Containers(), func(c object.Object) bool {
-		return c.Str("name") == container && slices.ContainsFunc(c.Maps("ports"), func(p object.Object) bool { return p.Int("hostPort") == number })
-	})
 }
 
 // serviceFields lists the fields that only some Service types may have.
@@ -121,19 +125,19 @@ func keepAllocations(merged, intent, live object.Object) object.Object {
 			merged = merged.With(live.Get("spec", name), "spec", name)
 		}
 	}
+	pinned := map[string]bool{}
+	for _, port := range intent.Maps("spec", "ports") {
+		if port["nodePort"] != nil {
+			pinned[port.Str("name")] = true
+		}
+	}
 	// An allocated node port is handed out afresh, since the port that now has it may have left its twin.
 	return merged.Rewrite([]string{"spec", "ports", object.Each}, func(v any) any {
-		if port := object.AsMap(v); port != nil && !pinsNodePort(intent, port) {
+		if port := object.AsMap(v); port != nil && !pinned[port.Str("name")] {
 			return port.With(nil, "nodePort").Get()
 		}
 		return v
 	}).WithNodePortsOf(live)
-}
-
-func pinsNodePort(service, port object.Object) bool {
-	return slices.ContainsFunc(service.Maps("spec", "ports"), func(p object.Object) bool {
-		return object.Equal(p["name"], port["name"]) && p["nodePort"] != nil
-	})
 }
 
 // fitType drops the fields that the Service's type may not have.
