@@ -143,6 +143,8 @@ func TestAFilledInHostPortDoesNotOutliveItsCause(t *testing.T) {
 		"nothing changes":           {base, 80},
 		"the port moves":            {workload(true, "containerPort: 81"), 0},
 		"the host network is left":  {workload(false, "containerPort: 80"), 0},
+		"another port takes it":     {workload(true, "containerPort: 81}, {name: q, containerPort: 80, hostPort: 80"), 0},
+		"its UDP twin names it":     {workload(false, "containerPort: 80}, {name: q, containerPort: 80, hostPort: 80, protocol: UDP"), 0},
 		"the manifest now names it": {workload(false, "containerPort: 80, hostPort: 80"), 80},
 	} {
 		r := merge.Merge(merge.Input{Base: base, New: test.next, Live: live, Served: live, Shape: shape.Of(base, nil)})

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"slices"
 
@@ -30,14 +31,10 @@ func (r *Result) settle(next object.Object) {
 // the container's port has moved. Servers before Kubernetes 1.28 fill them in for templates too, not only for pods.
 func (r *Result) dropStaleHostPorts() {
 	onHostNetwork := r.Merged.PodTemplate().Get("spec", "hostNetwork") == true
-	type hostPort struct {
-		container string
-		number    int64
-	}
-	pinned := map[hostPort]bool{}
+	pinned := map[portMapping]bool{}
 	for _, container := range r.Intent.Containers() {
 		for _, port := range container.Maps("ports") {
-			pinned[hostPort{container.Str("name"), port.Int("hostPort")}] = true
+			pinned[mappingOf(container, port)] = true
 		}
 	}
 	for _, list := range []string{"initContainers", "containers"} {
@@ -46,13 +43,23 @@ func (r *Result) dropStaleHostPorts() {
 			return container.Rewrite([]string{"ports", object.Each}, func(v any) any {
 				port := object.AsMap(v)
 				stillHolds := onHostNetwork && port.Int("hostPort") == port.Int("containerPort")
-				if stillHolds || pinned[hostPort{container.Str("name"), port.Int("hostPort")}] {
+				if stillHolds || pinned[mappingOf(container, port)] {
 					return v
 				}
 				return port.With(nil, "hostPort").Get()
 			}).Get()
 		})
 	}
+}
+
+// portMapping leads from a port of the node to a port of a container.
+type portMapping struct {
+	container, protocol     string
+	hostPort, containerPort int64
+}
+
+func mappingOf(container, port object.Object) portMapping {
+	return portMapping{container.Str("name"), cmp.Or(port.Str("protocol"), "TCP"), port.Int("hostPort"), port.Int("containerPort")}
 }
 
 // serviceFields lists the fields that only some Service types may have.
