@@ -164,13 +164,14 @@ func (a *answerer) runningPods(ctx context.Context, namespace string) (plan.Pods
 
 // webhooks finds none for a user who may not list them. That user's application can register none either.
 func (a *answerer) webhooks(ctx context.Context) []object.Webhook {
-	var mutating, validating []object.Object
-	var lists sync.WaitGroup
-	lists.Go(func() { mutating, _ = a.client.List(ctx, kube.MutatingWebhooks.In(""), kube.ListOptions{}) })
-	lists.Go(func() { validating, _ = a.client.List(ctx, kube.ValidatingWebhooks.In(""), kube.ListOptions{}) })
-	lists.Wait()
+	resources := []kube.Resource{kube.MutatingWebhooks, kube.ValidatingWebhooks}
+	lists := make([][]object.Object, len(resources))
+	_ = parallel.Each(len(resources), len(resources), func(i int) error {
+		lists[i], _ = a.client.List(ctx, resources[i].In(""), kube.ListOptions{})
+		return nil
+	})
 	var found []object.Webhook
-	for _, configuration := range slices.Concat(mutating, validating) {
+	for _, configuration := range slices.Concat(lists...) {
 		found = append(found, configuration.Webhooks()...)
 	}
 	return found
