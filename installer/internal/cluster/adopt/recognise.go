@@ -67,12 +67,8 @@ func hasImages(o, manifest object.Object) bool {
 }
 
 func imageNames(o object.Object) []string {
-	if o.PodSpecPath() == nil {
-		return nil
-	}
 	var names []string
-	spec := o.Map(o.PodSpecPath()...)
-	for _, container := range slices.Concat(spec.Maps("containers"), spec.Maps("initContainers")) {
+	for _, container := range o.Containers() {
 		names = append(names, path.Base(container.Str("image")))
 	}
 	return names

@@ -66,12 +66,9 @@ func (c checker) probeOf(s *plan.Step) object.Object {
 
 // likenessOf is the same for pods that differ only in their names, labels' values, arguments and variables, which need one probe between them.
 func likenessOf(pod object.Object) string {
-	spec := pod.Map("spec")
-	for _, list := range []string{"containers", "initContainers"} {
-		spec = spec.Rewrite([]string{list, object.Each}, func(v any) any {
-			return object.AsMap(v).With(nil, "args").With(nil, "env").With(nil, "envFrom").Get()
-		})
-	}
+	spec := pod.Map("spec").RewriteContainers(nil, func(v any) any {
+		return object.AsMap(v).With(nil, "args").With(nil, "env").With(nil, "envFrom").Get()
+	})
 	for _, source := range [][]string{{"configMap", "name"}, {"secret", "secretName"}, {"persistentVolumeClaim", "claimName"}} {
 		spec = spec.Rewrite(append([]string{"volumes", object.Each}, source...), func(any) any { return "" })
 	}

@@ -68,11 +68,9 @@ func withoutOwnVolumes(spec, next object.Object) object.Object {
 			volumes = append(volumes, volume.Get())
 		}
 	}
-	for _, containers := range []string{"containers", "initContainers"} {
-		spec = spec.Rewrite([]string{containers, object.Each, "volumeMounts"}, func(mounts any) any {
-			return slices.DeleteFunc(slices.Clone(object.AsList(mounts)), func(mount any) bool { return slices.Contains(own, object.AsMap(mount)["name"]) })
-		})
-	}
+	spec = spec.RewriteContainers([]string{"volumeMounts"}, func(mounts any) any {
+		return slices.DeleteFunc(slices.Clone(object.AsList(mounts)), func(mount any) bool { return slices.Contains(own, object.AsMap(mount)["name"]) })
+	})
 	return spec.With(volumes, "volumes")
 }
 

@@ -2,7 +2,6 @@ package merge
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"slices"
 
@@ -22,7 +21,7 @@ func (r *Result) settle(next object.Object) {
 	if settle, ok := settlers[next.Type()]; ok {
 		settle(r, next)
 	}
-	if r.Live.PodTemplate().Get("spec", "hostNetwork") == true {
+	if r.Live.OnHostNetwork() {
 		r.dropStaleHostPorts()
 	}
 }
@@ -30,26 +29,27 @@ func (r *Result) settle(next object.Object) {
 // dropStaleHostPorts removes the host ports that the server filled in for hostNetwork, once that is off or
 // the container's port has moved. Servers before Kubernetes 1.28 fill them in for templates too, not only for pods.
 func (r *Result) dropStaleHostPorts() {
-	onHostNetwork := r.Merged.PodTemplate().Get("spec", "hostNetwork") == true
+	onHostNetwork := r.Merged.OnHostNetwork()
 	pinned := map[portMapping]bool{}
 	for _, container := range r.Intent.Containers() {
 		for _, port := range container.Maps("ports") {
 			pinned[mappingOf(container, port)] = true
 		}
 	}
-	for _, list := range []string{"initContainers", "containers"} {
-		r.Merged = r.Merged.Rewrite(append(r.Merged.PodSpecPath(), list, object.Each), func(v any) any {
-			container := object.AsMap(v)
-			return container.Rewrite([]string{"ports", object.Each}, func(v any) any {
-				port := object.AsMap(v)
-				stillHolds := onHostNetwork && port.Int("hostPort") == port.Int("containerPort")
-				if stillHolds || pinned[mappingOf(container, port)] {
-					return v
-				}
-				return port.With(nil, "hostPort").Get()
-			}).Get()
-		})
+	withoutStale := func(v any) any {
+		container := object.AsMap(v)
+		return container.Rewrite([]string{"ports", object.Each}, func(v any) any {
+			port := object.AsMap(v)
+			stillHolds := onHostNetwork && port.Int("hostPort") == port.Int("containerPort")
+			if stillHolds || pinned[mappingOf(container, port)] {
+				return v
+			}
+			return port.With(nil, "hostPort").Get()
+		}).Get()
 	}
+	r.Merged = r.Merged.Rewrite(r.Merged.PodSpecPath(), func(spec any) any {
+		return object.AsMap(spec).RewriteContainers(nil, withoutStale).Get()
+	})
 }
 
 // portMapping leads from a port of the node to a port of a container.
@@ -59,7 +59,7 @@ type portMapping struct {
 }
 
 func mappingOf(container, port object.Object) portMapping {
-	return portMapping{container.Str("name"), cmp.Or(port.Str("protocol"), "TCP"), port.Int("hostPort"), port.Int("containerPort")}
+	return portMapping{container.Str("name"), port.Protocol(), port.Int("hostPort"), port.Int("containerPort")}
 }
 
 // serviceFields lists the fields that only some Service types may have.

@@ -86,10 +86,7 @@ func scopesChange(from, to Object) bool {
 func podChangesForGood(from, to Object) bool {
 	fixedPart := func(pod Object) Object {
 		spec := pod.Map("spec").With(nil, "tolerations").With(nil, "schedulingGates").With(nil, "activeDeadlineSeconds")
-		for _, list := range []string{"containers", "initContainers"} {
-			spec = spec.Rewrite([]string{list, Each, "image"}, func(any) any { return "" })
-		}
-		return spec
+		return spec.RewriteContainers([]string{"image"}, func(any) any { return "" })
 	}
 	lacksSome := func(list string, of, in Object) bool {
 		return slices.ContainsFunc(of.List("spec", list), func(element any) bool {

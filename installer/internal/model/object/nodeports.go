@@ -1,9 +1,6 @@
 package object
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // portMatches are the ways to recognise a Service's port in an older list, best first.
 var portMatches = []func(port, old Object) bool{
@@ -18,9 +15,7 @@ var portMatches = []func(port, old Object) bool{
 
 func sameAddress(a, b Object) bool { return Equal(a["port"], b["port"]) && sameProtocol(a, b) }
 
-func sameProtocol(a, b Object) bool {
-	return cmp.Or(a.Str("protocol"), "TCP") == cmp.Or(b.Str("protocol"), "TCP")
-}
+func sameProtocol(a, b Object) bool { return a.Protocol() == b.Protocol() }
 
 // WithNodePortsOf gives each port of a Service that names no node port the one that it had in old.
 // A port whose node port now serves another is left for the server to allocate.

@@ -131,6 +131,14 @@ func (o Object) Containers() []Object {
 	return slices.Concat(spec.Maps("initContainers"), spec.Maps("containers"))
 }
 
+// RewriteContainers is Rewrite for a path inside each container of a pod spec, init containers included.
+func (o Object) RewriteContainers(path []string, change func(any) any) Object {
+	for _, list := range []string{"initContainers", "containers"} {
+		o = o.Rewrite(append([]string{list, Each}, path...), change)
+	}
+	return o
+}
+
 // PodFinished reports whether a pod's containers have all ended for good.
 func (o Object) PodFinished() bool {
 	phase := o.Str("status", "phase")
@@ -160,17 +168,23 @@ func (o Object) Makers() []ID {
 	return makers
 }
 
+// OnHostNetwork reports whether the pods that the object makes use their node's network.
+func (o Object) OnHostNetwork() bool { return o.PodTemplate().Get("spec", "hostNetwork") == true }
+
+// Protocol is the protocol of a container's or a Service's port.
+func (o Object) Protocol() string { return cmp.Or(o.Str("protocol"), "TCP") }
+
 // HostPorts lists the ports of their nodes that a workload's pods take, as "80/TCP".
 func (o Object) HostPorts() []string {
 	field := "hostPort"
-	if o.PodTemplate().Get("spec", "hostNetwork") == true {
+	if o.OnHostNetwork() {
 		field = "containerPort"
 	}
 	var taken []string
 	for _, container := range o.Containers() {
 		for _, port := range container.Maps("ports") {
 			if number := port.Int(field); number != 0 {
-				taken = append(taken, fmt.Sprintf("%d/%s", number, cmp.Or(port.Str("protocol"), "TCP")))
+				taken = append(taken, fmt.Sprintf("%d/%s", number, port.Protocol()))
 			}
 		}
 	}
