@@ -212,6 +212,8 @@ func TestAQuotaIsHeldAgainstThePlansPeak(t *testing.T) {
 		docs(resourceQuota(`services: "3"`), services("a", "b", "c")))
 	raised.install(1)
 	raised.awaitQuota()
+	// The controller's first count may miss a Service that is created along with the quota.
+	raised.setStatus("ResourceQuota/room", `{used: {services: "0"}}`)
 	raised.foresees("--version 2.0.0", "quota", "Service", "allows 2 of services")
 	raised.install(3)
 }

@@ -67,8 +67,11 @@ func (c checker) limitsIn(ctx context.Context, namespace string) []limit {
 		}
 		planned := limit{id: s.ID, used: quota.Parse(s.Live.Map("status", "used")), before: quota.Parse(s.Live.Map("spec", "hard"))}
 		planned.after, planned.changesAt = quota.Parse(s.Result.Merged.Map("spec", "hard")), s.Stage
-		if s.Live == nil && !c.namespaceIsNew(s.ID) {
-			planned.used = c.countUsage(ctx, namespace, planned.after)
+		// The controller counts anew when limits are written, and may find more than the status says now.
+		if !c.namespaceIsNew(s.ID) {
+			for name, counted := range c.countUsage(ctx, namespace, planned.after) {
+				planned.used[name] = max(planned.used[name], counted)
+			}
 		}
 		if limits = slices.DeleteFunc(limits, func(l limit) bool { return l.id == s.ID }); !isScoped(s.Result.Merged) {
 			limits = append(limits, planned)
@@ -77,7 +80,7 @@ func (c checker) limitsIn(ctx context.Context, namespace string) []limit {
 	return limits
 }
 
-// countUsage is what a new quota will find in use, of the limited resources that the run takes too.
+// countUsage is what a new or changed quota will find in use, of the limited resources that the run takes too.
 func (c checker) countUsage(ctx context.Context, namespace string, hard quota.Usage) quota.Usage {
 	resources := map[kube.Resource]bool{kube.Secrets: true, kube.Claims: true}
 	for _, s := range c.Steps {
