@@ -319,6 +319,87 @@ func TestSignaturesAndAttestationsTravel(t *testing.T) {
 	}
 }
 
+func TestAPushRestoresWhatTheRegistryHasCollected(t *testing.T) {
+	source, index := serve(t, nil), indexOf("amd64", "arm64")
+	digest := publish(source+"/web:1", index)
+	signature := mutate.Subject(mutate.MediaType(must(random.Image(100, 1)), types.OCIManifestSchema1), *must(partial.Descriptor(index))).(v1.Image)
+	publish(source+"/web@"+must(signature.Digest()).String(), signature)
+	platform := must(index.IndexManifest()).Manifests[0].Digest
+	whole := save(t, images.SaveOptions{}, source+"/web:1")
+
+	for what, c := range map[string]struct {
+		archive   string
+		collected v1.Hash
+	}{
+		"a signature":                  {whole, must(signature.Digest())},
+		"a platform":                   {whole, platform},
+		"a platform of a pinned image": {save(t, images.SaveOptions{}, source+"/web:1@"+digest), platform},
+		"the archive's only platform":  {save(t, images.SaveOptions{Platforms: []string{"linux/amd64"}}, source+"/web:1"), platform},
+	} {
+		site := serve(t, nil)
+		collected := site + "/web@" + c.collected.String()
+		deliver(t, whole, images.PushOptions{Registry: site})
+		check(crane.Delete(collected))
+		deliver(t, c.archive, images.PushOptions{Registry: site})
+		if _, err := crane.Manifest(collected); err != nil {
+			t.Errorf("%s is still missing: %v", what, err)
+		}
+		if tagged := must(crane.Digest(site + "/web:1")); tagged != digest {
+			t.Errorf("restoring %s moved the tag to %s", what, tagged)
+		}
+	}
+
+	site := serve(t, nil)
+	deliver(t, whole, images.PushOptions{Registry: site})
+	check(crane.Delete(site + "/web@" + platform.String()))
+	_, err := push(t, save(t, images.SaveOptions{Since: []string{whole}}, source+"/web:1"), images.PushOptions{Registry: site})
+	wantError(t, err, "a delta on delivery.tar")
+}
+
+// wholeIndexesOnly refuses an index that lists a missing manifest with the code that Distribution uses.
+func wholeIndexesOnly(w http.ResponseWriter, req *http.Request, next http.Handler) {
+	if req.Method != http.MethodPut || !types.MediaType(req.Header.Get("Content-Type")).IsIndex() {
+		next.ServeHTTP(w, req)
+		return
+	}
+	answer := httptest.NewRecorder()
+	if next.ServeHTTP(answer, req); answer.Code == http.StatusNotFound {
+		refuse(w, http.StatusBadRequest, "MANIFEST_BLOB_UNKNOWN")
+		return
+	}
+	w.WriteHeader(answer.Code)
+}
+
+func TestATagMovesOnFromAnImageThatLostItsPlatforms(t *testing.T) {
+	for _, platforms := range [][]string{{"amd64", "arm64"}, {"amd64"}} {
+		ref, site, old := serve(t, nil)+"/web:1", serve(t, wholeIndexesOnly), indexOf("amd64", "arm64")
+		publish(site+"/web:1", old)
+		for _, platform := range must(old.IndexManifest()).Manifests {
+			check(crane.Delete(site + "/web@" + platform.Digest.String()))
+		}
+		digest := publish(ref, indexOf(platforms...))
+		deliver(t, save(t, images.SaveOptions{}, ref), images.PushOptions{Registry: site})
+		if tagged := must(crane.Digest(site + "/web:1")); tagged != digest {
+			t.Errorf("with %q the tag holds %s", platforms, tagged)
+		}
+	}
+}
+
+func TestAPlatformThatMayNotBeReadIsNotTakenForCollected(t *testing.T) {
+	ref := serve(t, nil) + "/web:1"
+	site := serve(t, func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if req.Method == http.MethodGet && strings.Contains(req.URL.Path, "/manifests/sha256:") {
+			refuse(w, http.StatusForbidden, "DENIED")
+			return
+		}
+		next.ServeHTTP(w, req)
+	})
+	publish(ref, indexOf("amd64", "arm64"))
+	whole := save(t, images.SaveOptions{}, ref)
+	deliver(t, whole, images.PushOptions{Registry: site})
+	deliver(t, save(t, images.SaveOptions{Since: []string{whole}}, ref), images.PushOptions{Registry: site})
+}
+
 func TestForeignLayersAreWarnedOf(t *testing.T) {
 	ref := serve(t, nil) + "/web:1"
 	publish(ref, must(mutate.AppendLayers(empty.Image, must(random.Layer(100, types.DockerForeignLayer)))))

@@ -156,8 +156,14 @@ func (p *push) pack(ctx context.Context, s *shipment) error {
 	if s.Target.Digest != "" {
 		packImage = p.packPinned
 	}
-	if err := packImage(ctx, s, p.archive.roots[s.held]); err != nil {
+	root := p.archive.roots[s.held]
+	if err := packImage(ctx, s, root); err != nil {
 		return err
+	}
+	if isTagInPlace := len(s.parcels) == 0; isTagInPlace {
+		if err := p.packCollected(ctx, s, root); err != nil {
+			return err
+		}
 	}
 	for _, entry := range p.archive.attached[s.held] {
 		if err := p.packAttachment(ctx, s, entry); err != nil {
@@ -169,7 +175,7 @@ func (p *push) pack(ctx context.Context, s *shipment) error {
 
 func (p *push) packAttachment(ctx context.Context, s *shipment, entry attachment) error {
 	if entry.name.Tag == "" {
-		if listed, err := s.repo.referrers(ctx, entry.subject); err != nil || includes(listed, entry.Digest) {
+		if isThere, err := s.repo.hasReferrer(ctx, entry); err != nil || isThere {
 			return err
 		}
 	}

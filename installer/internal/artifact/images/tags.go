@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 )
 
 // This file chooses tags. Registries collect what has none, so no image is left without one, and no tag loses a platform.
@@ -109,6 +110,9 @@ func (p *push) keepingPlatforms(ctx context.Context, s *shipment, there, ours ra
 	case !bringsSomething:
 		return there, nil
 	}
+	if others, err = s.repo.uncollected(ctx, others); err != nil || len(others) == 0 {
+		return ours, err
+	}
 	s.Note = "its tag keeps the platforms that only the image which was there has, so it has another digest than the vendor's"
 	index := emptyIndex
 	if ours.mediaType.IsIndex() {
@@ -124,10 +128,12 @@ func (s *shipment) takeTag(ctx context.Context, there, next rawManifest) error {
 	if err == nil && kept == nil {
 		_, err = s.repo.put(ctx, spare, there)
 	}
-	if err != nil {
+	switch {
+	case hasCode(err, transport.ManifestBlobUnknownErrorCode):
+		s.Note = cmp.Or(s.Note, "the image that had its tag gets no other, since the registry has lost part of it")
+	case err != nil:
 		return fmt.Errorf("keeping the image that has its tag as %s: %w", spare, err)
-	}
-	if s.Note == "" {
+	case s.Note == "":
 		s.Note = "the image that had its tag is now tagged " + spare
 	}
 	if _, err = s.repo.put(ctx, s.Target.Tag, next); isRefusal(err) {
