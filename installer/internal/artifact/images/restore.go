@@ -29,7 +29,8 @@ func (p *push) readPlatforms(ctx context.Context, s *shipment, root v1.Descripto
 		return err
 	}
 	for _, m := range all.manifests {
-		if m.mediaType.IsIndex() {
+		wasJustRead := p.archive.leavesOut(m.digest())
+		if wasJustRead || m.mediaType.IsIndex() {
 			continue
 		}
 		if _, err := s.repo.manifest(ctx, m.descriptor()); err != nil {
@@ -45,15 +46,14 @@ func (r *repository) hasReferrer(ctx context.Context, entry attachment) (bool, e
 	if err != nil || !includes(listed, entry.Digest) {
 		return false, err
 	}
-	kept, err := r.uncollected(ctx, []v1.Descriptor{entry.Descriptor})
-	return len(kept) > 0, err
+	isGone, err := r.isCollected(ctx, entry.Descriptor)
+	return !isGone, err
 }
 
 // uncollected is those of an index's entries that the repository still has.
 func (r *repository) uncollected(ctx context.Context, entries []v1.Descriptor) (kept []v1.Descriptor, err error) {
 	for _, entry := range entries {
-		_, err := r.manifest(ctx, entry)
-		switch isGone, err := saysGone(err); {
+		switch isGone, err := r.isCollected(ctx, entry); {
 		case err != nil:
 			return nil, err
 		case !isGone:
@@ -63,9 +63,14 @@ func (r *repository) uncollected(ctx context.Context, entries []v1.Descriptor) (
 	return kept, nil
 }
 
+func (r *repository) isCollected(ctx context.Context, d v1.Descriptor) (bool, error) {
+	_, err := r.manifest(ctx, d)
+	return saysGone(err)
+}
+
 // saysGone reads the answer to a request for a manifest that an index lists. One that is refused may well be there.
 func saysGone(answer error) (bool, error) {
-	if isRefusal(answer) || isWithheld(answer) {
+	if isRefusal(answer) {
 		return statusOf(answer) == http.StatusNotFound, nil
 	}
 	return false, answer
