@@ -61,7 +61,9 @@ func (c checker) definitions(ctx context.Context) ([]plan.Finding, error) {
 
 // unservedVersions stops a run that goes back to a version whose controllers would ask for an API version that is gone.
 func (c checker) unservedVersions(s *plan.Step) []plan.Finding {
-	if isBackAlready := c.Goal.From == c.Goal.Version && c.History.Latest().Version == c.Goal.Version; isBackAlready {
+	latest := c.History.Latest() // a first run of the cluster half has none
+	isBackAlready := c.Goal.From == c.Goal.Version && (latest == nil || latest.Version == c.Goal.Version)
+	if isBackAlready {
 		return nil
 	}
 	var found []plan.Finding
