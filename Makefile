@@ -6,7 +6,7 @@ BUILD := go build -trimpath -ldflags='-s -w'
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 
-.PHONY: build test race lint demo cluster bench docs dist
+.PHONY: build test soak race lint demo cluster bench docs dist
 
 build: ## dist/myapp and dist/davit
 	$(BUILD) -o dist/ ./cmd/...
@@ -14,6 +14,10 @@ build: ## dist/myapp and dist/davit
 # -count=1: Go's test cache does not see KUBE, and would repeat another server's result.
 test: ## All tests, on a real API server
 	go test -trimpath -count=1 -timeout 20m ./...
+
+SEQUENCES ?= 300
+soak: ## Many random sequences of installs, edits, kills and rollbacks
+	go test -trimpath -count=1 -timeout 0 ./installer/e2e -run TestRandomSequences -first-sequence 100 -sequences $(SEQUENCES)
 
 # The tests in which workers, the Lease's renewal or two runs meet. The race detector needs a C compiler.
 CONCURRENT := Flaky|TwoRuns|Lease|Webhook|Hooks|Pruning|Uninstall|Replaced|Selector|Stored|DecidedAgain|LostAnswer|Stalled|RequestCounts

@@ -1,0 +1,44 @@
+package e2e
+
+import "fmt"
+
+// This file holds the application of the random sequence test.
+
+// sequenceVersions is how many versions it has. The last one changes the Deployment's selector.
+const sequenceVersions = 3
+
+// sequenceChart has hooks, a lookup, generated values, a claim, a CRD and a webhook.
+func sequenceChart(version int, webhookAddress string) chartFiles {
+	labels := "app: web"
+	if version == sequenceVersions {
+		labels += ", track: stable"
+	}
+	columns := fmt.Sprintf(`{name: v1, served: true, storage: true, additionalPrinterColumns: [{name: V%d, type: integer, jsonPath: .spec.size}],
+		schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, %s}}}}}`, version, sized)
+	const everyChange = "pre-install,pre-upgrade"
+	return chartFiles{
+		"values.yaml":       "level: info\nextra: false\nport: 80\nhookTag: '1'\ntag: ''\n",
+		"crds/widgets.yaml": definition("", columns),
+		"templates/passwords.yaml": `{{ $found := lookup "v1" "Secret" .Release.Namespace "db" }}` + docs(
+			`{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {password: "{{ if $found }}{{ $found.data.password }}{{ else }}{{ randAlphaNum 20 | b64enc }}{{ end }}"}}`,
+			secret("token", `password: {{ randAlphaNum 20 | quote }}`),
+			helmHook(secret("seed", `password: {{ randAlphaNum 20 | quote }}`), everyChange, -1, "")),
+		"templates/hooks.yaml": docs(
+			helmHook(configMap("schema", fmt.Sprintf(`version: "%d"`, version)), everyChange, -1, ""),
+			helmHook(job("migrate", "migrate:{{ .Values.hookTag }}", "", ""), everyChange, 0, "")),
+		"templates/web.yaml": docs(
+			configMap("conf", fmt.Sprintf(`version: "%d", level: {{ .Values.level }}`, version)),
+			configMap(fmt.Sprintf("only-in-%d", version), ""),
+			claim("data", "none"),
+			service("web", `ports: [{port: {{ .Values.port }} }], selector: {app: web}`),
+			withPod(workload("Deployment", "web", labels, fmt.Sprintf(`web:{{ .Values.tag | default %d }}`, version), "replicas: 1"),
+				`volumes: [{name: data, persistentVolumeClaim: {claimName: data}}, {name: db, secret: {secretName: db}}]`),
+			widget("v1", "main", fmt.Sprintf("size: %d", version))),
+		"templates/extra.yaml": `{{ if .Values.extra }}` + docs(configMap("extra", "")) + `{{ end }}`,
+		"templates/cluster.yaml": docs(
+			fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS, labels: {version: "%d"}}}`, version),
+			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: NS}, webhooks: [{
+			  name: NS.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {`+webhookAddress+`},
+			  rules: [{apiGroups: [NS.example.com], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [widgets]}]}]}`),
+	}
+}

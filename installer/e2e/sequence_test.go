@@ -1,0 +1,262 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/davit/davit/installer"
+)
+
+// This file takes one application through random sequences of all that an operator can do, to find the faults
+// that lie where two features meet.
+
+var (
+	sequenceCount = flag.Int("sequences", 4, "how many random sequences to run")
+	firstSequence = flag.Int("first-sequence", 1, "the seed of the first random sequence")
+)
+
+const stepsPerSequence = 10
+
+type stepName string
+
+const (
+	install       stepName = "install"
+	adoptFromHelm stepName = "adopt"
+	upgrade       stepName = "upgrade"
+	downgrade     stepName = "downgrade"
+	setValue      stepName = "set"
+	edit          stepName = "edit"
+	rotate        stepName = "rotate"
+	kill          stepName = "kill"
+	failUpgrade   stepName = "fail"
+	refuseUpgrade stepName = "refuse"
+	rollback      stepName = "rollback"
+	uninstall     stepName = "uninstall"
+	savedPlan     stepName = "plan"
+	halves        stepName = "halves"
+	regenerate    stepName = "regenerate"
+)
+
+// leftOut lists the pairs of steps that are known to break a promise. The second is not taken once the first has been.
+var leftOut = [][2]stepName{
+	// A password that was rotated by hand, or made anew, does not survive these.
+	{rotate, rollback}, {rotate, uninstall}, {regenerate, rollback},
+	// A hook's Secret or ConfigMap is neither adopted nor rolled back.
+	{adoptFromHelm, edit}, {adoptFromHelm, uninstall}, {adoptFromHelm, rollback},
+}
+
+// sequence is one application, and what has been done to it.
+type sequence struct {
+	*app
+	model
+	done []stepName
+}
+
+func TestRandomSequences(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	address := serveWebhook(t, allow).clientConfig
+	for seed := *firstSequence; seed < *firstSequence+*sequenceCount; seed++ {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
+			var charts []chartFiles
+			for version := 1; version <= sequenceVersions; version++ {
+				charts = append(charts, sequenceChart(version, address))
+			}
+			s := &sequence{app: newChartApp(t, charts...), model: model{completed: map[int]release{}, passwords: map[string]string{}}}
+			defer func() { t.Log("steps:", s.done) }()
+			rapid.Custom(s.play).Example(seed)
+			s.ok("uninstall --purge -y")
+		})
+	}
+}
+
+func (s *sequence) play(random *rapid.T) bool {
+	actions := map[string]func(*rapid.T){}
+	for _, step := range s.steps() {
+		actions[string(step.name)] = func(random *rapid.T) {
+			if len(s.done) == stepsPerSequence {
+				return
+			}
+			if !step.isPossible() || s.leavesOut(step.name) {
+				random.SkipNow()
+			}
+			s.done = append(s.done, step.name)
+			step.take(random)
+			s.keepsPromises()
+		}
+	}
+	for len(s.done) < stepsPerSequence {
+		random.Repeat(actions)
+	}
+	return true
+}
+
+func (s *sequence) hasDone(name stepName) bool { return slices.Contains(s.done, name) }
+
+func (s *sequence) leavesOut(name stepName) bool {
+	return slices.ContainsFunc(leftOut, func(pair [2]stepName) bool { return pair[1] == name && s.hasDone(pair[0]) })
+}
+
+type step struct {
+	name       stepName
+	isPossible func() bool
+	take       func(*rapid.T)
+}
+
+func (s *sequence) steps() []step {
+	always := func() bool { return true }
+	isInstalled := func() bool { return s.installed }
+	return []step{
+		{install, func() bool { return !s.installed }, func(random *rapid.T) { s.goTo(s.drawRelease(random)) }},
+		{adoptFromHelm, func() bool { return len(s.done) == 0 }, s.adopt},
+		{upgrade, func() bool { return s.installed && s.version < sequenceVersions }, func(*rapid.T) { s.changeVersion(+1) }},
+		{downgrade, func() bool { return s.installed && s.version > 1 }, func(*rapid.T) { s.changeVersion(-1) }},
+		{setValue, isInstalled, s.setValue},
+		{edit, isInstalled, s.edit},
+		{rotate, isInstalled, s.rotate},
+		{kill, always, s.kill},
+		{failUpgrade, isInstalled, s.failUpgrade},
+		{refuseUpgrade, isInstalled, s.refuseUpgrade},
+		{rollback, func() bool { return s.installed && len(s.earlierRevisions()) > 0 }, s.rollback},
+		{uninstall, isInstalled, s.uninstall},
+		{savedPlan, always, s.savedPlan},
+		{halves, always, s.halves},
+		{regenerate, isInstalled, s.regenerate},
+	}
+}
+
+func (s *sequence) drawRelease(random *rapid.T) release {
+	return release{
+		version: rapid.IntRange(1, sequenceVersions).Draw(random, "version"),
+		level:   fmt.Sprint("level-", len(s.done)),
+		extra:   rapid.Bool().Draw(random, "extra"),
+	}
+}
+
+func (s *sequence) goTo(r release) {
+	s.ok("install --upgrade " + r.flags())
+	s.reached(r)
+}
+
+// changeVersion gives no values, so the remembered ones apply.
+func (s *sequence) changeVersion(by int) {
+	r := s.release
+	r.version += by
+	s.ok(fmt.Sprintf("install --upgrade --allow-downgrade --version %d.0.0", r.version))
+	s.reached(r)
+}
+
+func (s *sequence) setValue(random *rapid.T) {
+	r := s.drawRelease(random)
+	r.version = s.version
+	s.goTo(r)
+}
+
+func (s *sequence) adopt(random *rapid.T) {
+	r, dir := s.drawRelease(random), s.t.TempDir()
+	check(os.CopyFS(dir, s.files))
+	chart := filepath.Join(dir, "manifests", fmt.Sprintf("%d.0.0", r.version), "app")
+	major := rapid.IntRange(3, 4).Draw(random, "helm")
+	s.helm(major, "install", "app", chart, "-n", "NS", "--create-namespace", "--set", fmt.Sprintf("level=%s,extra=%t", r.level, r.extra))
+	s.hasItsPasswords()
+	s.ok(fmt.Sprintf("install --take-ownership --version %d.0.0", r.version))
+	s.reached(r)
+}
+
+func (s *sequence) edit(random *rapid.T) {
+	s.note, s.replicas = fmt.Sprint("note-", len(s.done)), rapid.IntRange(2, 3).Draw(random, "replicas")
+	s.patch("ConfigMap/conf", "data: {note: "+s.note+"}")
+	s.patch("ConfigMap/schema", "data: {note: "+s.note+"}")
+	s.patch("Deployment/web", fmt.Sprintf("spec: {replicas: %d}", s.replicas))
+}
+
+func (s *sequence) rotate(random *rapid.T) {
+	name := rapid.SampledFrom(passwordSecrets).Draw(random, "secret")
+	s.passwords[name] = fmt.Sprint("rotated-by-hand-", len(s.done))
+	s.patch("Secret/"+name, "stringData: {password: "+s.passwords[name]+"}")
+}
+
+// kill cuts a run off at one of its writes. The next run goes on with it, or to another release.
+func (s *sequence) kill(random *rapid.T) {
+	const mostWrites = 20
+	r := s.drawRelease(random)
+	var cut atomic.Bool
+	s.intercept = cutAt(rapid.IntRange(1, mostWrites).Draw(random, "write"), rapid.Bool().Draw(random, "sent"), &cut)
+	s.run("install --upgrade " + r.flags())
+	s.intercept = nil
+	s.delete("Lease/davit.app") // in place of the 15 seconds in which it expires
+	if rapid.Bool().Draw(random, "elsewhere") {
+		r = s.drawRelease(random)
+	}
+	s.goTo(r)
+}
+
+// failUpgrade runs into a hook that fails, or pods that never start, and then repairs that.
+func (s *sequence) failUpgrade(random *rapid.T) {
+	r := s.drawRelease(random)
+	fault := rapid.SampledFrom([]string{"--set hookTag=failing", "--set tag=missing --wait --timeout 2s"}).Draw(random, "fault")
+	s.run("install --upgrade " + r.flags() + " " + fault).exits(1)
+	s.hasItsData()
+	s.hasItsPasswords()
+	s.goTo(r)
+}
+
+// refuseUpgrade asks for a Service that no server accepts.
+func (s *sequence) refuseUpgrade(random *rapid.T) {
+	s.refused("install --upgrade "+s.drawRelease(random).flags()+" --set port=70000", "nothing was changed")
+}
+
+func (s *sequence) earlierRevisions() []int {
+	revisions := s.history()
+	var numbers []int
+	for _, r := range revisions[:len(revisions)-1] {
+		if _, isKnown := s.completed[r.Revision]; isKnown && r.Action != installer.Uninstall {
+			numbers = append(numbers, r.Revision)
+		}
+	}
+	return numbers
+}
+
+func (s *sequence) rollback(random *rapid.T) {
+	number := rapid.SampledFrom(s.earlierRevisions()).Draw(random, "revision")
+	s.ok(fmt.Sprint("rollback -y ", number))
+	s.reached(s.completed[number])
+}
+
+func (s *sequence) uninstall(*rapid.T) {
+	s.ok("uninstall -y")
+	s.installed, s.replicas = false, 0 // the ConfigMaps stay for the note that they hold
+}
+
+func (s *sequence) savedPlan(random *rapid.T) {
+	r := s.drawRelease(random)
+	s.ok("install --plan " + s.savePlan(r.flags()))
+	s.reached(r)
+}
+
+func (s *sequence) halves(random *rapid.T) {
+	r := s.drawRelease(random)
+	for _, scope := range strings.Fields("cluster namespace cluster") {
+		s.ok("install --upgrade --scope " + scope + " " + r.flags())
+	}
+	s.reached(r)
+}
+
+func (s *sequence) regenerate(random *rapid.T) {
+	name := rapid.SampledFrom(passwordSecrets).Draw(random, "secret")
+	s.ok(fmt.Sprintf("install --upgrade --allow-downgrade --version %d.0.0 --regenerate Secret/%s", s.version, name))
+	if s.secretValue(name, "password") == s.passwords[name] {
+		s.t.Fatalf("Secret %s has kept its password", name)
+	}
+	delete(s.passwords, name)
+	s.reached(s.release)
+}
