@@ -9,8 +9,8 @@ import (
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine"
-	"github.com/davit/davit/installer/internal/engine/apply"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/run"
 	"github.com/davit/davit/installer/internal/model/merge"
 )
 
@@ -34,12 +34,12 @@ func (in *Installation) Apply(ctx context.Context, p *Plan, done func(Object)) (
 		return &Result{}, errors.New("the plan was not made by this Installation")
 	}
 	result, err := in.apply(ctx, p, orIgnore(done))
-	failure, begun := errors.AsType[*apply.Failure](err)
+	failure, begun := errors.AsType[*run.Failure](err)
 	const goOn = "Once the cause is dealt with, the same command goes on from here"
 	switch installed := result.inner.LastGoodState(); {
 	case !begun:
 		return result, err
-	case !p.opts.RollbackOnFailure || ctx.Err() != nil || apply.Superseded(err):
+	case !p.opts.RollbackOnFailure || ctx.Err() != nil || run.Superseded(err):
 		return result, fmt.Errorf("%w\n%s", err, goOn)
 	case installed == nil:
 		return result, fmt.Errorf("%w\nThere is no earlier revision to roll back to. %s", err, goOn)
@@ -85,9 +85,9 @@ func (in *Installation) apply(ctx context.Context, p *Plan, done func(Object)) (
 		}
 	}()
 	mask := messageMask(p.inner, p.opts.ShowSecrets)
-	err := apply.Run(ctx, in.target.Client, p.inner, apply.Options{
+	err := run.Run(ctx, in.target.Client, p.inner, run.Options{
 		Timeout: p.opts.timeout(), ShowSecrets: p.opts.ShowSecrets,
-		Report: func(e apply.Event) {
+		Report: func(e run.Event) {
 			e.Detail = mask.Hide(e.Detail)
 			event := describeEvent(e, p.opts.ShowSecrets)
 			if event.Done != nil {

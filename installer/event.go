@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/davit/davit/installer/code"
-	"github.com/davit/davit/installer/internal/engine/apply"
+	"github.com/davit/davit/installer/internal/engine/run"
 	"github.com/davit/davit/installer/internal/english"
 )
 
@@ -52,7 +52,7 @@ func (e Event) words() string {
 	}
 }
 
-func describeEvent(e apply.Event, showSecrets bool) Event {
+func describeEvent(e run.Event, showSecrets bool) Event {
 	described := Event{Code: e.Code, Object: ID(e.Object), Detail: e.Detail, Count: e.Count}
 	if e.Step != nil {
 		described.Done = new(describeStep(e.Step, showSecrets))

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"github.com/davit/davit/installer/internal/engine/apply"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/run"
 )
 
 // requestInfo reads a request as the API server's authorizer does.
@@ -17,7 +17,7 @@ var requestInfo = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", 
 
 // undeclared reports whether apply sends a request that its operation has not declared.
 func undeclared(req *http.Request) bool {
-	rights, applying := apply.Declared(req.Context())
+	rights, applying := run.Declared(req.Context())
 	info := must(requestInfo.NewRequestInfo(req))
 	if !applying || !info.IsResourceRequest { // everyone may read discovery
 		return false

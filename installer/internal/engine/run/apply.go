@@ -1,9 +1,9 @@
-// Package apply walks a plan's waves. It is the only code that changes an application's objects.
+// Package run walks a plan's waves. It is the only code that changes an application's objects.
 //
 // The plan is never written to. What changes as the run goes on is the run's own state: the stored
 // revision, and for each step its latest decision. A step has at most one operation in a wave, so
 // that decision has one worker at a time, and all that a worker reads of other steps is the plan's.
-package apply
+package run
 
 import (
 	"cmp"
