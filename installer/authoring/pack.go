@@ -129,7 +129,7 @@ func (f *packFlags) write(ctx context.Context, t *terminal.Terminal, b *bundle.B
 	if err != nil {
 		return err
 	}
-	if err := f.checkBase(base, b); err != nil {
+	if err := f.checkBase(base); err != nil {
 		return err
 	}
 	saveImages, err := f.resolveImages(ctx, t, s.files, base)
@@ -164,6 +164,18 @@ func (f *packFlags) openBase() (*os.File, error) {
 		return openSelf()
 	}
 	return os.Open(f.base)
+}
+
+// checkBase refuses a davit binary that might misread what is packed onto it.
+func (f *packFlags) checkBase(base *io.SectionReader) error {
+	if f.base == "" {
+		return nil
+	}
+	isCurrent, err := pack.IsOfThisRelease(base)
+	if err != nil || isCurrent {
+		return err
+	}
+	return fmt.Errorf("%s is a davit of another release; give --base this release's binary for that platform", f.base)
 }
 
 // resolveImages returns what writes the image archive, or nil if none is wanted.

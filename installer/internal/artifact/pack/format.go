@@ -37,8 +37,7 @@ func (h header) bytes() []byte {
 	return binary.LittleEndian.AppendUint32(data[:len(data)-4], crc32.ChecksumIEEE(data))
 }
 
-// sumsMagic begins the checksums of format 2. The header counts them as part of the bundle, before which
-// a zip reader allows anything, so that a davit binary of format 1 can still be a base.
+// sumsMagic begins the checksums of format 2. The header counts them as part of the bundle.
 const sumsMagic = "\x00davit sha256 2\n"
 
 // sums holds the SHA-256 of each section.

@@ -72,11 +72,14 @@ func CheckSize(base *io.SectionReader, payload int64) error {
 	return nil
 }
 
-// IsOfFormat1 reports whether a base is from before format 2, and so knows neither charts nor deltas.
-// Any later one holds the text by which it finds the checksums.
-func IsOfFormat1(base *io.SectionReader) (bool, error) {
+// releaseMark stands in every binary of this release, and in none of an earlier one. Raise its number in a release
+// that adds to the bundle format.
+const releaseMark = "\x00davit base 3\n"
+
+// IsOfThisRelease reports whether a base can run whatever this release packs.
+func IsOfThisRelease(base *io.SectionReader) (bool, error) {
 	program, err := io.ReadAll(io.NewSectionReader(base, 0, base.Size()))
-	return !bytes.Contains(program, []byte(sumsMagic)), err
+	return bytes.Contains(program, []byte(releaseMark)), err
 }
 
 func writeZip(out io.Writer, fsys fs.FS, paths []string) error {

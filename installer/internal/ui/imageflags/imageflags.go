@@ -166,9 +166,6 @@ func (p *Pull) Add(flags *pflag.FlagSet) {
 	flags.StringVar(&p.source, "source-registry", "", "Pull from this mirror, not from each image's own registry")
 }
 
-// IsDelta reports whether an earlier delivery is named.
-func (p *Pull) IsDelta() bool { return len(p.since) > 0 }
-
 // CheckOutput refuses to put a delta in the place of a delivery that it builds on.
 func (p *Pull) CheckOutput(name string) error {
 	output, _ := os.Stat(name) // a new file is no other's
