@@ -92,44 +92,6 @@ func (c *Client) explain(err error) error {
 	return err
 }
 
-var webhookDown = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
-
-// FailedWebhook names the admission webhook that the server could not call, if that is the error.
-func FailedWebhook(err error) (name string, failed bool) {
-	if m := webhookDown.FindStringSubmatch(Message(err)); m != nil {
-		return m[1], true
-	}
-	return "", false
-}
-
-// ConversionFailed reports whether the server could not call a CRD's conversion webhook.
-func ConversionFailed(err error) bool {
-	return strings.Contains(Message(err), "conversion webhook for")
-}
-
-// DeniedByPolicy reports whether an admission webhook or policy refused the request.
-func DeniedByPolicy(err error) bool {
-	return strings.Contains(Message(err), "denied the request") || strings.Contains(Message(err), "denied request")
-}
-
-// DeniedByRBAC reports whether the user lacks the verb.
-func DeniedByRBAC(err error) bool {
-	return Code(err) == http.StatusForbidden && strings.Contains(Message(err), " cannot ") && strings.Contains(Message(err), " resource ")
-}
-
-// Escalates reports whether a role or a binding would grant more than the user holds.
-func Escalates(err error) bool {
-	return strings.Contains(Message(err), "attempting to grant RBAC permissions")
-}
-
-// ExceedsQuota reports whether a ResourceQuota has no room for the request, or has yet to count.
-func ExceedsQuota(err error) bool {
-	return strings.Contains(Message(err), "exceeded quota") || strings.Contains(Message(err), "status unknown for quota")
-}
-
-// Allocated reports whether another Service has a node port or an address that was asked for.
-func Allocated(err error) bool { return strings.Contains(Message(err), "already allocated") }
-
 var decodingCause = regexp.MustCompile(`(strict decoding error: unknown field|illegal base64 data at|json: cannot unmarshal \w+ into) [^\\{]*$`)
 
 // withoutEcho shortens an error in which the server repeats the whole object, and takes a Secret's values out of any.

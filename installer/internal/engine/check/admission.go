@@ -157,7 +157,7 @@ func (c checker) tryElsewhere(ctx context.Context, resource kube.Resource, o obj
 		_, err = c.client.Create(ctx, resource.Of(moved), moved, kube.WriteOptions{DryRun: true, Discard: true})
 		valid := err == nil || kube.Code(err) == http.StatusConflict
 		// Rights that are held in no namespace yet are those of the whole cluster, as they will be in the new one.
-		holdsEverywhere := kube.DeniedByPolicy(err) || kube.Escalates(err) || strings.Contains(kube.Message(err), "violates PodSecurity")
+		holdsEverywhere := kube.DeniedByPolicy(err) || kube.RefusedBy(err, kube.Escalation) || strings.Contains(kube.Message(err), "violates PodSecurity")
 		notAllowedThere := kube.Code(err) == http.StatusForbidden && !holdsEverywhere
 		noSuchNamespace := strings.Contains(kube.Message(err), `namespaces "`+standIn+`" not found`)
 		if valid || notAllowedThere || noSuchNamespace {

@@ -19,7 +19,7 @@ func (c checker) cured(s *plan.Step, refusal error) bool {
 	if nameIsTaken || c.OwnWebhookDown(refusal) {
 		return true
 	}
-	isVacated := kube.Allocated(refusal) && len(c.Predecessors(s)) > 0
+	isVacated := kube.RefusedBy(refusal, kube.Allocated) && len(c.Predecessors(s)) > 0
 	return isVacated || c.lacksPlannedObject(s, refusal) || c.quotaMakesRoom(s, refusal)
 }
 

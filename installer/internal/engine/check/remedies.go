@@ -37,7 +37,7 @@ func causeOf(refusal error) plan.Finding {
 	switch {
 	case webhookDown:
 		f.Remedy = "repair or remove that webhook, which is not part of this installation"
-	case kube.Escalates(refusal):
+	case kube.RefusedBy(refusal, kube.Escalation):
 		f.Remedy = "ask for those rights, or for the verbs escalate and bind on roles; or have an administrator run this"
 	case kube.DeniedByRBAC(refusal):
 		f.Code, f.Remedy = code.MissingRight, roleRemedy
@@ -72,7 +72,7 @@ func (c checker) remedy(s *plan.Step, refusal error) string {
 		if governs(other, s, refusal) {
 			return fmt.Sprintf("this version also changes %s; if that allows it, pass --skip-check admission", other.ID)
 		}
-		if kube.Allocated(refusal) && sharesNodePort(other.Live, s.Result.Merged) {
+		if kube.RefusedBy(refusal, kube.Allocated) && sharesNodePort(other.Live, s.Result.Merged) {
 			return fmt.Sprintf("%s holds the port until it is %s; delete it first", other.ID, other.Verb)
 		}
 	}
