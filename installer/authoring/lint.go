@@ -12,13 +12,13 @@ import (
 	"github.com/davit/davit/installer/internal/author/lint"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/source/bundle"
-	"github.com/davit/davit/installer/internal/source/values"
 	"github.com/davit/davit/installer/internal/ui/imageflags"
 	"github.com/davit/davit/installer/internal/ui/terminal"
+	"github.com/davit/davit/installer/internal/ui/valueflags"
 )
 
 func lintCommand() *cobra.Command {
-	var given values.Flags
+	var given valueflags.Flags
 	var output terminal.Format
 	var access imageflags.Access
 	var details bool
@@ -62,7 +62,7 @@ func lintCommand() *cobra.Command {
 }
 
 // lint returns the findings, with paths that lead there from the working directory, and an error if any is one.
-func (s *subject) lint(t *terminal.Terminal, flags *values.Flags, details bool) ([]lint.Finding, error) {
+func (s *subject) lint(t *terminal.Terminal, flags *valueflags.Flags, details bool) ([]lint.Finding, error) {
 	given, err := flags.Read(t.ReadFile)
 	if err != nil {
 		return nil, err

@@ -4,17 +4,18 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/source/values"
-	"github.com/davit/davit/installer/internal/ui/imageflags"
 	"github.com/spf13/pflag"
+
+	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/ui/imageflags"
+	"github.com/davit/davit/installer/internal/ui/valueflags"
 )
 
 const flattenUsage = "Name each image REGISTRY/NAME, for a registry that allows no deeper path"
 
 // settingsFlags are the flags that say what to render.
 type settingsFlags struct {
-	values   values.Flags
+	values   valueflags.Flags
 	patches  []string
 	registry string
 	flatten  bool

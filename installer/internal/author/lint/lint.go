@@ -44,7 +44,7 @@ func (f Finding) String() string {
 
 // Options adjust a lint.
 type Options struct {
-	// Values are laid over each version's defaults. Their numbers are as values.Flags reads them.
+	// Values are laid over each version's defaults. Their numbers are as valueflags.Flags reads them.
 	Values object.Object
 	// Details reports each way in which a CRD narrows, in place of one finding for the CRD.
 	Details bool

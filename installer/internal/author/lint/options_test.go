@@ -7,7 +7,7 @@ import (
 	"testing/fstest"
 
 	"github.com/davit/davit/installer/internal/source/bundle"
-	"github.com/davit/davit/installer/internal/source/values"
+	"github.com/davit/davit/installer/internal/ui/valueflags"
 )
 
 func bundleOf(metadata string, files map[string]string) fstest.MapFS {
@@ -43,7 +43,7 @@ func TestNumbersHaveTheTypesOfAnInstall(t *testing.T) {
 		"1.0.0/c/Chart.yaml":       "{apiVersion: v2, name: shop, version: 1.0.0}",
 		"1.0.0/c/templates/a.yaml": fmt.Sprintf(object+check, "chart", "float64 int64"),
 	})
-	flags := values.Flags{Files: []string{"values.yaml"}, Set: []string{"set=2"}}
+	flags := valueflags.Flags{Files: []string{"values.yaml"}, Set: []string{"set=2"}}
 	given, err := flags.Read(func(string) ([]byte, error) { return []byte("file: 1000000"), nil })
 	if got := findings(t, fsys, Options{Values: given}); err != nil || len(got) > 0 {
 		t.Errorf("got %v, %v", got, err)

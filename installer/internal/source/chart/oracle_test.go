@@ -16,6 +16,7 @@ import (
 	"github.com/davit/davit/installer/internal/source/renderer"
 	"github.com/davit/davit/installer/internal/source/values"
 	"github.com/davit/davit/installer/internal/testing/testcluster"
+	"github.com/davit/davit/installer/internal/ui/valueflags"
 )
 
 // These tests compare the render with that of the real helm.
@@ -36,7 +37,7 @@ func helmTemplate(t *testing.T, chart string, flags []string) ([]document.Manife
 }
 
 func ourTemplate(t *testing.T, chart string, args []string) ([]document.Manifest, error) {
-	var flags values.Flags
+	var flags valueflags.Flags
 	set := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.Add(set)
 	check(t, set.Parse(args))

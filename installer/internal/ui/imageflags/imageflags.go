@@ -18,13 +18,13 @@ import (
 	"github.com/davit/davit/installer/internal/artifact/images"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/source/document"
-	"github.com/davit/davit/installer/internal/source/values"
 	"github.com/davit/davit/installer/internal/ui/terminal"
+	"github.com/davit/davit/installer/internal/ui/valueflags"
 )
 
 // Selection chooses the renderings whose images are meant.
 type Selection struct {
-	Values   values.Flags
+	Values   valueflags.Flags
 	patches  []string
 	versions []string
 	all      bool

@@ -1,4 +1,5 @@
-package values
+// Package valueflags reads the values that are given on a command line.
+package valueflags
 
 import (
 	"encoding/json"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // Flags are the values given on a command line.
@@ -41,9 +43,9 @@ func (f *Flags) Read(read func(name string) ([]byte, error)) (object.Object, err
 		if err != nil {
 			return nil, err
 		}
-		given = Overlay(given, layer)
+		given = values.Overlay(given, layer)
 	}
-	given = AsHelmHasThem(given, nil)
+	given = values.AsHelmHasThem(given, nil)
 	content := func(name []rune) (any, error) {
 		data, err := read(string(name))
 		if err == nil && !utf8.Valid(data) {
@@ -81,7 +83,7 @@ func parseJSON(assignment string, into map[string]any) error {
 	}
 	var layer map[string]any
 	err := json.Unmarshal([]byte(assignment), &layer)
-	maps.Copy(into, Overlay(into, layer))
+	maps.Copy(into, values.Overlay(into, layer))
 	return err
 }
 
