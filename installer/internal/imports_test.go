@@ -16,7 +16,7 @@ const installer = "github.com/davit/davit/installer"
 
 var (
 	// leaves import nothing of ours.
-	leaves = []string{"internal/english", "internal/parallel", "code"}
+	leaves = []string{"internal/english", "internal/memo", "internal/option", "internal/parallel", "code"}
 	// layers may each import the leaves, themselves and the layers before them.
 	layers = []string{"internal/model", "internal/source", "internal/cluster", "internal/engine"}
 )

@@ -17,7 +17,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/memo"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -31,7 +33,7 @@ type client struct {
 	// pushes is set if a login is to ask for the right to.
 	pushes bool
 	// repositories holds each by its name. chunkSize is the largest upload that is tried in one request, or 0 for any.
-	repositories sync.Map
+	repositories memo.Map[string, *repository]
 	chunkSize    atomic.Int64
 	// leastChunk is the smallest part of an upload that the registry says it takes.
 	leastChunk atomic.Int64
@@ -69,8 +71,7 @@ func (c *client) repository(ref imageref.Ref) (*repository, error) {
 	if c.pushes {
 		r.scopes = []string{parsed.Scope(transport.PushScope)}
 	}
-	known, _ := c.repositories.LoadOrStore(ref.Repository(), r)
-	return known.(*repository), nil
+	return c.repositories.Value(ref.Repository(), func() *repository { return r }), nil
 }
 
 // login returns the Authorization header. It gets a new one if there is none, if the registry has refused

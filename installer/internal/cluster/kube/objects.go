@@ -174,6 +174,11 @@ type DeleteOptions struct {
 	DryRun             bool
 }
 
+// AsSeen makes a delete conditional on the object being as it was read.
+func AsSeen(live object.Object) DeleteOptions {
+	return DeleteOptions{UID: live.UID(), ResourceVersion: live.ResourceVersion()}
+}
+
 // Delete deletes an object. One that is already gone is no error.
 func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error {
 	if ref.Name == "" {

@@ -181,11 +181,14 @@ func (h *Hold) Release(ctx context.Context) {
 	<-h.ended
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	l := h.lease
-	for live := h.live; live.Str("spec", "holderIdentity") == l.identity; {
-		if kube.Code(l.client.Delete(ctx, l.ref, kube.DeleteOptions{UID: live.UID(), ResourceVersion: live.ResourceVersion()})) != http.StatusConflict {
-			return
+	l, live := h.lease, h.live
+	_ = kube.RetryOnConflict(ctx, 0, func(isRetry bool) error {
+		if isRetry {
+			live, _ = l.client.Get(ctx, l.ref)
 		}
-		live, _ = l.client.Get(ctx, l.ref)
-	}
+		if live.Str("spec", "holderIdentity") != l.identity {
+			return nil
+		}
+		return l.client.Delete(ctx, l.ref, kube.AsSeen(live))
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net/http"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -19,9 +18,6 @@ import (
 
 // ErrMoved is the error of a write that finds another run's work in its place.
 var ErrMoved = errors.New("another run has written to the record; this one has stopped")
-
-// maxAttempts bounds the retries against a tool that keeps labelling the record's Secrets.
-const maxAttempts = 10
 
 // Save writes a revision, and returns it as it is stored: all of it the first time, and its summary after that.
 func (s *Store) Save(ctx context.Context, r Revision) (Revision, error) {
@@ -78,24 +74,30 @@ func (s *Store) put(ctx context.Context, b blob, r role, data map[string][]byte)
 	for key, value := range data {
 		secret = secret.With(base64.StdEncoding.EncodeToString(value), "data", key)
 	}
-	for attempt := 1; ; attempt++ {
+	err := kube.RetryOnConflict(ctx, 0, func(isRetry bool) error {
+		if isRetry {
+			live, err := s.client.Get(ctx, kube.Secrets.At(s.Namespace, b.name))
+			if err != nil {
+				return err
+			}
+			if holds(live, data) {
+				b = b.storedAs(live) // our own write, whose answer was lost
+				return nil
+			}
+			if b, err = b.refreshed(live); err != nil {
+				return err
+			}
+		}
 		written, err := s.send(ctx, b, secret)
 		if err == nil {
-			return b.storedAs(written), nil
+			b = b.storedAs(written)
 		}
-		if kube.Code(err) == http.StatusConflict && attempt < maxAttempts {
-			var live object.Object
-			if live, err = s.client.Get(ctx, kube.Secrets.At(s.Namespace, b.name)); err == nil && holds(live, data) {
-				return b.storedAs(live), nil // our own write, whose answer was lost
-			}
-			if err == nil {
-				b, err = b.refreshed(live)
-			}
-		}
-		if err != nil {
-			return b, fmt.Errorf("writing the record to Secret '%s': %w", b.name, err)
-		}
+		return err
+	})
+	if err != nil {
+		return b, fmt.Errorf("writing the record to Secret '%s': %w", b.name, err)
 	}
+	return b, nil
 }
 
 func (s *Store) send(ctx context.Context, b blob, secret object.Object) (object.Object, error) {
@@ -127,19 +129,18 @@ func (b blob) refreshed(live object.Object) (blob, error) {
 // remove deletes a blob's Secret, unless another run has written it since.
 func (s *Store) remove(ctx context.Context, b blob) error {
 	ref := kube.Secrets.At(s.Namespace, b.name)
-	for attempt := 1; ; attempt++ {
-		err := s.client.Delete(ctx, ref, kube.DeleteOptions{UID: b.uid, ResourceVersion: b.resourceVersion})
-		if kube.Code(err) != http.StatusConflict || attempt == maxAttempts {
-			return err
+	return kube.RetryOnConflict(ctx, 0, func(isRetry bool) error {
+		if isRetry {
+			live, err := s.client.Get(ctx, ref)
+			if err != nil || live == nil {
+				return err
+			}
+			if b, err = b.refreshed(live); err != nil {
+				return fmt.Errorf("deleting Secret '%s' of the record: %w", b.name, err)
+			}
 		}
-		live, err := s.client.Get(ctx, ref)
-		if err != nil || live == nil {
-			return err
-		}
-		if b, err = b.refreshed(live); err != nil {
-			return fmt.Errorf("deleting Secret '%s' of the record: %w", b.name, err)
-		}
-	}
+		return s.client.Delete(ctx, ref, kube.DeleteOptions{UID: b.uid, ResourceVersion: b.resourceVersion})
+	})
 }
 
 func (s *Store) emptySecret(name string, r role) object.Object {

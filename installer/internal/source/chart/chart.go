@@ -5,12 +5,12 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/Masterminds/semver/v3"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"github.com/davit/davit/installer/internal/memo"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/values"
@@ -26,9 +26,10 @@ type Chart struct {
 	// loaded is never written to. Helm's engine gets a copy.
 	loaded *helmchart.Chart
 	// parsed holds the manifests of each text, and schemas each compiled schema: most stay the same from render to render.
-	parsed, schemas sync.Map
-	// verified holds the pairs of a hash and a password that are known to match.
-	verified sync.Map
+	parsed  memo.Map[renderedFile, []document.Manifest]
+	schemas memo.Map[string, *values.Schema]
+	// verified holds whether a hash is that of a password, which is slow to find out.
+	verified memo.Map[[2]string, bool]
 }
 
 // Load reads the chart at name, which is a folder or an archive, and refuses one that cannot be installed.

@@ -150,14 +150,7 @@ func (p *prepared) checkSchemas(tree *helmchart.Chart, given any) error {
 }
 
 func (c *Chart) schema(file, text string) (*values.Schema, error) {
-	if known, found := c.schemas.Load(file); found {
-		return known.(*values.Schema), nil
-	}
-	schema, err := values.NewChartSchema(file, text)
-	if err == nil {
-		c.schemas.Store(file, schema)
-	}
-	return schema, err
+	return c.schemas.Get(file, func() (*values.Schema, error) { return values.NewChartSchema(file, text) })
 }
 
 // announceFiles makes each template say when it begins and ends, also where another one includes it.

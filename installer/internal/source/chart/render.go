@@ -125,17 +125,12 @@ func (p *prepared) read(texts map[string]string) (result, error) {
 	return r, nil
 }
 
+// renderedFile is what one template has written.
+type renderedFile struct{ name, text string }
+
 // manifests is output, which it calls once for each text.
 func (c *Chart) manifests(file, text string) ([]document.Manifest, error) {
-	key := [2]string{file, text}
-	if known, found := c.parsed.Load(key); found {
-		return known.([]document.Manifest), nil
-	}
-	found, err := output(file, text)
-	if err == nil {
-		c.parsed.Store(key, found)
-	}
-	return found, err
+	return c.parsed.Get(renderedFile{file, text}, func() ([]document.Manifest, error) { return output(file, text) })
 }
 
 // refusal is how Helm words the message of required and of fail.
