@@ -185,7 +185,7 @@ func (b *Bundle) Render(opts RenderOptions) (*Release, error) {
 	if len(rendered.Unmatched) > 0 {
 		return nil, fmt.Errorf("the patch for %s matches no object of version %s", rendered.Unmatched[0].ID(), version.Name)
 	}
-	release := &Release{Version: version.Name, Images: spell(rendered.Images), Notes: rendered.Notes}
+	release := &Release{Version: version.Name, Images: imageref.Names(rendered.Images), Notes: rendered.Notes}
 	if req.Registry != "" {
 		for _, f := range engine.ImagesLeftBehind(rendered) {
 			release.Findings = append(release.Findings, describeFinding(f))
@@ -195,12 +195,4 @@ func (b *Bundle) Render(opts RenderOptions) (*Release, error) {
 		release.Objects = append(release.Objects, o.WithAnnotation(object.ChartHookAnnotation, ""))
 	}
 	return release, nil
-}
-
-func spell(refs []imageref.Ref) []string {
-	var names []string
-	for _, ref := range refs {
-		names = append(names, ref.String())
-	}
-	return names
 }

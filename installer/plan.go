@@ -11,6 +11,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
@@ -136,7 +137,7 @@ func (in *Installation) describe(inner *plan.Plan, opts Options) *Plan {
 	p := &Plan{
 		Name: inner.Target().Name, Namespace: inner.Target().Namespace, Scope: Scope(inner.Scope), Server: in.Server(),
 		Action: Uninstall, From: inner.Goal.From, Objects: []Object{},
-		Notes: inner.Desired.Notes, Images: spell(inner.Desired.Images), Changes: inner.Changes,
+		Notes: inner.Desired.Notes, Images: imageref.Names(inner.Desired.Images), Changes: inner.Changes,
 		inner: inner, madeBy: in, opts: opts, applied: &atomic.Bool{},
 	}
 	r := inner.Revision

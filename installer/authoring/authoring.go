@@ -15,6 +15,7 @@ import (
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/cli"
 	"github.com/davit/davit/installer/internal/artifact/pack"
+	"github.com/davit/davit/installer/internal/ui/flagnames"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
@@ -103,6 +104,7 @@ func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
 func run(work func(ctx context.Context, t *terminal.Terminal, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		cmd.SilenceUsage = true
-		return work(cmd.Context(), terminal.New(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr(), nil), args)
+		t := terminal.New(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr(), nil)
+		return flagnames.InError(work(cmd.Context(), t, args))
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
 
-	"github.com/davit/davit/installer/internal/artifact/images"
+	"github.com/davit/davit/installer/images"
 	"github.com/davit/davit/installer/internal/artifact/safefile"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/imageref"
@@ -138,12 +138,12 @@ func (a *app) imagesPush() *cobra.Command {
 			if err != nil || mirror.Registry == "" {
 				return cmp.Or(err, errors.New("--registry must not be empty"))
 			}
-			archive, closeArchive, err := push.open(v)
+			archive, err := push.open(v)
 			if err != nil {
 				return err
 			}
-			defer closeArchive()
-			pushed, err := push.send(v, archive, archive.Refs(), images.PushOptions{Mirror: mirror, DryRun: dryRun})
+			defer archive.Close()
+			pushed, err := push.send(v, archive, images.PushOptions{Registry: mirror.Registry, Flatten: flatten, DryRun: dryRun})
 			for _, image := range pushed {
 				v.Println(image)
 			}

@@ -9,8 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/davit/davit/installer/code"
 	"github.com/sirupsen/logrus"
+
+	"github.com/davit/davit/installer/code"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -21,6 +22,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/ui/flagnames"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
@@ -53,7 +55,7 @@ func (a *app) run(work func(*invocation) error) func(*cobra.Command, []string) e
 		if _, isConnections := errors.AsType[kube.ConnectionError](err); isConnections && a.RESTConfig == nil {
 			return english.Reworded(err, err.Error()+", or choose another cluster or user with --kubeconfig or --context")
 		}
-		return english.Reworded(err, err.Error())
+		return flagnames.InError(err)
 	}
 }
 

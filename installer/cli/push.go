@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/artifact/images"
+	"github.com/davit/davit/installer/images"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/ui/imageflags"
@@ -25,15 +26,14 @@ func (f *pushFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.from, "from", "", "The image archive to push from, if this installer holds none")
 }
 
-func (f *pushFlags) open(v *invocation) (archive *images.Archive, closeArchive func(), err error) {
+func (f *pushFlags) open(v *invocation) (*images.Archive, error) {
 	switch {
 	case f.from != "":
-		return images.OpenFile(f.from)
+		return images.Open(f.from)
 	case v.Images == nil:
-		return nil, nil, errors.New("this installer holds no images; name an archive from 'images save' with --from, or use one packed with --with-images")
+		return nil, errors.New("this installer holds no images; name an archive from 'images save' with --from, or use one packed with --with-images")
 	}
-	archive, err = images.Open("in this installer", v.Images)
-	return archive, func() {}, err
+	return images.OpenSection("in this installer", v.Images)
 }
 
 // pushFor sends a plan's images, after it has found them all in the archive.
@@ -41,20 +41,24 @@ func (f *pushFlags) pushFor(v *invocation, p *installer.Plan, dryRun bool) error
 	if p.Registry == "" {
 		return errors.New("--push-images needs --registry")
 	}
-	archive, closeArchive, err := f.open(v)
+	archive, err := f.open(v)
 	if err != nil {
 		return err
 	}
-	defer closeArchive()
+	defer archive.Close()
 	refs, err := imageref.ParseAll(p.Images)
 	if err != nil {
 		return err
 	}
-	opts := images.PushOptions{Mirror: imageref.Mirror{Registry: p.Registry, Flatten: p.Flatten}, DryRun: dryRun}
-	opts.Access.CA = []byte(p.RegistryCA)
 	// An image that the values name in the mirror itself is the operator's to provide.
-	refs = slices.DeleteFunc(refs, func(ref imageref.Ref) bool { return opts.Mirror.Holds(ref) && archive.Require(ref) != nil })
-	pushed, err := f.send(v, archive, refs, opts)
+	mirror := imageref.Mirror{Registry: p.Registry, Flatten: p.Flatten}
+	refs = slices.DeleteFunc(refs, func(ref imageref.Ref) bool { return mirror.Holds(ref) && !archive.Holds(ref.String()) })
+	if len(refs) == 0 {
+		return nil
+	}
+	pushed, err := f.send(v, archive, images.PushOptions{
+		Registry: p.Registry, Flatten: p.Flatten, Images: imageref.Names(refs), DryRun: dryRun, Access: images.Access{CA: []byte(p.RegistryCA)},
+	})
 	for _, image := range pushed {
 		if !image.Skipped || !v.quiet {
 			v.Log.Info(image)
@@ -64,7 +68,7 @@ func (f *pushFlags) pushFor(v *invocation, p *installer.Plan, dryRun bool) error
 }
 
 // send takes the certificate authority in the options unless a flag names another.
-func (f *pushFlags) send(v *invocation, archive *images.Archive, refs []imageref.Ref, opts images.PushOptions) ([]images.Pushed, error) {
+func (f *pushFlags) send(v *invocation, archive *images.Archive, opts images.PushOptions) ([]images.Pushed, error) {
 	access, err := f.access.Read(v.Terminal)
 	if err != nil {
 		return nil, err
@@ -74,10 +78,12 @@ func (f *pushFlags) send(v *invocation, archive *images.Archive, refs []imageref
 	}
 	bar := v.Bar("Pushing images")
 	opts.Access, opts.Progress = access, bar
-	pushed, err := archive.Push(v.ctx, refs, opts)
+	pushed, err := archive.Push(v.ctx, opts)
 	bar.Close()
 	if err == nil && opts.DryRun {
-		v.progress(v.Log, fmt.Sprintf("The archive is whole, and %s can take its %s.", opts.Mirror.Host(), english.Count(len(refs), "image")))
+		host := imageref.Mirror{Registry: opts.Registry}.Host()
+		count := cmp.Or(len(opts.Images), archive.Len())
+		v.progress(v.Log, fmt.Sprintf("The archive is whole, and %s can take its %s.", host, english.Count(count, "image")))
 	}
 	return pushed, err
 }

@@ -7,6 +7,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 
 	"github.com/davit/davit/installer/internal/artifact/images"
@@ -47,13 +49,21 @@ type SaveOptions struct {
 	// SourceRegistry is pulled from in place of each image's own registry.
 	SourceRegistry string
 	// Since names earlier archives or packed installers. What they hold is left out.
-	Since    []string
+	Since []string
+	// From, if set, supplies the images that it holds, in place of their registries.
+	From     *Archive
 	Progress Progress
 }
 
-// Save writes images, with their signatures and attestations, to a file that is whole or absent.
-// The warnings are about what could not be taken along.
-func Save(ctx context.Context, file string, names []string, opts SaveOptions) (warnings []string, err error) {
+// Source is images that have been found in their registries, and not yet downloaded.
+type Source struct {
+	// Warnings are about what cannot be taken along.
+	Warnings []string
+	inner    *images.Source
+}
+
+// Resolve finds images, with their signatures and attestations. It does not use the options' Progress.
+func Resolve(ctx context.Context, names []string, opts SaveOptions) (*Source, error) {
 	refs, err := imageref.ParseAll(names)
 	if err != nil {
 		return nil, err
@@ -62,11 +72,35 @@ func Save(ctx context.Context, file string, names []string, opts SaveOptions) (w
 	if err != nil {
 		return nil, err
 	}
-	source, err := images.Resolve(ctx, refs, images.PullOptions{Access: images.Access(opts.Access), Platforms: opts.Platforms, Mirror: mirror, Since: opts.Since})
+	pull := images.PullOptions{Access: images.Access(opts.Access), Platforms: opts.Platforms, Mirror: mirror, Since: opts.Since}
+	if opts.From != nil {
+		pull.Held = opts.From.inner
+	}
+	source, err := images.Resolve(ctx, refs, pull)
 	if err != nil {
 		return nil, err
 	}
-	return source.Warnings, safefile.Write(file, 0o644, func(out *os.File) error { return source.Save(ctx, out, orNone(opts.Progress)) })
+	return &Source{Warnings: source.Warnings, inner: source}, nil
+}
+
+// Len is the number of images.
+func (s *Source) Len() int { return s.inner.Len() }
+
+// Size is the bytes that Download will write.
+func (s *Source) Size() int64 { return s.inner.Size() }
+
+// Download writes the archive. progress may be nil.
+func (s *Source) Download(ctx context.Context, out io.WriterAt, progress Progress) error {
+	return s.inner.Save(ctx, out, orNone(progress))
+}
+
+// Save resolves and downloads images, to a file that is whole or absent. It returns the Source's warnings.
+func Save(ctx context.Context, file string, names []string, opts SaveOptions) (warnings []string, err error) {
+	source, err := Resolve(ctx, names, opts)
+	if err != nil {
+		return nil, err
+	}
+	return source.Warnings, safefile.Write(file, 0o644, func(out *os.File) error { return source.Download(ctx, out, opts.Progress) })
 }
 
 // Archive is a set of images in a file. It is read in place.
@@ -82,6 +116,24 @@ func Open(file string) (*Archive, error) {
 		return nil, err
 	}
 	return &Archive{inner, closeFile}, nil
+}
+
+// OpenSection opens an archive that is part of another file. where says which, for messages.
+func OpenSection(where string, section *io.SectionReader) (*Archive, error) {
+	inner, err := images.Open(where, section)
+	if err != nil {
+		return nil, err
+	}
+	return &Archive{inner, func() {}}, nil
+}
+
+// Len is the number of images.
+func (a *Archive) Len() int { return len(a.inner.Refs()) }
+
+// Holds reports whether the archive has an image.
+func (a *Archive) Holds(name string) bool {
+	ref, err := imageref.Parse(name)
+	return err == nil && a.inner.Require(ref) == nil
 }
 
 // Close closes the file.
@@ -133,6 +185,18 @@ type Pushed struct {
 	Skipped bool
 	// Note, if any, says how it got a tag that another image had.
 	Note string
+}
+
+// String is the image's line of output.
+func (p Pushed) String() string {
+	text := fmt.Sprintf("Image '%s' pushed", p.Name)
+	if p.Skipped {
+		text = fmt.Sprintf("Image '%s' up-to-date", p.Name)
+	}
+	if p.Note != "" {
+		text += "\n  " + p.Note
+	}
+	return text
 }
 
 // Push sends images to a registry, and skips what that has. After a failure, calling it again goes on from there.

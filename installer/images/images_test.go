@@ -192,7 +192,7 @@ func TestABlobStoreAtAnotherPrivateAddressNeedsLeave(t *testing.T) {
 	publish(host+"/web:1", indexOf("amd64"))
 	ref := strings.Replace(host, "127.0.0.1", "localhost", 1) + "/web:1"
 	_, err := images.Save(t.Context(), filepath.Join(t.TempDir(), "a.tar"), []string{ref}, images.SaveOptions{})
-	wantError(t, err, "--registry-allow-host 127.0.0.1")
+	wantError(t, err, "[Access.AllowedHosts: 127.0.0.1]")
 	save(t, images.SaveOptions{Access: images.Access{AllowedHosts: []string{"127.0.0.1"}}}, ref)
 }
 
@@ -211,7 +211,7 @@ func TestRepositoriesThatAreRefusedAreNamedBeforeAnythingIsSent(t *testing.T) {
 		next.ServeHTTP(w, req)
 	})
 	_, err := push(t, file, images.PushOptions{Registry: site + "/p", DryRun: true})
-	wantError(t, err, "create them", "p/shop/a\n", "p/shop/b", "--flatten")
+	wantError(t, err, "create them", "p/shop/a\n", "p/shop/b", "[Settings.Flatten]")
 	if must(push(t, file, images.PushOptions{Registry: site + "/p", Flatten: true, DryRun: true})); isWhole(site+"/p/a:1", "amd64") {
 		t.Error("a dry run has pushed")
 	}
@@ -313,7 +313,7 @@ func TestSignaturesAndAttestationsTravel(t *testing.T) {
 			t.Errorf("the site has %d referrers, and %d signatures with its own", len(referrers), len(signatures))
 		}
 		warnings := must(images.Save(t.Context(), filepath.Join(t.TempDir(), "a.tar"), []string{source + "/web:1"}, images.SaveOptions{Platforms: []string{"linux/amd64"}}))
-		if len(warnings) != 1 || !strings.Contains(warnings[0], "--platform leaves that behind") {
+		if len(warnings) != 1 || !strings.Contains(warnings[0], "[SaveOptions.Platforms] leaves that behind") {
 			t.Errorf("the warnings are %q", warnings)
 		}
 	}

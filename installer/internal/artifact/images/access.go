@@ -18,7 +18,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // transfers is how many blobs travel at once.
@@ -89,13 +91,13 @@ type guard struct {
 	registry string
 }
 
-var errPlainHTTP = errors.New("plain HTTP is not allowed; pass --plain-http to allow it")
+var errPlainHTTP = fmt.Errorf("plain HTTP is not allowed; pass %s to allow it", option.PlainHTTP)
 
 // privateHostError names a private address that is not allowed.
 type privateHostError string
 
 func (host privateHostError) Error() string {
-	return fmt.Sprintf("it refers to a token service or a blob store at the private address %s; if that is yours, pass --registry-allow-host %[1]s", string(host))
+	return fmt.Sprintf("it refers to a token service or a blob store at the private address %s; if that is yours, pass %s", string(host), option.AllowedHosts.Is(string(host)))
 }
 
 func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/artifact/pack"
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // Archive is an OCI layout in a tar file. It is read in place and never unpacked, so the names
@@ -71,7 +72,7 @@ func openIn(file *os.File, size int64) (*Archive, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", file.Name(), err)
 	case payload == nil || payload.Images == nil:
-		return nil, fmt.Errorf("%s holds no images; name an installer that was packed with --with-images, or an archive from 'images save'", file.Name())
+		return nil, fmt.Errorf("%s holds no images; name an installer that was packed with its images, or an archive from 'images save'", file.Name())
 	}
 	return Open(file.Name(), payload.Images)
 }
@@ -178,7 +179,7 @@ func (a *Archive) Require(refs ...imageref.Ref) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the image archive %s lacks %s; make one with 'images save' and the same --version and values, and name it with --from",
+	return fmt.Errorf("the image archive %s lacks %s; make one with 'images save' and the same version and values, and name it with "+option.Archive.String(),
 		a.label, strings.Join(missing, ", "))
 }
 

@@ -10,7 +10,9 @@ import (
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
@@ -98,12 +100,12 @@ func (p *push) holderOf(ctx context.Context, s *shipment, digest v1.Hash, has fu
 	if err := s.repo.tryUpload(ctx); statusOf(err) == http.StatusUnauthorized || statusOf(err) == http.StatusForbidden {
 		return nil, err
 	}
-	flags := p.Mirror.Registry
+	flags := option.Registry.Is(p.Mirror.Registry)
 	if p.Mirror.Flatten {
-		flags += " --flatten"
+		flags += " " + option.Flatten.String()
 	}
 	return nil, fmt.Errorf("this delivery is a delta on %s, and the registry lacks %s of that one; push that delivery, and any that it builds on, first: "+
-		"'images push --from FILE --registry %s'", p.archive.since, digest, flags)
+		"'images push %s %s'", p.archive.since, digest, option.Archive.Is("FILE"), flags)
 }
 
 // contentsOf reads from the registry the manifests that a delta leaves out.

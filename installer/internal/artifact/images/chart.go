@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // ChartScheme begins the name of a Helm chart in a registry.
@@ -33,7 +34,7 @@ func ParseChartRef(text string) (ChartRef, error) {
 	plain := strings.ReplaceAll(strings.TrimPrefix(text, ChartScheme), "+", "_")
 	host, _, hasPath := strings.Cut(plain, "/")
 	if strings.Contains(host, "@") {
-		return ChartRef{}, errors.New("a chart's reference takes no credentials; use --registry-username and --registry-password-stdin")
+		return ChartRef{}, fmt.Errorf("a chart's reference takes no credentials; use %s and %s", option.Username, option.Password)
 	}
 	// Unlike an image's, a short name does not mean Docker Hub.
 	namesHost := hasPath && (strings.ContainsAny(host, ".:") || host == "localhost")

@@ -9,7 +9,9 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	mediatypes "github.com/google/go-containerregistry/pkg/v1/types"
+
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // This file chooses the files of an archive. A delta leaves out those that earlier deliveries have brought.
@@ -20,11 +22,11 @@ func delivered(files []string) (holders map[v1.Hash]string, warnings []string, e
 	for _, name := range files {
 		archive, closeFile, err := OpenFile(name)
 		if err != nil {
-			return nil, nil, fmt.Errorf("--since: %w", err)
+			return nil, nil, fmt.Errorf("%s: %w", option.Since, err)
 		}
 		defer closeFile()
 		if archive.since != "" && len(files) == 1 {
-			warnings = append(warnings, fmt.Sprintf("%s is a delta itself; name %s with --since too, or some of what that holds is sent again", name, archive.since))
+			warnings = append(warnings, fmt.Sprintf("%s is a delta itself; name %s with %s too, or some of what that holds is sent again", name, archive.since, option.Since))
 		}
 		for _, ref := range archive.Refs() {
 			parts, err := archive.partsOf(ref)

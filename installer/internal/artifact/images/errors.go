@@ -14,8 +14,10 @@ import (
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // statusOf is 0 if the registry did not answer. After an untrusted certificate, a status is only that of a second try without TLS.
@@ -67,14 +69,14 @@ func explainAbout(ctx context.Context, subject string, ref imageref.Ref, err err
 	case strings.Contains(text, "x509:"):
 		cause, _, _ := strings.Cut(text[strings.Index(text, "x509:"):], ";")
 		cause, _, _ = strings.Cut(cause, "\n")
-		return fmt.Errorf("the certificate of registry %s is not trusted (%s); name its authority with --registry-ca-file", ref.Host, cause)
+		return fmt.Errorf("the certificate of registry %s is not trusted (%s); name its authority with %s", ref.Host, cause, option.RegistryCA)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return fmt.Errorf("registry %s refused the login for %s (%d %s); check the username and password, given by 'docker login' or by "+
-			"--registry-username with --registry-password-stdin, and that the project exists", ref.Host, ref.Path, status, http.StatusText(status))
+			"%s with %s, and that the project exists", ref.Host, ref.Path, status, http.StatusText(status), option.Username, option.Password)
 	case status == http.StatusTooManyRequests:
 		return fmt.Errorf("registry %s stays too busy (%w); run this again later", ref.Host, err)
 	case status == 0 && strings.Contains(text, "HTTP response to HTTPS client"):
-		return fmt.Errorf("registry %s has no TLS; pass --plain-http to allow that", ref.Host)
+		return fmt.Errorf("registry %s has no TLS; pass %s to allow that", ref.Host, option.PlainHTTP)
 	}
 	return fmt.Errorf("%s: %w", subject, err)
 }

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // This file chooses and compares the platforms of an image.
@@ -45,7 +46,7 @@ func parsePlatforms(texts []string) ([]v1.Platform, error) {
 	for _, text := range texts {
 		platform, err := v1.ParsePlatform(text)
 		if err != nil || platform.Architecture == "" {
-			return nil, fmt.Errorf("--platform %q is not OS/ARCHITECTURE, such as linux/amd64", text)
+			return nil, fmt.Errorf("%s %q is not OS/ARCHITECTURE, such as linux/amd64", option.Platforms, text)
 		}
 		platforms = append(platforms, *platform)
 	}
@@ -85,7 +86,7 @@ func narrow(ctx context.Context, raw rawManifest, from store, ref imageref.Ref, 
 		case raw.mediaType.IsIndex():
 			return raw, fmt.Errorf("it lacks the platform %s", platform.String())
 		default:
-			return raw, fmt.Errorf("it is for %s alone, which is not all that --platform names", entries[0].Platform)
+			return raw, fmt.Errorf("it is for %s alone, which is not all that %s names", entries[0].Platform, option.Platforms)
 		}
 	}
 	kept := choose(entries, func(p v1.Platform) bool { return slices.ContainsFunc(wanted, p.Satisfies) })
@@ -93,7 +94,7 @@ func narrow(ctx context.Context, raw rawManifest, from store, ref imageref.Ref, 
 	case len(kept) == len(entries):
 		return raw, nil
 	case ref.Digest != "":
-		return raw, errors.New("it is pinned by the digest of all its platforms, which --platform would break; leave --platform out")
+		return raw, fmt.Errorf("it is pinned by the digest of all its platforms, which %s would break; leave %[1]s out", option.Platforms)
 	}
 	return raw.with("manifests", kept), nil
 }

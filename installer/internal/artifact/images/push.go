@@ -10,7 +10,9 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
@@ -30,17 +32,6 @@ type Pushed struct {
 	Skipped bool
 	// Note, if any, says how it got a tag that another image had.
 	Note string
-}
-
-func (p Pushed) String() string {
-	text := fmt.Sprintf("Image '%s' pushed", p.Target)
-	if p.Skipped {
-		text = fmt.Sprintf("Image '%s' up-to-date", p.Target)
-	}
-	if p.Note != "" {
-		text += "\n  " + p.Note
-	}
-	return text
 }
 
 // shipment is one image on its way.
@@ -216,7 +207,7 @@ func (p *push) checkRepositories(ctx context.Context) error {
 		case hasCode(err, transport.NameUnknownErrorCode) || statusOf(err) == http.StatusNotFound:
 			unknown[i], err = s.Target.Path, nil
 		case isTooDeep && p.Mirror.HasDeepPath(s.Target):
-			return fmt.Errorf("the registry refuses the repository %s (%w); if it allows no path that deep, pass --flatten", s.Target.Repository(), err)
+			return fmt.Errorf("the registry refuses the repository %s (%w); if it allows no path that deep, pass %s", s.Target.Repository(), err, option.Flatten)
 		}
 		return explain(ctx, s.Target, err)
 	})
@@ -225,7 +216,7 @@ func (p *push) checkRepositories(ctx context.Context) error {
 	}
 	remedy := "create them, and run this again"
 	if slices.ContainsFunc(p.shipments, func(s *shipment) bool { return p.Mirror.HasDeepPath(s.Target) }) {
-		remedy += "; if it allows no path that deep, pass --flatten"
+		remedy += "; if it allows no path that deep, pass " + option.Flatten.String()
 	}
 	return fmt.Errorf("registry %s does not know these repositories; %s:\n  %s", p.Mirror.Host(), remedy, strings.Join(unknown, "\n  "))
 }

@@ -11,7 +11,9 @@ import (
 	"sync/atomic"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
@@ -79,7 +81,7 @@ func Resolve(ctx context.Context, refs []imageref.Ref, opts PullOptions) (*Sourc
 	}
 	for _, ref := range refs {
 		if first, host := opts.Mirror.Move(refs[0]).Host, opts.Mirror.Move(ref).Host; opts.Access.Username != "" && host != first {
-			return nil, fmt.Errorf("the images are in %s and %s, and one password must not go to both; use 'docker login' in place of --registry-username", first, host)
+			return nil, fmt.Errorf("the images are in %s and %s, and one password must not go to both; use 'docker login' in place of %s", first, host, option.Username)
 		}
 	}
 	earlier, warnings, err := delivered(opts.Since)
@@ -133,7 +135,7 @@ func (image *resolved) read(ctx context.Context, root rawManifest, platforms []v
 		}
 		if image.isNarrowed = root.digest() != whole; image.isNarrowed {
 			if lost, _ := image.from.attachments(ctx, image.ref, whole); len(lost) > 0 {
-				image.warn("is signed or attested as a whole, and --platform leaves that behind; leave --platform out to keep it")
+				image.warn(fmt.Sprintf("is signed or attested as a whole, and %s leaves that behind; leave %[1]s out to keep it", option.Platforms))
 			}
 		}
 	}

@@ -9,6 +9,8 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // This file chooses tags. Registries collect what has none, so no image is left without one, and no tag loses a platform.
@@ -139,7 +141,7 @@ func (s *shipment) takeTag(ctx context.Context, there, next rawManifest) error {
 	if _, err = s.repo.put(ctx, s.Target.Tag, next); isRefusal(err) {
 		// The status is left out of the chain, since a 403 says nothing of the login here.
 		return fmt.Errorf("its tag holds another image, %s, and the registry refuses to move it (%v); if tags are immutable there, "+ //nolint:errorlint
-			"have that tag deleted, or push to another project with --registry", there.digest(), err)
+			"have that tag deleted, or push to another project with %s", there.digest(), err, option.Registry)
 	}
 	return err
 }

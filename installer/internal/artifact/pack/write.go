@@ -11,6 +11,8 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // Base is the davit binary that an installer is made of, less any bundle that it holds already.
@@ -66,8 +68,8 @@ func Write(out *os.File, base *io.SectionReader, fsys fs.FS, paths []string, ima
 // CheckSize refuses a payload with which Windows would not start the base.
 func CheckSize(base *io.SectionReader, payload int64) error {
 	if size := base.Size() + payload; beginsWith(base, windowsMagic) && size >= 4<<30 {
-		return fmt.Errorf("the installer would have %.1f GiB, and Windows starts no program of 4 GiB or more; pack it without --with-images and "+
-			"ship the archive of 'images save' beside it, or make it smaller with --platform or --since", float64(size)/(1<<30))
+		return fmt.Errorf("the installer would have %.1f GiB, and Windows starts no program of 4 GiB or more; pack it without its images and "+
+			"ship the archive of 'images save' beside it, or make it smaller with %s or %s", float64(size)/(1<<30), option.Platforms, option.Since)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 const (
@@ -123,7 +124,7 @@ func remedyFor(o object.Object, pods []object.Object, isRefused bool) string {
 	if len(pods) > 0 {
 		newest = troubleOf(pods[0])
 	}
-	const correct = "correct that in the cluster, or with values, --patch or another version"
+	correct := fmt.Sprintf("correct that in the cluster, or with values, %s or another version", option.Patches)
 	var remedy string
 	switch {
 	case isRefused:
@@ -133,7 +134,7 @@ func remedyFor(o object.Object, pods []object.Object, isRefused bool) string {
 	case newest.isAny(cannotStart):
 		remedy = "its pods cannot start: " + correct
 	case newest.isAny(cannotPull):
-		remedy = "its image cannot be pulled: check the name, --registry and --image-pull-secret"
+		remedy = fmt.Sprintf("its image cannot be pulled: check the name, %s and %s", option.Registry, option.PullSecret)
 	case newest.reason == "Unschedulable":
 		remedy = "no node takes its pods: make room, bind their claims, or ask for less"
 	case o.Holds("Stalled"):

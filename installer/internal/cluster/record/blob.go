@@ -18,6 +18,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/document"
 )
@@ -82,7 +83,7 @@ var ErrDamaged = errors.New("damaged")
 
 func (s *Store) damaged(name string, cause error) error {
 	return fmt.Errorf("the record in Secret '%s' of namespace %s is %w (%w); restore that Secret from a backup, "+
-		"or delete it and name the installed version with --take-ownership --from-version", name, s.Namespace, ErrDamaged, cause)
+		"or delete it and name the installed version with %s %s", name, s.Namespace, ErrDamaged, cause, option.TakeOwnership, option.FromVersion)
 }
 
 func (s *Store) parseBlob(secret object.Object) (blob, error) {

@@ -60,3 +60,12 @@ func (r Ref) String() string {
 	}
 	return text
 }
+
+// Names spells some references.
+func Names(refs []Ref) []string {
+	var names []string
+	for _, ref := range refs {
+		names = append(names, ref.String())
+	}
+	return names
+}

@@ -1,13 +1,14 @@
 package imageref
 
 import (
-	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
+
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // Mirror is where images are moved to. The zero Mirror moves nothing.
@@ -18,14 +19,14 @@ type Mirror struct {
 	Flatten bool
 }
 
-// ParseMirror checks what the operator gave as --registry.
+// ParseMirror checks what the operator gave as the registry.
 func ParseMirror(text string, flatten bool) (Mirror, error) {
 	text = strings.TrimRight(text, "/")
 	if text == "" {
 		return Mirror{Flatten: flatten}, nil
 	}
 	if strings.Contains(text, "@") {
-		return Mirror{}, errors.New("a registry's name takes no credentials; use --registry-username and --registry-password-stdin")
+		return Mirror{}, fmt.Errorf("a registry's name takes no credentials; use %s and %s", option.Username, option.Password)
 	}
 	host, _, _ := strings.Cut(text, "/")
 	_, err := name.NewRepository(text + "/image")

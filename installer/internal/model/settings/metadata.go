@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/model/object"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // Metadata is what the operator wants on every object, pod template, record Secret and Lease.
@@ -67,7 +69,7 @@ func (m Metadata) Check() error {
 
 func keyProblems(key string) []string {
 	if strings.HasPrefix(key, "davit/") || strings.HasPrefix(key, object.HelmHookAnnotation) {
-		return []string{"that key has a meaning to the installer; set it on single objects with --patch"}
+		return []string{"that key has a meaning to the installer; set it on single objects with " + option.Patches.String()}
 	}
 	return validation.IsQualifiedName(key)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/certs"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/renderer"
 	"github.com/davit/davit/installer/internal/source/values"
 )
@@ -133,8 +134,8 @@ func (k *keeper) newStored(c call, places []place) *stored {
 
 func (k *keeper) generate(s *stored, c call) (err error) {
 	if s.Family == signed && !certs.IsPair(c.signer().Cert, c.signer().Key) && k.isStoredAuthority(c.signer()) {
-		return fmt.Errorf("a certificate for %s is to be signed by a CA whose key was not kept; make the CA anew with --regenerate=KIND/NAME, naming an object that holds it",
-			s.Places[0].Object)
+		return fmt.Errorf("a certificate for %s is to be signed by a CA whose key was not kept; make the CA anew with %s, naming an object that holds it",
+			s.Places[0].Object, option.Regenerate.Is("KIND/NAME"))
 	}
 	if s.Value, err = c.generate(); err != nil {
 		return err
@@ -194,15 +195,9 @@ func (c call) generateSafely() (value any, err error) {
 }
 
 func (c *Chart) isHashOf(hash, password string) bool {
-	pair := [2]string{hash, password}
-	if _, known := c.verified.Load(pair); known {
-		return true
-	}
-	matches := bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) == nil
-	if matches {
-		c.verified.Store(pair, true)
-	}
-	return matches
+	return c.verified.Value([2]string{hash, password}, func() bool {
+		return bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) == nil
+	})
 }
 
 // subject is a digest of the names that a certificate is asked for, or "".

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
-	"k8s.io/apimachinery/pkg/labels"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // addMetadata puts the operator's labels and annotations on each object, and on the templates of its Jobs and pods.
@@ -24,7 +26,7 @@ func (r *Release) addMetadata(metadata settings.Metadata) error {
 			}
 		}
 		if selecting := lostSelector(before, o, labelled); selecting != nil {
-			return fmt.Errorf("--label would take the pods of %s out of the selector of %s; choose another key", o.ID(), selecting.ID())
+			return fmt.Errorf("%s would take the pods of %s out of the selector of %s; choose another key", option.Labels, o.ID(), selecting.ID())
 		}
 		r.Manifests[i].Object = labelled
 	}

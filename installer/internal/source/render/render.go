@@ -3,11 +3,11 @@
 package render
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/chart"
 
 	"github.com/davit/davit/installer/internal/model/imageref"
@@ -159,10 +159,10 @@ func (s *Source) parseValues() error {
 // Render makes the release.
 func (s *Source) Render(req Request) (*Release, error) {
 	if req.Flatten && req.Registry == "" {
-		return nil, errors.New("--flatten needs --registry")
+		return nil, fmt.Errorf("%s needs %s", option.Flatten, option.Registry)
 	}
 	if b := s.Version.Bundle; b.FixedNamespace && req.Namespace != b.Namespace {
-		return nil, fmt.Errorf("%s works only in namespace %s; leave out --namespace", b.Name, b.Namespace)
+		return nil, fmt.Errorf("%s works only in namespace %s; leave out %s", b.Name, b.Namespace, option.Namespace)
 	}
 	resolved := values.Resolve(s.defaults, req.Values)
 	if err := s.schema.Check(resolved); err != nil && !req.Lenient {

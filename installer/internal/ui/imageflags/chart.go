@@ -21,7 +21,7 @@ func (a *Access) PullChart(ctx context.Context, t *terminal.Terminal, reference 
 	if err != nil {
 		return nil, err
 	}
-	return images.PullChart(ctx, ref, access, maxBytes)
+	return images.PullChart(ctx, ref, images.Access(access), maxBytes)
 }
 
 // keepLoginTo refuses a second registry once the password has gone to a first.

@@ -15,9 +15,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/artifact/images"
+	"github.com/davit/davit/installer/images"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/ui/flagnames"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 	"github.com/davit/davit/installer/internal/ui/valueflags"
 )
@@ -196,18 +197,18 @@ func (p *Pull) Resolve(ctx context.Context, b *installer.Bundle, t *terminal.Ter
 	if err != nil {
 		return nil, err
 	}
-	opts := images.PullOptions{Access: access, Platforms: p.platforms, Mirror: mirror, Since: p.since}
+	opts := images.SaveOptions{Access: access, Platforms: p.platforms, SourceRegistry: p.source, Since: p.since}
 	if own != nil && mirror.Registry == "" {
-		if opts.Held, err = images.Open("in this installer", own); err != nil {
+		if opts.From, err = images.OpenSection("in this installer", own); err != nil {
 			return nil, err
 		}
 	}
-	source, err := images.Resolve(ctx, refs, opts)
+	source, err := images.Resolve(ctx, imageref.Names(refs), opts)
 	if err != nil {
 		return nil, err
 	}
 	for _, warning := range source.Warnings {
-		t.Log.Warn(warning)
+		t.Log.Warn(flagnames.In(warning))
 	}
 	return source, nil
 }
@@ -216,5 +217,5 @@ func (p *Pull) Resolve(ctx context.Context, b *installer.Bundle, t *terminal.Ter
 func Download(ctx context.Context, t *terminal.Terminal, source *images.Source, out io.WriterAt) error {
 	bar := t.Bar("Saving images")
 	defer bar.Close()
-	return source.Save(ctx, out, bar)
+	return source.Download(ctx, out, bar)
 }
