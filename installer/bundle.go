@@ -2,12 +2,13 @@ package installer
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"maps"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/engine"
+	"github.com/davit/davit/installer/internal/engine/desire"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
@@ -163,6 +164,11 @@ type Release struct {
 
 // Render renders a version without a cluster. Values that are generated once differ from call to call.
 func (b *Bundle) Render(opts RenderOptions) (*Release, error) {
+	return b.RenderContext(context.Background(), opts)
+}
+
+// RenderContext is Render, which gives up when a context ends.
+func (b *Bundle) RenderContext(ctx context.Context, opts RenderOptions) (*Release, error) {
 	version, err := b.inner.Find(opts.Version)
 	if err != nil {
 		return nil, err
@@ -178,7 +184,7 @@ func (b *Bundle) Render(opts RenderOptions) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := source.Render(req)
+	rendered, err := source.Render(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +193,7 @@ func (b *Bundle) Render(opts RenderOptions) (*Release, error) {
 	}
 	release := &Release{Version: version.Name, Images: imageref.Names(rendered.Images), Notes: rendered.Notes}
 	if req.Registry != "" {
-		for _, f := range engine.ImagesLeftBehind(rendered) {
+		for _, f := range desire.ImagesLeftBehind(rendered) {
 			release.Findings = append(release.Findings, describeFinding(f))
 		}
 	}

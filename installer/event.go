@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/davit/davit/installer/code"
-	"github.com/davit/davit/installer/internal/engine/run"
+	"github.com/davit/davit/installer/internal/engine/op"
 	"github.com/davit/davit/installer/internal/english"
 )
 
@@ -52,31 +52,10 @@ func (e Event) words() string {
 	}
 }
 
-func describeEvent(e run.Event, showSecrets bool) Event {
+func describeEvent(e op.Event, showSecrets bool) Event {
 	described := Event{Code: e.Code, Object: ID(e.Object), Detail: e.Detail, Count: e.Count}
 	if e.Step != nil {
 		described.Done = new(describeStep(e.Step, showSecrets))
 	}
 	return described
-}
-
-// listener passes each event to the callbacks that take it.
-func (opts ConnectOptions) listener() func(Event) {
-	return func(e Event) {
-		orIgnore(opts.Events)(e)
-		switch {
-		case e.Code == code.ObjectDone:
-		case e.Code.IsWarning():
-			orIgnore(opts.Warn)(e.String())
-		default:
-			orIgnore(opts.Progress)(e.String())
-		}
-	}
-}
-
-func orIgnore[T any](callback func(T)) func(T) {
-	if callback == nil {
-		return func(T) {}
-	}
-	return callback
 }

@@ -23,7 +23,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	in, err := b.Connect(config, installer.ConnectOptions{})
+	in, err := b.Connect(config, installer.ConnectOptions{Events: func(e installer.Event) { fmt.Println(e) }})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -32,7 +32,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if _, err := in.Apply(ctx, plan, func(o installer.Object) { fmt.Println(o) }); err != nil {
+	if _, err := in.Apply(ctx, plan); err != nil {
 		log.Fatal(err)
 	}
 }

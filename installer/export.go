@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit/davit/installer/internal/engine"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/document"
 )
 
@@ -27,7 +29,7 @@ type Export struct {
 func (e *Export) String() string {
 	var text strings.Builder
 	for _, id := range e.Withheld {
-		fmt.Fprintf(&text, "# %s\n", english.OneLine("The values of "+id.String()+" are left out; --show-secrets exports them."))
+		fmt.Fprintf(&text, "# %s\n", english.OneLine("The values of "+id.String()+" are left out, because secrets were not asked for."))
 	}
 	for _, patch := range e.Patches {
 		text.WriteString("---\n" + document.YAML(patch))
@@ -42,29 +44,32 @@ func (in *Installation) ExportEdits(ctx context.Context, opts StatusOptions) (*E
 	if err != nil {
 		return nil, err
 	}
-	if p.Revision == nil {
-		return nil, fmt.Errorf("%s is not installed in namespace %s", p.Target().Name, p.Target().Namespace)
+	if p.Plan.Revision == nil {
+		return nil, notInstalled(p.Target())
 	}
 	return exportOf(p, opts)
 }
 
-func exportOf(p *plan.Plan, opts StatusOptions) (*Export, error) {
+func exportOf(p *engine.Planned, opts StatusOptions) (*Export, error) {
 	export := &Export{Patches: []map[string]any{}}
+	wanted := slices.DeleteFunc(slices.Clone(p.Plan.Steps), func(s *plan.Step) bool { return s.IsDropped() || s.Quiet })
 	for _, patch := range p.Goal.Settings.Patches {
-		if slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Manifest != nil && s.ID.Is(patch.ID().Ref()) }) || patch["$patch"] == "delete" {
+		hasObject := slices.ContainsFunc(wanted, func(s *plan.Step) bool { return s.ID.Is(patch.ID().Ref()) })
+		if hasObject || patch["$patch"] == "delete" {
 			export.add(patch, opts)
 		}
 	}
-	for i := range p.Steps {
-		switch s := &p.Steps[i]; {
-		case s.Manifest == nil || s.Quiet:
-		case s.Unread != nil:
-			return nil, fmt.Errorf("the edits of %s cannot be exported: %s; --scope namespace exports those of the namespace alone", s.ID, s.Unread.Message)
-		case len(s.Result.Kept) > 0:
-			export.add(p.PatchFor(s, s.Result.New, s.Result.Intent), opts, s.Live)
-			if mirror := p.Goal.Settings.Mirror(); mirror.Registry != "" && runsImageOutside(s.Result.Intent, mirror) {
-				export.Moved = append(export.Moved, ID(s.ID))
-			}
+	mirror := p.Goal.Settings.Mirror()
+	for _, s := range wanted {
+		if s.Unread != nil {
+			return nil, fmt.Errorf("the edits of %s cannot be exported: %s; %s exports those of the namespace alone", s.ID, s.Unread.Message, option.Scope.Is(NamespaceScope))
+		}
+		if len(s.Result.Kept) == 0 {
+			continue
+		}
+		export.add(s.PatchFor(s.Result.New, s.Result.Intent, p.Target().Namespace), opts, s.Live)
+		if mirror.Registry != "" && runsImageOutside(s.Result.Intent, mirror) {
+			export.Moved = append(export.Moved, ID(s.ID))
 		}
 	}
 	return export, nil

@@ -5,32 +5,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/davit/davit/installer/code"
-	"github.com/davit/davit/installer/internal/engine"
+	"slices"
 
 	"k8s.io/client-go/rest"
 
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/lease"
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine"
+	"github.com/davit/davit/installer/internal/engine/observe"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // ConnectOptions say where an installation is, and who hears of its work.
-// The callbacks may be nil, and may be called from several goroutines at once.
 type ConnectOptions struct {
 	// Name and Namespace default to the bundle's. Installations of different names can share a namespace.
 	Name, Namespace string
 	// Scope, if set, keeps every run to one half of the installation.
 	Scope Scope
-	// Events is told all that happens.
+	// Events, if set, is told all that happens. It may be called from several goroutines at once.
 	Events func(Event)
-	// Progress is told, in words, what a run waits for and what it does beside the objects.
-	Progress func(message string)
-	// Warn is given each warning of the API server once, and those that arise while a plan is applied.
-	Warn func(message string)
+	// Checks are the host's own. They are run on every plan, after the built-in ones.
+	Checks []Check
 }
 
 // Scope is a half of an installation, for those who have the rights to that half alone.
@@ -48,6 +47,7 @@ const (
 type Installation struct {
 	target engine.Target
 	tell   func(Event)
+	checks []Check
 }
 
 // Connect addresses an installation. It sends no request.
@@ -60,15 +60,21 @@ func (b *Bundle) Connect(config *rest.Config, opts ConnectOptions) (*Installatio
 		return nil, err
 	}
 	if opts.Scope != "" && opts.Scope != ClusterScope && opts.Scope != NamespaceScope {
-		return nil, fmt.Errorf("--scope takes cluster or namespace, not %q", string(opts.Scope))
+		return nil, fmt.Errorf("%s takes cluster or namespace, not %q", option.Scope, string(opts.Scope))
 	}
-	tell := opts.listener()
+	if err := validateChecks(opts.Checks); err != nil {
+		return nil, err
+	}
+	tell := opts.Events
+	if tell == nil {
+		tell = func(Event) {}
+	}
 	client, err := kube.New(config, func(warning string) { tell(Event{Code: code.ServerWarning, Detail: warning}) })
 	if err != nil {
 		return nil, err
 	}
-	target := engine.Target{Bundle: b.inner, Client: client, Installation: record.Installation{Namespace: namespace, Name: name}, Scope: record.Scope(opts.Scope)}
-	return &Installation{target: target, tell: tell}, nil
+	observer := observe.Observer{Client: client, Installation: record.Installation{Namespace: namespace, Name: name}, Scope: record.Scope(opts.Scope)}
+	return &Installation{target: engine.Target{Bundle: b.inner, Observer: observer}, tell: tell, checks: slices.Clone(opts.Checks)}, nil
 }
 
 // Server is the address of the API server.
@@ -77,7 +83,7 @@ func (in *Installation) Server() string { return in.target.Client.Server() }
 // Plan works out an install or an upgrade, and runs the checks. It writes nothing.
 // A plan that may not be applied is no error here; see Plan.Err.
 func (in *Installation) Plan(ctx context.Context, opts Options) (*Plan, error) {
-	req, err := opts.request(plan.Install)
+	req, err := in.request(request.Install, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +93,7 @@ func (in *Installation) Plan(ctx context.Context, opts Options) (*Plan, error) {
 // PlanRollback works out an upgrade to the version and settings of an earlier revision.
 // Revision 0 is the last completed one before the latest.
 func (in *Installation) PlanRollback(ctx context.Context, revision int, opts Options) (*Plan, error) {
-	req, err := opts.request(plan.Rollback)
+	req, err := in.request(request.Rollback, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +103,7 @@ func (in *Installation) PlanRollback(ctx context.Context, revision int, opts Opt
 
 // PlanUninstall works out the removal of the application. If it is not installed, the plan has no changes.
 func (in *Installation) PlanUninstall(ctx context.Context, opts Options) (*Plan, error) {
-	req, err := opts.request(plan.Uninstall)
+	req, err := in.request(request.Uninstall, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +113,7 @@ func (in *Installation) PlanUninstall(ctx context.Context, opts Options) (*Plan,
 
 // PlanTest works out a run of the installed version's test hooks. Apply fails if one of them does. No revision is made.
 func (in *Installation) PlanTest(ctx context.Context, opts Options) (*Plan, error) {
-	req, err := opts.request(plan.Test)
+	req, err := in.request(request.Test, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -115,15 +121,15 @@ func (in *Installation) PlanTest(ctx context.Context, opts Options) (*Plan, erro
 }
 
 // settledPlan plans again if what blocks a plan may be another run's half-finished work.
-func (in *Installation) settledPlan(ctx context.Context, req plan.Request, opts Options) (*Plan, error) {
+func (in *Installation) settledPlan(ctx context.Context, req request.Request, opts Options) (*Plan, error) {
 	const attempts = 4
 	for attempt := 1; ; attempt++ {
 		p, err := in.target.Plan(ctx, req)
 		if err != nil {
 			return nil, err
 		}
-		if !p.Blocked() || attempt == attempts || !in.disturbed(ctx, p.History, opts) {
-			return in.describe(p, opts), nil
+		if !p.Plan.Blocked() || attempt == attempts || !in.disturbed(ctx, p.History, opts) {
+			return in.withHostChecks(ctx, in.describe(p, opts))
 		}
 	}
 }
@@ -132,10 +138,9 @@ func (in *Installation) settledPlan(ctx context.Context, req plan.Request, opts 
 func (in *Installation) disturbed(ctx context.Context, h *record.History, opts Options) bool {
 	ctx, cancel := context.WithTimeout(ctx, opts.timeout())
 	defer cancel()
-	store := in.target.Store()
-	_, _ = lease.New(in.target.Client, store.Namespace, store.LeaseName()).AwaitFree(ctx, func(holder string) {
+	_, _ = lease.New(in.target.Client, in.target.Installation.Namespace, in.target.Installation.LeaseName()).AwaitFree(ctx, func(holder string) {
 		in.tell(Event{Code: code.WaitingForLease, Detail: holder})
 	})
-	moved, err := store.Moved(ctx, h)
+	moved, err := in.target.Store().Moved(ctx, h)
 	return moved && err == nil
 }

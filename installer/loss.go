@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -41,12 +42,12 @@ func describeDiscarded(path string, value any, lines []string, secrets secrecy) 
 }
 
 // describeLosses splits what a step's write loses into edits, and the names of claims.
-func describeLosses(s *plan.Step, secrets secrecy) (overwritten []DiscardedEdit, claims []string) {
+func describeLosses(s *decide.Step, secrets secrecy) (overwritten []DiscardedEdit, claims []string) {
 	for _, l := range s.Losses {
 		switch l.Kind {
-		case plan.OverwrittenEdit:
+		case finding.OverwrittenEdit:
 			overwritten = append(overwritten, describeDiscarded(l.Path, l.Value, l.Lines, secrets))
-		case plan.ScaledAwayClaim:
+		case finding.ScaledAwayClaim:
 			claims = append(claims, l.Path)
 		default:
 		}

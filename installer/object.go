@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // ID identifies an object, whatever its API version.
@@ -26,13 +27,13 @@ type Verb string
 
 // The verbs.
 const (
-	Created     = Verb(plan.Created)
-	UpToDate    = Verb(plan.UpToDate)
-	Updated     = Verb(plan.Updated)
-	Replaced    = Verb(plan.Replaced)
-	Adopted     = Verb(plan.Adopted)
-	Deleted     = Verb(plan.Deleted)
-	LeftInPlace = Verb(plan.LeftInPlace)
+	Created     = Verb(decide.Created)
+	UpToDate    = Verb(decide.UpToDate)
+	Updated     = Verb(decide.Updated)
+	Replaced    = Verb(decide.Replaced)
+	Adopted     = Verb(decide.Adopted)
+	Deleted     = Verb(decide.Deleted)
+	LeftInPlace = Verb(decide.LeftInPlace)
 )
 
 // Object is what a run does with one object.
@@ -54,8 +55,8 @@ type Object struct {
 
 	// before and after are nil where the object does not exist.
 	before, after object.Object
-	// flagName is the shortest name by which a flag picks this object alone.
-	flagName      string
+	// shortName is the shortest name by which an option picks this object alone.
+	shortName     string
 	secrets       secrecy
 	imageConflict bool
 }
@@ -73,6 +74,24 @@ func (o Object) String() string {
 	return text
 }
 
+// Body is the object as the plan leaves it, with the operator's edits, or nil if it is not to exist.
+// A Secret's values are masked unless Options.ShowSecrets is set. The caller may change it.
+func (o Object) Body() map[string]any { return o.shown(o.after) }
+
+// Live is the object as the plan has found it, or nil. It is masked like Body.
+func (o Object) Live() map[string]any { return o.shown(o.before) }
+
+func (o Object) shown(state object.Object) map[string]any {
+	if state == nil {
+		return nil
+	}
+	state = withoutNoise(state)
+	if o.secrets.hides {
+		state = maskAgainst(o.secrets.withoutCopies(state), nil, "")
+	}
+	return state.Clone()
+}
+
 // details is the indented lines below an object's own.
 func details(id ID, namesake bool, kept []Edit) string {
 	text := ""
@@ -85,10 +104,10 @@ func details(id ID, namesake bool, kept []Edit) string {
 	return text
 }
 
-func describeStep(s *plan.Step, showSecrets bool) Object {
+func describeStep(s *decide.Step, showSecrets bool) Object {
 	secrets := secrecyOf(s.ID, showSecrets, s.Live, s.Manifest, s.Result.Base)
 	o := Object{
-		ID: ID(s.ID), Verb: Verb(s.Verb), Namesake: s.Namesake, flagName: s.Name, Hook: string(s.Hook), Immutable: s.Change.Field,
+		ID: ID(s.ID), Verb: Verb(s.Verb()), Namesake: s.Namesake, shortName: s.Name, Hook: string(s.Event), Immutable: s.Change.Field,
 		Kept: describeEdits(s.Result.Kept, secrets), Conflicts: describeEdits(s.Result.Conflicts, secrets), secrets: secrets,
 		imageConflict: slices.ContainsFunc(s.Result.Conflicts, func(e merge.Edit) bool { return e.Image }),
 	}
@@ -96,8 +115,9 @@ func describeStep(s *plan.Step, showSecrets bool) Object {
 	if len(o.Conflicts) > 0 && o.Verb == UpToDate {
 		o.Verb = Updated
 	}
+	o.before, o.after = s.Live, s.Live
 	if o.Verb != UpToDate && o.Verb != LeftInPlace {
-		o.before, o.after = s.Live, s.Result.Merged
+		o.after = s.Result.Merged
 	}
 	return o
 }
@@ -110,6 +130,7 @@ func (o Object) conflictReport() string {
 	if o.imageConflict {
 		text += "\n  an image is kept only where the flag names its object"
 	}
-	flag := "--on-conflict " + cmp.Or(o.flagName, object.ID(o.ID).Ref())
-	return text + fmt.Sprintf("\n  to keep the live value:     %s=keep\n  to take the bundle's value: %s=overwrite", flag, flag)
+	name := cmp.Or(o.shortName, object.ID(o.ID).Ref())
+	keep, overwrite := option.OnConflict.Is(name+"="+string(Keep)), option.OnConflict.Is(name+"="+string(Overwrite))
+	return text + fmt.Sprintf("\n  to keep the live value:     %s\n  to take the bundle's value: %s", keep, overwrite)
 }

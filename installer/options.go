@@ -2,16 +2,15 @@ package installer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/davit/davit/installer/internal/engine/check"
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/settings"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // DefaultTimeout bounds each wait of a run unless Options.Timeout is set.
@@ -85,47 +84,27 @@ type Options struct {
 	// Timeout bounds each wait.
 	Timeout time.Duration
 	// RollbackOnFailure implies Wait, and makes Apply restore the last completed revision if the
-	// run fails before any hook has started.
+	// run fails before any hook has started. An uninstall and a test ignore it.
 	RollbackOnFailure bool
 
 	// ShowSecrets puts the values of Secrets into plans, diffs and the logs that explain a failure.
 	ShowSecrets bool
 }
 
-// Checks lists the checks that run before the first write.
-func Checks() []string { return check.Names() }
-
 func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, DefaultTimeout) }
 
 // request shares nothing with the options, which the caller may go on to change.
-func (o Options) request(command plan.Command) (plan.Request, error) {
-	req := plan.Request{
+func (in *Installation) request(command request.Command, o Options) (request.Request, error) {
+	if err := o.validate(in.checkNames()); err != nil {
+		return request.Request{}, err
+	}
+	req := request.Request{
 		Command: command, ValuesFromFile: o.ValuesFromFile, Wait: o.Wait || o.RollbackOnFailure,
 		Version: o.Version, ResetValues: o.ResetValues, ResetRegistry: o.ResetRegistry, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
 		ResetAll: o.ResetEdits, Reset: slices.Clone(o.ResetEditsOf), TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
 		Regenerate: slices.Clone(o.Regenerate), RunDeleteHooks: o.RunDeleteHooks, HistoryMax: o.HistoryMax, Restart: o.RestartOnConfigChange,
 		NoHooks: o.NoHooks, SkipChecks: slices.Clone(o.SkipChecks), Policies: map[string]merge.Policy{},
 		Reason: o.Reason, Unset: settings.MetadataKeys{Labels: slices.Clone(o.RemoveLabels), Annotations: slices.Clone(o.RemoveAnnotations)},
-	}
-	if len(o.Reason) > maxReason {
-		return req, fmt.Errorf("--reason is longer than %d bytes", maxReason)
-	}
-	for _, name := range o.SkipChecks {
-		if !slices.Contains(Checks(), name) {
-			return req, fmt.Errorf("there is no check %q; the checks are %s", name, strings.Join(Checks(), ", "))
-		}
-	}
-	if o.FromVersion != "" && !o.TakeOwnership {
-		return req, errors.New("--from-version needs --take-ownership")
-	}
-	if o.RunDeleteHooks && o.NoHooks {
-		return req, errors.New("--run-delete-hooks and --no-hooks exclude each other")
-	}
-	if o.HistoryMax < 0 {
-		return req, errors.New("--history-max must not be negative")
-	}
-	if o.Timeout < 0 {
-		return req, errors.New("--timeout must not be negative")
 	}
 	var err error
 	if req.Policy, err = o.OnConflict.policy(merge.KeepExceptImages); err != nil {
@@ -149,5 +128,26 @@ func (r Resolution) policy(keep merge.Policy) (merge.Policy, error) {
 	case Overwrite:
 		return merge.Overwrite, nil
 	}
-	return merge.Stop, fmt.Errorf("--on-conflict takes keep or overwrite, perhaps after KIND/NAME=, not %q", string(r))
+	return merge.Stop, fmt.Errorf("%s takes keep or overwrite, perhaps after KIND/NAME=, not %q", option.OnConflict, string(r))
+}
+
+func (o Options) validate(checks []string) error {
+	for _, name := range o.SkipChecks {
+		if !slices.Contains(checks, name) {
+			return fmt.Errorf("there is no check %q; the checks are %s", name, strings.Join(checks, ", "))
+		}
+	}
+	switch {
+	case len(o.Reason) > maxReason:
+		return fmt.Errorf("%s is longer than %d bytes", option.Reason, maxReason)
+	case o.FromVersion != "" && !o.TakeOwnership:
+		return fmt.Errorf("%s needs %s", option.FromVersion, option.TakeOwnership)
+	case o.RunDeleteHooks && o.NoHooks:
+		return fmt.Errorf("%s and %s exclude each other", option.RunDeleteHooks, option.NoHooks)
+	case o.HistoryMax < 0:
+		return fmt.Errorf("%s must not be negative", option.HistoryMax)
+	case o.Timeout < 0:
+		return fmt.Errorf("%s must not be negative", option.Timeout)
+	}
+	return nil
 }

@@ -1,15 +1,15 @@
 package installer
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
 
 	"github.com/davit/davit/installer/code"
-
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/source/bundle"
@@ -50,6 +50,8 @@ type Plan struct {
 
 	Objects  []Object  `json:"objects"`
 	Findings []Finding `json:"findings,omitempty"`
+	// Exemptions are what the run may exempt from the application's own webhooks, if those turn out to be down.
+	Exemptions []Exemption `json:"exemptions,omitempty"`
 
 	// Passed lists the versions after From, up to Version, that have upgrade notes.
 	Passed []Version `json:"upgradeNotes,omitempty"`
@@ -65,7 +67,7 @@ type Plan struct {
 	Flatten    bool     `json:"flatten,omitempty"`
 	RegistryCA string   `json:"-"`
 
-	inner  *plan.Plan
+	inner  *engine.Planned
 	madeBy *Installation
 	opts   Options
 	// blocked is what Err returns. It is settled when the plan is made.
@@ -86,7 +88,7 @@ type Finding struct {
 	Warning bool   `json:"warning"`
 }
 
-func describeFinding(f plan.Finding) Finding {
+func describeFinding(f finding.Finding) Finding {
 	return Finding{Code: f.Code, Check: f.Check, Object: ID(f.Object), Cause: f.Cause, Remedy: f.Remedy, Warning: f.Warning}
 }
 
@@ -103,9 +105,6 @@ func (f Finding) String() string {
 	}
 	return english.Printable(text)
 }
-
-// ErrBlocked is matched by the error of a plan that may not be applied.
-var ErrBlocked = errors.New("nothing was changed")
 
 // Err lists every finding and conflict that stops the plan, or is nil.
 func (p *Plan) Err() error {
@@ -133,43 +132,34 @@ func (p *Plan) problems() error {
 	return fmt.Errorf("stopped by %s; %w\n%s", english.Count(len(problems), "problem"), ErrBlocked, strings.Join(problems, "\n"))
 }
 
-func (in *Installation) describe(inner *plan.Plan, opts Options) *Plan {
+// Exemption is an operation that gets the repair of the application's own webhook past that webhook. The run undoes it before it ends.
+type Exemption struct {
+	Configuration ID     `json:"configuration"`
+	Webhook       string `json:"webhook"`
+	// Exempt says in words what the webhook passes over.
+	Exempt string `json:"exempt"`
+}
+
+func (e Exemption) String() string {
+	return fmt.Sprintf("%s: if its webhook %s is down, %s is exempt from it during the run", e.Configuration, e.Webhook, e.Exempt)
+}
+
+func (in *Installation) describe(made *engine.Planned, opts Options) *Plan {
 	p := &Plan{
-		Name: inner.Target().Name, Namespace: inner.Target().Namespace, Scope: Scope(inner.Scope), Server: in.Server(),
-		Action: Uninstall, From: inner.Goal.From, Objects: []Object{},
-		Notes: inner.Desired.Notes, Images: imageref.Names(inner.Desired.Images), Changes: inner.Changes,
-		inner: inner, madeBy: in, opts: opts, applied: &atomic.Bool{},
+		Name: made.Target().Name, Namespace: made.Target().Namespace, Scope: Scope(made.Scope), Server: in.Server(),
+		Action: Uninstall, From: made.Plan.From, Objects: []Object{},
+		Notes: made.Desired.Notes, Images: imageref.Names(made.Desired.Images), Changes: made.Plan.Changes,
+		inner: made, madeBy: in, opts: opts, applied: &atomic.Bool{},
 	}
-	r := inner.Revision
-	if r == nil {
+	if made.Plan.Revision == nil {
 		return p
 	}
-	p.Action, p.Version, p.Revision, p.Registry = Action(r.Action), r.Version, r.Number, r.Settings.Registry
-	p.Flatten, p.RegistryCA = r.Settings.Flatten, r.Settings.RegistryCA
-	p.FromRecord = inner.Desired.FromRecord
-	if inner.Request.Command == plan.Test {
-		p.Action = Test
-	}
-	if !p.Changes {
-		p.Revision = inner.History.Latest().Number
-	}
-	for i, s := range inner.Steps {
-		if !s.Quiet {
-			p.Objects = append(p.Objects, describeStep(&inner.Steps[i], opts.ShowSecrets))
-		}
-	}
-	mask := messageMask(inner, opts.ShowSecrets)
-	for _, f := range inner.Findings {
+	p.describeRevision(made)
+	p.describeWork(made)
+	mask := messageMask(made, opts.ShowSecrets)
+	for _, f := range made.Plan.Findings {
 		f.Cause = mask.Hide(f.Cause)
 		p.Findings = append(p.Findings, describeFinding(f))
-	}
-	for _, release := range inner.HelmReleases {
-		p.Hints = append(p.Hints, release.Retire())
-	}
-	for _, loss := range inner.Losses() {
-		if inner.Request.Purge && !loss.IsEdit() {
-			p.Losses = append(p.Losses, loss.String())
-		}
 	}
 	for _, v := range (&Bundle{in.target.Bundle}).Versions() {
 		if v.UpgradeNotes != "" && bundle.Newer(v.Version, p.From) && !bundle.Newer(v.Version, p.Version) {
@@ -178,4 +168,35 @@ func (in *Installation) describe(inner *plan.Plan, opts Options) *Plan {
 	}
 	p.blocked = p.problems()
 	return p
+}
+
+func (p *Plan) describeRevision(made *engine.Planned) {
+	r := made.Plan.Revision
+	p.Action, p.Version, p.Revision, p.FromRecord = Action(r.Action), r.Version, r.Number, made.Desired.FromRecord
+	p.Registry, p.Flatten, p.RegistryCA = r.Settings.Registry, r.Settings.Flatten, r.Settings.RegistryCA
+	if made.Request.Command == request.Test {
+		p.Action = Test
+	}
+	if !p.Changes {
+		p.Revision = made.History.Latest().Number
+	}
+}
+
+func (p *Plan) describeWork(made *engine.Planned) {
+	for _, s := range made.Plan.Steps {
+		if !s.Quiet {
+			p.Objects = append(p.Objects, describeStep(&s.Step, p.opts.ShowSecrets))
+		}
+	}
+	for _, e := range made.Plan.Exemptions {
+		p.Exemptions = append(p.Exemptions, Exemption{Configuration: ID(e.Webhook.Configuration), Webhook: e.Webhook.Name(), Exempt: e.What()})
+	}
+	for _, release := range made.Plan.HelmReleases {
+		p.Hints = append(p.Hints, release.Retire())
+	}
+	for _, loss := range made.Plan.Losses() {
+		if made.Request.Purge && !loss.IsEdit() {
+			p.Losses = append(p.Losses, loss.String())
+		}
+	}
 }

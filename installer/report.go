@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine"
 	"github.com/davit/davit/installer/internal/support"
 )
 
@@ -28,7 +28,7 @@ func (in *Installation) Report(ctx context.Context, out io.Writer) error {
 		return half.Report(ctx, out)
 	}
 	if p.History.Latest() == nil {
-		return fmt.Errorf("%s is not installed in namespace %s, and no run has been recorded there", p.Target().Name, p.Target().Namespace)
+		return fmt.Errorf("%w, and no run has been recorded there", notInstalled(p.Target()))
 	}
 	r := support.NewReport(in.target.Client, p)
 	// Without the earlier revisions, a pod that still runs with an old password could give it away.
@@ -48,10 +48,10 @@ func (in *Installation) Report(ctx context.Context, out io.Writer) error {
 	return cmp.Or(context.Cause(ctx), r.Write(out))
 }
 
-func (in *Installation) versionsText(p *plan.Plan) string {
+func (in *Installation) versionsText(p *engine.Planned) string {
 	b, latest := in.target.Bundle, p.History.Latest()
 	text := fmt.Sprintf("application: %s\ninstallation: %s\ninstalled: %s\nlatest revision: %d, %s to %s, %s\ninstaller holds: %s\nkubernetes: %s\nplatform: %s/%s\n",
-		b.Name, p.Target(), cmp.Or(p.Goal.From, "none"), latest.Number, latest.Action, latest.Version, latest.Status,
+		b.Name, p.Target(), cmp.Or(p.Plan.From, "none"), latest.Number, latest.Action, latest.Version, latest.Status,
 		strings.Join(b.VersionNames(), ", "), p.API.Version, runtime.GOOS, runtime.GOARCH)
 	if info, known := debug.ReadBuildInfo(); known {
 		text += fmt.Sprintf("program: %s %s\n", info.Main.Path, info.Main.Version)
@@ -59,7 +59,7 @@ func (in *Installation) versionsText(p *plan.Plan) string {
 	return text
 }
 
-func (in *Installation) reportStatus(ctx context.Context, p *plan.Plan, r *support.Report) {
+func (in *Installation) reportStatus(ctx context.Context, p *engine.Planned, r *support.Report) {
 	status := in.statusOf(ctx, p, StatusOptions{})
 	var text strings.Builder
 	if err := status.Err(); err != nil {
@@ -78,7 +78,7 @@ func (in *Installation) reportStatus(ctx context.Context, p *plan.Plan, r *suppo
 }
 
 // reportDiff shows what an upgrade to the default version would do now, and what would stop it.
-func (in *Installation) reportDiff(ctx context.Context, current *plan.Plan, r *support.Report) {
+func (in *Installation) reportDiff(ctx context.Context, current *engine.Planned, r *support.Report) {
 	scoped := *in
 	scoped.target.Scope = current.Scope
 	p, err := scoped.Plan(ctx, Options{Upgrade: true})

@@ -3,7 +3,7 @@ package installer
 import (
 	"strings"
 
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -60,7 +60,7 @@ func (s secrecy) withoutCopies(secret object.Object) object.Object {
 }
 
 // messageMask hides the application's Secrets in what the cluster has said.
-func messageMask(p *plan.Plan, showSecrets bool) object.Mask {
+func messageMask(p *engine.Planned, showSecrets bool) object.Mask {
 	if showSecrets {
 		return object.Mask{}
 	}

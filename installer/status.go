@@ -8,16 +8,17 @@ import (
 	"strings"
 
 	"github.com/davit/davit/installer/code"
-
+	"github.com/davit/davit/installer/internal/cluster/health"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/observe"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
-
-	"github.com/davit/davit/installer/internal/cluster/health"
-	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/engine/observe"
-	"github.com/davit/davit/installer/internal/engine/plan"
 )
 
 // Status is an installation as it stands.
@@ -91,8 +92,8 @@ func (in *Installation) Status(ctx context.Context, opts StatusOptions) (*Status
 }
 
 // current plans the latest revision again, which shows what is live and how it was edited.
-func (in *Installation) current(ctx context.Context) (*plan.Plan, error) {
-	target, req := in.target, plan.Request{Command: plan.Status, NoHooks: true, Policy: merge.Keep}
+func (in *Installation) current(ctx context.Context) (*engine.Planned, error) {
+	target, req := in.target, request.Request{Command: request.Status, NoHooks: true, Policy: merge.Keep}
 	p, err := target.Plan(ctx, req)
 	if errors.Is(err, observe.ErrClusterHalfDenied) {
 		target.Scope = record.NamespaceScope
@@ -101,8 +102,8 @@ func (in *Installation) current(ctx context.Context) (*plan.Plan, error) {
 	return p, err
 }
 
-func (in *Installation) statusOf(ctx context.Context, p *plan.Plan, opts StatusOptions) *Status {
-	status := &Status{Name: p.Target().Name, Namespace: p.Target().Namespace, Installed: p.Goal.From, Available: in.target.Bundle.Default.Name}
+func (in *Installation) statusOf(ctx context.Context, p *engine.Planned, opts StatusOptions) *Status {
+	status := &Status{Name: p.Target().Name, Namespace: p.Target().Namespace, Installed: p.Plan.From, Available: in.target.Bundle.Default.Name}
 	if latest := p.History.Latest(); latest != nil {
 		status.Latest = new(describeRevision(latest))
 		status.Registry, status.ImagePullSecret = latest.Settings.Registry, latest.Settings.PullSecret
@@ -115,7 +116,7 @@ func (in *Installation) statusOf(ctx context.Context, p *plan.Plan, opts StatusO
 			}
 		}
 	}
-	for _, f := range p.Findings {
+	for _, f := range p.Plan.Findings {
 		if slices.Contains([]code.Finding{code.RecordDisagrees, code.CertificateDue, code.OtherHalfFirst}, f.Code) {
 			status.Findings = append(status.Findings, describeFinding(f))
 		}
@@ -143,7 +144,7 @@ func (s *Status) Err() error {
 	case apart >= 0:
 		return errors.New(s.Findings[apart].Cause)
 	case s.Installed == "":
-		return fmt.Errorf("%s is not installed in namespace %s", s.Name, s.Namespace)
+		return notInstalled(record.Installation{Namespace: s.Namespace, Name: s.Name})
 	}
 	return nil
 }
@@ -151,19 +152,18 @@ func (s *Status) Err() error {
 // maxExplained bounds the objects whose pods, events and logs a status reads.
 const maxExplained = 20
 
-func (in *Installation) objectStatuses(ctx context.Context, p *plan.Plan, opts StatusOptions) []ObjectStatus {
+func (in *Installation) objectStatuses(ctx context.Context, p *engine.Planned, opts StatusOptions) []ObjectStatus {
 	mask := messageMask(p, opts.ShowSecrets)
 	all := []ObjectStatus{}
 	var toExplain []int
-	for i := range p.Steps {
-		s := &p.Steps[i]
-		inBundle := s.Manifest != nil && !s.Quiet
-		leftOver := s.Manifest == nil && s.Live != nil && s.ID != p.Home().ID
+	for _, s := range p.Plan.Steps {
+		inBundle := !s.IsDropped() && !s.Quiet
+		leftOver := s.IsDropped() && s.Live != nil && s.ID != p.Home()
 		if !inBundle && !leftOver {
 			continue
 		}
 		h := healthOf(s)
-		o := ObjectStatus{ID: ID(s.ID), Health: string(h.State), Message: mask.Hide(h.Message), Kept: describeStep(s, opts.ShowSecrets).Kept, Namesake: s.Namesake}
+		o := ObjectStatus{ID: ID(s.ID), Health: string(h.State), Message: mask.Hide(h.Message), Kept: describeStep(&s.Step, opts.ShowSecrets).Kept, Namesake: s.Namesake}
 		for n := range o.Kept {
 			o.Kept[n].Live, o.Kept[n].Bundle = mask.HideIn(o.Kept[n].Live), mask.HideIn(o.Kept[n].Bundle)
 		}
@@ -190,11 +190,11 @@ func healthOf(s *plan.Step) health.Health {
 	switch {
 	case s.Unread != nil:
 		return health.Health{State: health.Unknown, Message: s.Unread.Message}
-	case s.Manifest == nil:
+	case s.IsDropped():
 		return health.Health{State: health.Of(s.Live).State, Message: "no longer in the bundle"}
-	case s.Live == nil && s.Verb == plan.UpToDate && s.ID.Traits().RunsToCompletion:
+	case s.Live == nil && s.Verb() == decide.UpToDate && s.ID.Traits().RunsToCompletion:
 		return health.Health{State: health.Ready, Message: "has run"}
-	case s.Live == nil && s.Verb == plan.UpToDate:
+	case s.Live == nil && s.Verb() == decide.UpToDate:
 		return health.Health{State: health.Unknown, Message: "you may not read it"}
 	}
 	return health.Of(s.Live)

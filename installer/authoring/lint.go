@@ -41,7 +41,7 @@ func lintCommand() *cobra.Command {
 				return err
 			}
 			defer s.close()
-			findings, err := s.lint(t, &given, details || output == terminal.JSON)
+			findings, err := s.lint(ctx, t, &given, details || output == terminal.JSON)
 			if output == terminal.JSON && findings != nil {
 				return cmp.Or(err, t.PrintJSON(findings))
 			}
@@ -62,13 +62,13 @@ func lintCommand() *cobra.Command {
 }
 
 // lint returns the findings, with paths that lead there from the working directory, and an error if any is one.
-func (s *subject) lint(t *terminal.Terminal, flags *valueflags.Flags, details bool) ([]lint.Finding, error) {
+func (s *subject) lint(ctx context.Context, t *terminal.Terminal, flags *valueflags.Flags, details bool) ([]lint.Finding, error) {
 	given, err := flags.Read(t.ReadFile)
 	if err != nil {
 		return nil, err
 	}
 	findings, err := terminal.Await(t, func() ([]lint.Finding, error) {
-		return lint.Run(s.files, lint.Options{Values: given, Details: details})
+		return lint.Run(ctx, s.files, lint.Options{Values: given, Details: details})
 	})
 	for i := range findings {
 		findings[i].File = s.locate(findings[i].File)

@@ -89,7 +89,7 @@ func (f *packFlags) pack(ctx context.Context, t *terminal.Terminal, names []stri
 		return err
 	}
 	defer s.close()
-	findings, err := s.lint(t, &f.pull.Values, false)
+	findings, err := s.lint(ctx, t, &f.pull.Values, false)
 	for _, finding := range findings {
 		if finding.Level == lint.Error || finding.Level == lint.Warning && len(findings) <= fewFindings {
 			t.Log.Info(finding)

@@ -35,16 +35,9 @@ func (v *invocation) change(flags *runFlags, makePlan planner, before func(*inst
 		}
 	}
 	if flags.output == terminal.JSON {
-		return cmp.Or(err, v.PrintJSON(report{result, flags.dryRun, errorText(err)}))
+		return cmp.Or(err, v.PrintJSON(report{resultWithFlagNames(result), flags.dryRun, errorText(err)}))
 	}
 	return err
-}
-
-func errorText(err error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
 }
 
 func (v *invocation) planAndApply(flags *runFlags, makePlan planner, before func(*installer.Plan) error) (*installer.Result, error) {
@@ -59,18 +52,19 @@ func (v *invocation) planAndApply(flags *runFlags, makePlan planner, before func
 	if err := before(p); err != nil {
 		return planned, err
 	}
-	done := func(o installer.Object) {
+	v.onObject = func(o installer.Object) {
 		changes := o.Verb != installer.UpToDate && o.Verb != installer.LeftInPlace
 		if flags.output != terminal.JSON && (changes || !v.quiet) {
 			v.printObject(o)
 		}
 	}
 	if !flags.dryRun {
-		return in.Apply(v.ctx, p, done)
+		return in.Apply(v.ctx, p)
 	}
 	for _, o := range p.Objects {
-		done(o)
+		v.onObject(o)
 	}
+	v.printExemptions(p)
 	return planned, nil
 }
 
@@ -112,7 +106,7 @@ func (v *invocation) plan(flags *runFlags, makePlan planner) (*installer.Install
 func (v *invocation) printWarnings(findings []installer.Finding) {
 	const most = 5
 	counts := map[string]int{}
-	for _, f := range findings {
+	for _, f := range withFlagNames(findings) {
 		if !f.Warning {
 			continue
 		}
@@ -121,5 +115,11 @@ func (v *invocation) printWarnings(findings []installer.Finding) {
 		} else if counts[f.Cause] == most+1 {
 			v.Log.Warn("and more objects: " + f.Cause)
 		}
+	}
+}
+
+func (v *invocation) printExemptions(p *installer.Plan) {
+	for _, e := range p.Exemptions {
+		v.progress(v.about(code.WebhookExemption, e.Configuration), e)
 	}
 }

@@ -42,6 +42,8 @@ type Options struct {
 	// In, Out and ErrOut default to those of the cobra command.
 	In          io.Reader
 	Out, ErrOut io.Writer
+	// Checks are the host's own, which every plan has to pass.
+	Checks []installer.Check
 	// Images is the archive, as 'images save' writes it, that --push-images pushes.
 	Images *io.SectionReader
 	// Program is what the examples in the help put before a command, such as "acme" or "acme shop".

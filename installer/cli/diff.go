@@ -84,7 +84,7 @@ func (v *invocation) printDiff(flags *diffFlags) error {
 	out := diffReport{Objects: []objectDiff{}}
 	in, p, err := v.plan(&flags.runFlags, (*installer.Installation).Plan)
 	if err == nil {
-		out.Plan, err = p, p.Err()
+		out.Plan, err = &resultWithFlagNames(&installer.Result{Plan: *p}).Plan, p.Err()
 		for _, o := range p.Objects {
 			diff := o.Diff()
 			out.Objects, out.Differs = append(out.Objects, objectDiff{o, diff}), out.Differs || diff != ""
@@ -96,6 +96,7 @@ func (v *invocation) printDiff(flags *diffFlags) error {
 				v.PrintDiff(diff)
 			}
 		}
+		v.printExemptions(p)
 		if flags.summary {
 			v.Log.Infof("In all: %s.", tally(p.Objects))
 		}

@@ -53,9 +53,7 @@ func (a *app) edits() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, f := range status.Findings {
-			v.Log.Warn(f)
-		}
+		v.printWarnings(status.Findings)
 		ifEmpty := "There are no edits."
 		if status.Latest == nil {
 			ifEmpty = fmt.Sprintf("%s is not installed in namespace %s.", status.Name, status.Namespace)

@@ -8,9 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/ui/terminal"
-	"github.com/spf13/cobra"
 )
 
 func (a *app) history() *cobra.Command {
@@ -28,6 +29,7 @@ func (a *app) history() *cobra.Command {
 				return err
 			}
 			revisions, err := in.History(v.ctx)
+			revisions = revisionsWithFlagNames(revisions...)
 			switch {
 			case err != nil:
 				return err

@@ -40,6 +40,8 @@ type invocation struct {
 	cluster string
 	// planning is set while the server's warnings are on their way into a plan's findings.
 	planning atomic.Bool
+	// onObject prints what a run has done with an object.
+	onObject func(installer.Object)
 }
 
 // run makes cobra's RunE of a command's work.
@@ -69,7 +71,8 @@ func (v *invocation) connect() (*installer.Installation, error) {
 		return nil, err
 	}
 	opts := installer.ConnectOptions{
-		Name: cmp.Or(v.name, v.defaults.Name, v.bundle.Name()), Namespace: v.namespace(), Scope: cmp.Or(installer.Scope(v.scope), v.defaults.Scope), Events: v.tell,
+		Name: cmp.Or(v.name, v.defaults.Name, v.bundle.Name()), Namespace: v.namespace(), Scope: cmp.Or(installer.Scope(v.scope), v.defaults.Scope),
+		Events: v.tell, Checks: v.Checks,
 	}
 	v.Log = v.Log.With(logrus.Fields{"installation": opts.Name, "namespace": opts.Namespace})
 	if v.verbose || v.Logger != nil {
@@ -97,8 +100,11 @@ func (v *invocation) progress(log terminal.Log, message any) {
 // tell puts an event where its code says that it belongs.
 func (v *invocation) tell(e installer.Event) {
 	isWait := e.Code == code.Waiting || e.Code == code.WaitingForLease
-	switch log := v.about(e.Code, e.Object); {
-	case e.Code == code.ObjectDone: // a result, which the command prints in its own format
+	log := v.about(e.Code, e.Object)
+	e.Detail = flagnames.In(e.Detail)
+	switch {
+	case e.Code == code.ObjectDone:
+		v.onObject(*e.Done)
 		log.With(logrus.Fields{"verb": string(e.Done.Verb)}).Debug(e)
 	case e.Code == code.ServerWarning && v.planning.Load():
 	case e.Code.IsWarning():

@@ -41,6 +41,7 @@ func (a *app) status() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			status = statusWithFlagNames(*status)
 			if output == terminal.JSON {
 				err = v.PrintJSON(status)
 			} else {

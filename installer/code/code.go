@@ -41,6 +41,8 @@ const (
 	WaitsForOtherHalf Finding = "waits-for-other-half"
 	// SettingsNotShared: the cluster scope does not take the settings that the namespace's record holds.
 	SettingsNotShared Finding = "settings-not-shared"
+	// HostCheck: a check of the host program has found something, and has given it no code of its own.
+	HostCheck Finding = "host-check"
 	// KubeVersion: the version does not run on this Kubernetes.
 	KubeVersion Finding = "kube-version"
 	// Downgrade: the version is older than the one that the data is at.
@@ -83,6 +85,8 @@ const (
 	InUse Finding = "in-use"
 	// GoesFirst: an outgoing object is deleted before its successor is written, because it holds what that one needs.
 	GoesFirst Finding = "goes-first"
+	// WebhookDown: the application's own webhook is down, and the run will exempt its record or the webhook's repair from it.
+	WebhookDown Finding = "webhook-down"
 	// WebhookStays: a webhook that is not the bundle's calls a Service that is deleted.
 	WebhookStays Finding = "webhook-stays"
 )

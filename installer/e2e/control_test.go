@@ -8,15 +8,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
+
+	"github.com/sirupsen/logrus"
+	logtest "github.com/sirupsen/logrus/hooks/test"
+	"k8s.io/client-go/rest"
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/cli"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/sirupsen/logrus"
-	logtest "github.com/sirupsen/logrus/hooks/test"
-	"k8s.io/client-go/rest"
 )
 
 func TestLabelsReachEveryObjectAndNoSelector(t *testing.T) {
@@ -39,11 +39,6 @@ func TestLabelsReachEveryObjectAndNoSelector(t *testing.T) {
 	a.intercept = nil
 	a.install(2, "--label team- --annotation note-")
 	a.has("ConfigMap/added", "metadata: {labels: null}")
-	for revision, format := range map[string]string{"2": `"format":2`, "3": `"format":1`} {
-		if head := object.Unbase64(a.get("Secret/davit.app.v"+revision).Str("data", "head")); !strings.Contains(head, format) {
-			t.Errorf("revision %s has the head %s", revision, head)
-		}
-	}
 }
 
 func TestAnExportHoldsSecretValuesOnlyOnRequest(t *testing.T) {

@@ -8,8 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"github.com/davit/davit/installer/internal/engine/plan"
-	"github.com/davit/davit/installer/internal/engine/run"
+	"github.com/davit/davit/installer/internal/engine/op"
 )
 
 // requestInfo reads a request as the API server's authorizer does.
@@ -17,13 +16,13 @@ var requestInfo = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", 
 
 // undeclared reports whether apply sends a request that its operation has not declared.
 func undeclared(req *http.Request) bool {
-	rights, applying := run.Declared(req.Context())
+	rights, applying := op.Declared(req.Context())
 	info := must(requestInfo.NewRequestInfo(req))
 	if !applying || !info.IsResourceRequest { // everyone may read discovery
 		return false
 	}
 	resource := strings.TrimSuffix(info.Resource+"/"+info.Subresource, "/")
-	return !slices.ContainsFunc(rights, func(r plan.Right) bool {
+	return !slices.ContainsFunc(rights, func(r op.Right) bool {
 		sameUse := r.Verb == info.Verb && r.Group == info.APIGroup && r.Resource == resource
 		inScope := (r.Namespace == "" || r.Namespace == info.Namespace) && (r.Name == "" || r.Name == info.Name)
 		return sameUse && inScope && (!r.DryRun || !isWrite(req))

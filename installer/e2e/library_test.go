@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"slices"
 	"testing"
 
 	"github.com/davit/davit/installer"
@@ -20,12 +19,12 @@ func TestAPlanAppliesOnlyWhereItWasMade(t *testing.T) {
 	there := must(b.Connect(a.config, installer.ConnectOptions{Namespace: a.expand("NS-other")}))
 	plan := must(here.Plan(t.Context(), installer.Options{}))
 	for _, p := range []*installer.Plan{plan, {}, nil} {
-		if _, err := there.Apply(t.Context(), p, nil); err == nil {
+		if _, err := there.Apply(t.Context(), p); err == nil {
 			t.Errorf("applied %v", p)
 		}
 	}
 	a.gone("Namespace/NS", "Namespace/NS-other")
-	must(here.Apply(t.Context(), plan, nil))
+	must(here.Apply(t.Context(), plan))
 	a.has("ConfigMap/a", "{}")
 }
 
@@ -39,7 +38,7 @@ func TestChangingAPlansFieldsChangesNothing(t *testing.T) {
 		t.Fatalf("the findings are %+v", plan.Findings)
 	}
 	plan.Findings, plan.Objects = nil, nil
-	if _, err := in.Apply(t.Context(), plan, nil); !errors.Is(err, installer.ErrBlocked) {
+	if _, err := in.Apply(t.Context(), plan); !errors.Is(err, installer.ErrBlocked) {
 		t.Errorf("got %v", err)
 	}
 	a.gone("ConfigMap/a")
@@ -49,15 +48,14 @@ func TestAHostHearsOfEventsByCode(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, configMap("a", ""))
 	var events []installer.Event
-	var progress []string
 	in := a.connect(installer.ConnectOptions{
-		Events: func(e installer.Event) { events = append(events, e) }, Progress: func(message string) { progress = append(progress, message) },
+		Events: func(e installer.Event) { events = append(events, e) },
 	})
-	must(in.Apply(t.Context(), must(in.Plan(t.Context(), installer.Options{})), nil))
+	must(in.Apply(t.Context(), must(in.Plan(t.Context(), installer.Options{}))))
 	if len(events) != 2 || events[0].Code != code.NamespaceCreated || events[1].Code != code.ObjectDone || events[1].Done.Verb != installer.Created {
 		t.Errorf("the events are %+v", events)
 	}
-	if !slices.Equal(progress, []string{"Created namespace " + a.ns}) {
-		t.Errorf("the progress is %q", progress)
+	if events[0].String() != "Created namespace "+a.ns {
+		t.Errorf("the first event reads %q", events[0])
 	}
 }

@@ -137,13 +137,13 @@ func TestValuesThatNoLongerWorkAreNamed(t *testing.T) {
 		configMap("a", `keep: "{{ .Values.keep.days }}", tag: "{{ .Values.tag }}", all: {{ toJson .Values.passed | quote }}, opt: "{{ .Values.optional }}"`))
 	a.file("manifests/1.0.0/values.yaml", "{days: 7, tag: one}")
 	a.file("manifests/2.0.0/values.yaml", "{keep: {days: 7}, tag: two, passed: {a: b}, free: {}}")
-	a.install(1, "-f", tempFile(t, "{days: 365, tag: one}")).omits("Warning")
+	a.install(1, "-f", tempFile(t, "{days: 7365001, tag: one}")).omits("Warning")
 
 	// The older version is no longer in the installer.
 	delete(a.files, "manifests/1.0.0/all.yaml.tmpl")
 	delete(a.files, "manifests/1.0.0/values.yaml")
 	a.install(2, "--set passed.more=x,optional=,free.any=x,keep.dais=9").
-		says("does not know the value days, keep.dais,", "your value of tag is an older version's default").omits("365", "--reset-values with")
+		says("does not know the value days, keep.dais,", "your value of tag is an older version's default").omits("7365001", "--reset-values with")
 	a.install(2, "-f", tempFile(t, "{tag: mine, days: null}")).says("was not given: free.any, keep.dais, optional, passed.more", "--reset-values").omits("older version")
 	a.install(2, "--reset-values -f", tempFile(t, "{tag: mine}")).omits("Warning")
 }

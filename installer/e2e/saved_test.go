@@ -43,7 +43,7 @@ func TestASavedPlanAppliesWhatWasReviewed(t *testing.T) {
 	a.refused("install --plan "+file+" --set a=b", "--set cannot change a plan")
 	resaved := tempFile(t, "\ufeff"+strings.ReplaceAll(string(must(os.ReadFile(file))), "\n", "\r\n"))
 	a.ok("install --plan "+resaved).says("ConfigMap 'old' deleted", "Upgraded")
-	a.has("Secret/new", "data: {password: "+object.Base64(saved.Str("plan", "generated", "pw"))+"}")
+	a.has("Secret/new", "data: {password: "+object.Base64(saved.Str("plan", "store", "values", "pw", "value"))+"}")
 	a.has("Deployment/web", "{metadata: {labels: {team: a}}, spec: {replicas: 7}}")
 	a.ok("install --plan " + file).allUpToDate().readOnly()
 	a.ok("history -o json").says(saved.Str("digest"), `"reason": "CHG-7"`)
@@ -67,7 +67,7 @@ func TestASavedPlanIsRefusedIfItWouldWriteAnythingElse(t *testing.T) {
 		"another installer":   {"", func(a *app, _ string) { a.file("manifests/1.0.0/more.yaml", configMap("more", "")) }, "another installer"},
 		"a changed character": {"", func(_ *app, file string) { rewrite(file, "2.0.0", "1.0.0") }, "damaged"},
 		"a cut file":          {"", func(_ *app, file string) { check(os.Truncate(file, 300)) }, "damaged"},
-		"a newer format":      {"", func(_ *app, file string) { rewrite(file, `"format": 1`, `"format": 9`) }, "has format 9"},
+		"a newer format":      {"", func(_ *app, file string) { rewrite(file, `"format": 2`, `"format": 9`) }, "has format 9"},
 		"another cluster": {"", func(a *app, _ string) {
 			a.intercept = func(req *http.Request, next http.RoundTripper) (*http.Response, error) {
 				req.URL.Path = strings.Replace(req.URL.Path, "/namespaces/kube-system", "/namespaces/kube-public", 1)

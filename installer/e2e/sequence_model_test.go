@@ -92,9 +92,7 @@ func (s *sequence) isAsAsked() {
 	s.has("Widget/main", fmt.Sprintf("spec: {size: %d}", s.version))
 	s.has("ClusterRole/NS", "metadata: {labels: {version: "+version+"}}")
 	s.has("ValidatingWebhookConfiguration/NS", "webhooks: [{name: NS.example.com}]")
-	if !s.hasDone(rollback) {
-		s.has("ConfigMap/schema", "data: {version: "+version+"}")
-	}
+	s.has("ConfigMap/schema", "data: {version: "+version+"}")
 	wanted := map[string]bool{"extra": s.extra}
 	for v := 1; v <= sequenceVersions; v++ {
 		wanted[fmt.Sprintf("only-in-%d", v)] = v == s.version

@@ -49,8 +49,6 @@ const (
 var leftOut = [][2]stepName{
 	// A password that was rotated by hand, or made anew, does not survive these.
 	{rotate, rollback}, {rotate, uninstall}, {regenerate, rollback},
-	// A hook's Secret or ConfigMap is neither adopted nor rolled back.
-	{adoptFromHelm, edit}, {adoptFromHelm, uninstall}, {adoptFromHelm, rollback},
 }
 
 // sequence is one application, and what has been done to it.

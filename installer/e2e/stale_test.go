@@ -157,7 +157,7 @@ func TestAPurgeDeletesNoMoreThanWasConfirmed(t *testing.T) {
 		in := a.connect(installer.ConnectOptions{})
 		shown := must(in.PlanUninstall(t.Context(), installer.Options{Purge: true}))
 		meanwhile()
-		result, err := in.Apply(t.Context(), shown, nil)
+		result, err := in.Apply(t.Context(), shown)
 		outdated := slices.ContainsFunc(result.Findings, func(f installer.Finding) bool { return f.Code == code.PlanOutdated })
 		if !outdated || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v", name, err)

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -13,7 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
+	"k8s.io/utils/dump"
 
+	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -21,7 +22,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the want and rights sections of the cases")
 
 // reports are the sections of a case that hold a result. testdata/README.md describes the others.
-var reports = map[string]func(*plan.Plan) string{"want": describePlan, "rights": describeRights}
+var reports = map[string]func(*Planned) string{"want": describePlan, "rights": describeRights}
 
 func eachCase(t *testing.T, test func(t *testing.T, file string)) {
 	files, _ := filepath.Glob("testdata/*.txtar")
@@ -41,7 +42,7 @@ func TestDecide(t *testing.T) {
 			if !isResult {
 				continue
 			}
-			p, _, err := plan.Decide(s.input(command))
+			p, err := s.tryPlan(command)
 			got := fmt.Sprintf("error: %v\n", err)
 			if err == nil {
 				got = reports[kind](p)
@@ -57,29 +58,30 @@ func TestDecide(t *testing.T) {
 	})
 }
 
-// Each case is loaded twice, so that the twins share no memory and a write to one shows against the other.
-func TestDecidingChangesNeitherItsInputNorThePlan(t *testing.T) {
+func TestPlanningChangesNeitherItsInputNorThePlan(t *testing.T) {
 	eachCase(t, func(t *testing.T, file string) {
-		s, twin := loadScene(t, file), loadScene(t, file)
+		s := loadScene(t, file)
 		for _, command := range s.commands() {
-			in := s.input(command)
-			p, _, err := plan.Decide(in)
-			untouched := twin.unansweredInput(command)
-			untouched.Answers = loadScene(t, file).input(command).Answers
-			if !reflect.DeepEqual(in, untouched) {
-				t.Fatalf("%s: Decide has changed its input", command)
+			cluster := contentOf([]any{s.live, s.history, s.clusterHalf})
+			p, err := s.tryPlan(command)
+			if contentOf([]any{s.live, s.history, s.clusterHalf}) != cluster {
+				t.Fatalf("%s: planning has changed what it has read", command)
 			}
 			if err != nil {
 				continue
 			}
-			for _, step := range p.Steps {
-				p.DecideAgain(step, nil, p.Answers)
+			input, made := contentOf(p.Input), contentOf(p.Plan)
+			if again, _, _ := plan.Make(p.Input); !reflect.DeepEqual(again, p.Plan) || contentOf(p.Input) != input {
+				t.Fatalf("%s: making the plan again has changed its input, or gives another plan", command)
+			}
+			for _, step := range p.Plan.Steps {
+				s.decideAgain(p, step, nil)
 				if step.Live != nil {
-					p.DecideAgain(step, edited(step.Live, object.Object{}.With("x", "metadata", "labels", "team")), p.Answers)
+					s.decideAgain(p, step, edited(step.Live, object.Object{}.With("x", "metadata", "labels", "team")))
 				}
 			}
-			if !reflect.DeepEqual(p, loadScene(t, file).plan(command)) {
-				t.Errorf("%s: DecideAgain has changed the plan", command)
+			if contentOf(p.Plan) != made {
+				t.Errorf("%s: deciding again has changed the plan", command)
 			}
 		}
 	})
@@ -89,120 +91,24 @@ func TestAnObjectThatHasNotMovedIsDecidedTheSameAgain(t *testing.T) {
 	eachCase(t, func(t *testing.T, file string) {
 		s := loadScene(t, file)
 		for _, command := range s.commands() {
-			p, _, err := plan.Decide(s.input(command))
-			if err != nil || p.Blocked() {
+			p, err := s.tryPlan(command)
+			if err != nil || p.Plan.Blocked() {
 				continue
 			}
-			for _, op := range p.Operations() {
-				if op.Action != plan.Write && op.Action != plan.RunHook {
+			for _, step := range p.Plan.Steps {
+				if !step.Writes() || step.IsDropped() || step.Reason == decide.NotOurs {
 					continue
 				}
-				step := p.Steps[op.Steps[0]]
-				again, questions := p.DecideAgain(step, step.Live, p.Answers)
-				if len(questions) > 0 || describeStep(again) != describeStep(step) || again.Exceeds(&step) != nil {
-					t.Errorf("%s: got\n%s\nwant\n%s\nquestions: %v; excess: %v", command, describeStep(again), describeStep(step), questions, again.Exceeds(&step))
+				again, questions := p.Plan.Decider.DecideAgain(step.Step, step.Live, p.Answers)
+				if len(questions) > 0 || describeStep(&again) != describeStep(&step.Step) || again.Exceeds(&step.Step) != nil {
+					t.Errorf("%s: got\n%s\nwant\n%s\nquestions: %v; excess: %v", command, describeStep(&again), describeStep(&step.Step), questions, again.Exceeds(&step.Step))
 				}
 			}
 		}
 	})
 }
 
-func describePlan(p *plan.Plan) string {
-	lines := []string{describeRevision(p), "steps:"}
-	for _, s := range p.Steps {
-		if !s.Quiet {
-			lines = append(lines, describeStep(s))
-		}
-	}
-	if len(p.Waves) > 0 {
-		lines = append(lines, "waves:")
-	}
-	for _, wave := range p.Waves {
-		for _, op := range wave.Operations {
-			lines = append(lines, fmt.Sprintf("  %-24s%s", wave.Stage, describeOperation(p, op)))
-			for _, loss := range op.Losses {
-				lines = append(lines, "    loses "+loss.String())
-			}
-		}
-	}
-	for _, f := range p.Findings {
-		level := "stop"
-		if f.Warning {
-			level = "warning"
-		}
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s: %s %s", level, f.Code, f.Object.LongRef())))
-	}
-	return strings.Join(lines, "\n") + "\n"
-}
-
-func describeRevision(p *plan.Plan) string {
-	if !p.Changes {
-		return "no new revision"
-	}
-	r := p.Revision
-	text := fmt.Sprintf("revision %d: %s %s", r.Number, r.Action, r.Version)
-	if r.Restores != 0 {
-		text += fmt.Sprintf(", restores %d", r.Restores)
-	}
-	if p.Resumes {
-		text += ", resumed"
-	}
-	if p.Desired.FromRecord {
-		text += ", from the record"
-	}
-	for _, e := range r.Entries {
-		if e.Left {
-			text += "\n  still tracks " + e.Manifest.ID().Ref()
-		}
-	}
-	return text
-}
-
-func describeStep(s plan.Step) string {
-	lines := []string{fmt.Sprintf("  %s %s", s.ID, s.Verb)}
-	detail := func(applies bool, text string) {
-		if applies {
-			lines = append(lines, "    "+text)
-		}
-	}
-	detail(s.Namesake, "namespace: "+s.ID.Namespace)
-	detail(s.Hook != "", "hook: "+string(s.Hook))
-	detail(s.Foreign, "not ours")
-	detail(s.Shared, "shared")
-	detail(s.NewOwner != "", "handed to "+s.NewOwner)
-	detail(s.Change.Replaces(), "because of "+s.Change.Field)
-	detail(s.Change.Way == object.Never, "cannot change "+s.Change.Field)
-	for _, edit := range s.Result.Kept {
-		detail(true, fmt.Sprintf("kept %s: %v", edit.Path, edit.Live))
-	}
-	for _, conflict := range s.Result.Conflicts {
-		detail(true, "conflict at "+conflict.Path)
-	}
-	return strings.Join(lines, "\n")
-}
-
-func describeOperation(p *plan.Plan, op plan.Operation) string {
-	text := string(op.Action)
-	for _, i := range op.Steps {
-		text += fmt.Sprintf(" %s (%s)", p.Steps[i].Name, p.Steps[i].Verb)
-	}
-	return text
-}
-
-// describeRights lists the rights that the operations on objects cannot do without.
-func describeRights(p *plan.Plan) string {
-	var text strings.Builder
-	for _, op := range p.Operations() {
-		var needed []string
-		for _, right := range op.Rights {
-			if !right.Optional {
-				needed = append(needed, fmt.Sprintf("  %s %s\n", right.Verb, path.Join(right.Resource, right.Name)))
-			}
-		}
-		if len(op.Steps) > 0 {
-			slices.Sort(needed)
-			text.WriteString(describeOperation(p, op) + "\n" + strings.Join(slices.Compact(needed), ""))
-		}
-	}
-	return text.String()
+// contentOf is all that a value holds, through its pointers too, in an order that does not depend on its maps.
+func contentOf(v any) string {
+	return strings.Join(slices.Sorted(strings.FieldsFuncSeq(dump.ForHash(v), func(r rune) bool { return strings.ContainsRune(" {}[]", r) })), " ")
 }

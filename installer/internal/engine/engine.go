@@ -1,25 +1,27 @@
-// Package engine takes a request through the parts of a run:
+// Package engine takes a request through the phases of a run:
 //
-//	source → observe → decide → check → apply
+//	desire → observe → plan → check → run
 //
-// It holds no rule of its own. It calls each part in turn, and hands on what the part returns.
+// It holds no rule of its own. It calls each phase in turn, and hands on what that returns.
 package engine
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"maps"
-	"os"
-	"os/user"
 	"slices"
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
-	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/check"
+	"github.com/davit/davit/installer/internal/engine/desire"
+	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/observe"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/engine/run"
+	"github.com/davit/davit/installer/internal/engine/snapshot"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/render"
@@ -27,231 +29,172 @@ import (
 
 // Target is an installation: a bundle in one namespace of one cluster.
 type Target struct {
-	Bundle       *bundle.Bundle
-	Client       *kube.Client
-	Installation record.Installation
-	// Scope is "" for both halves.
-	Scope record.Scope
-}
-
-// Store is the record of the scope.
-func (t Target) Store() *record.Store {
-	if t.Scope == record.ClusterScope {
-		return record.NewStore(t.Client, t.Installation.ClusterHalf())
-	}
-	return record.NewStore(t.Client, t.Installation)
+	Bundle *bundle.Bundle
+	observe.Observer
 }
 
 // Plan makes a plan, and runs the checks on it. It writes nothing.
-func (t Target) Plan(ctx context.Context, req plan.Request) (*plan.Plan, error) {
+func (t Target) Plan(ctx context.Context, req request.Request) (*Planned, error) {
 	ctx, warnings := kube.Noting(ctx)
-	p, err := t.plan(ctx, req)
+	source, s, err := t.begin(ctx, &req)
 	if err != nil {
 		return nil, err
 	}
-	return p.WithFindings(ServerWarnings(warnings)), nil
+	p, err := makePlan(ctx, t.Observer, t.Bundle, source, req, s)
+	if err != nil {
+		return nil, err
+	}
+	// A cluster half that has left no note matters only to a run that writes, or that has found no other record.
+	var half *snapshot.Partner
+	err = parallel.All(func() error { return t.check(ctx, p) }, func() (err error) {
+		if p.Plan.Changes || s.History.Latest() == nil {
+			half, err = t.UnannouncedHalf(ctx, s)
+		}
+		return err
+	})
+	if err == nil && half != nil {
+		s.Partner = half
+		if p, err = makePlan(ctx, t.Observer, t.Bundle, source, req, s); err == nil {
+			err = t.check(ctx, p)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.Plan = p.Plan.WithFindings(slices.Concat(p.checked, ServerWarnings(warnings)))
+	return p, nil
 }
 
 // ServerWarnings makes findings of the server's warnings.
-func ServerWarnings(warnings *kube.Warnings) []plan.Finding {
-	var found []plan.Finding
+func ServerWarnings(warnings *kube.Warnings) []finding.Finding {
+	var found []finding.Finding
 	for _, w := range warnings.All() {
-		found = append(found, plan.Warning(code.ServerSays, w.Object, "%s", w.Text))
+		found = append(found, finding.Warning(code.ServerSays, w.Object, "%s", w.Text))
 	}
 	return found
 }
 
-func (t Target) plan(ctx context.Context, req plan.Request) (*plan.Plan, error) {
-	in := plan.Input{Request: req}
-	source, err := t.begin(ctx, &in)
-	if err != nil {
-		return nil, err
-	}
-	if err := t.checkBundle(in.History); err != nil {
-		return nil, err
-	}
-	model, err := modelRevision(in.Request, in.Snapshot)
-	switch {
-	case err != nil:
-		return nil, err
-	case model == nil && req.Command != plan.Install:
-		return plan.Nothing(req, in.Snapshot), nil
-	case req.Command == plan.Rollback:
-		if model, source, err = t.loadRollback(ctx, model); err != nil {
-			return nil, err
-		}
-	}
-	if source, err = t.aim(ctx, &in, source, model); err != nil {
-		return nil, err
-	}
-	if err := t.observe(ctx, &in, source, model); err != nil {
-		return nil, err
-	}
-	p, err := t.decide(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	return t.check(ctx, p, source)
-}
-
 // begin reads the API and the record. An install knows its version already, and parses it meanwhile.
-func (t Target) begin(ctx context.Context, in *plan.Input) (source *render.Source, err error) {
+func (t Target) begin(ctx context.Context, req *request.Request) (source *render.Source, s snapshot.Snapshot, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	compile := func() error { return nil }
-	if in.Request.Command == plan.Install {
-		version, err := t.Bundle.Find(in.Request.Version)
-		if err != nil {
-			return nil, err
+	err = parallel.All(func() (err error) {
+		if req.Command != request.Install {
+			return nil
 		}
-		in.Request.Version = version.Name
-		compile = func() (err error) {
-			if source, err = render.Compile(version); err != nil {
-				cancel()
-			}
+		if source, err = desire.Compile(t.Bundle, req.Version); err != nil {
+			cancel()
 			return err
 		}
-	}
-	err = parallel.All(compile, func() (err error) {
-		in.Snapshot, err = observe.Installation(ctx, t.Client, t.Installation, t.Scope)
-		in.Bundle, in.Now = t.Bundle.Name, t.Client.Now().UTC()
+		req.Version = source.Version.Name
+		return nil
+	}, func() (err error) {
+		s, err = t.Begin(ctx)
 		return err
 	})
-	return source, err
+	return source, s, err
 }
 
-// checkBundle refuses an installation whose name another application has taken, all of which an upgrade would prune.
-func (t Target) checkBundle(h *record.History) error {
-	latest := h.Latest()
-	if latest == nil || cmp.Or(latest.Bundle, t.Installation.Name) == t.Bundle.Name {
-		return nil
-	}
-	return fmt.Errorf("%s in namespace %s is an installation of %s, and this is %s; choose another --name",
-		t.Installation.Name, t.Installation.Namespace, cmp.Or(latest.Bundle, t.Installation.Name), t.Bundle.Name)
+// cluster is all that making a plan reads.
+type cluster interface {
+	desire.Cluster
+	Objects(context.Context, []snapshot.Read) (snapshot.Objects, error)
+	Answer(context.Context, []snapshot.Question) (snapshot.Answers, error)
 }
 
-// aim sets the run's goal, and returns the source as the run is to use it.
-func (t Target) aim(ctx context.Context, in *plan.Input, source *render.Source, model *record.Revision) (*render.Source, error) {
-	hasChart := source != nil && source.Chart != nil
-	if !hasChart {
-		in.Request.Settings.Integers = nil // only a chart tells them from floats
-	}
-	in.Goal = plan.NewGoal(in.Request, in.History, model).ForScope(in.Request, in.Snapshot)
-	if approved := in.Request.Approval; approved != nil {
-		in.Now, in.Goal.Once = approved.Now, approved.Once
-	}
-	if !hasChart {
-		return source, nil
-	}
-	return source.WithLookup(t.lookup(ctx, in.API)), t.aimAtChart(ctx, in, source, model)
-}
-
-// modelRevision is the revision that a rollback restores, that status shows or that an uninstall ends, or nil.
-func modelRevision(req plan.Request, snapshot plan.Snapshot) (*record.Revision, error) {
-	h := snapshot.History
-	switch req.Command {
-	case plan.Rollback:
-		to, err := h.RollbackTarget(req.Revision)
-		if err != nil {
-			return nil, fmt.Errorf("cannot roll back %s in namespace %s: %w", snapshot.Installation.Name, snapshot.Installation.Namespace, err)
-		}
-		return to, nil
-	case plan.Uninstall:
-		return h.Latest(), nil
-	case plan.Test:
-		if h.Installed() == nil {
-			return nil, fmt.Errorf("%s is not installed in namespace %s", snapshot.Installation.Name, snapshot.Installation.Namespace)
-		}
-		return h.Installed(), nil
-	case plan.Status:
-		if shown := h.Active(); shown == nil || shown.Action != record.Uninstall {
-			return shown, nil
-		}
-		return h.Current()[0], nil
-	default:
-		return nil, nil
-	}
-}
-
-// loadRollback reads the revision to restore. The source is nil if its objects are to come from the record.
-func (t Target) loadRollback(ctx context.Context, to *record.Revision) (*record.Revision, *render.Source, error) {
-	to, err := t.Store().WithContent(ctx, to)
-	if err != nil || to.Action == record.Found || !t.Bundle.Has(to.Version) {
-		return to, nil, err
-	}
-	source, err := compile(t.Bundle, to.Version)
-	return to, source, err
-}
-
-// observe works out the objects, and reads them. What is rendered may then depend on what was read.
-func (t Target) observe(ctx context.Context, in *plan.Input, source *render.Source, model *record.Revision) (err error) {
-	if source != nil && source.Chart != nil {
-		in.Desired, source, err = t.desireChart(ctx, *in, source)
-	} else {
-		in.Desired, err = desire(*in, source, model)
+func makePlan(ctx context.Context, c cluster, b *bundle.Bundle, source *render.Source, req request.Request, s snapshot.Snapshot) (*Planned, error) {
+	p := &Planned{Input: plan.Input{Request: req, Snapshot: s}, Plan: &plan.Plan{}}
+	desirer, err := desire.New(ctx, c, b, source, req, s)
+	if errors.Is(err, desire.ErrNothingThere) {
+		return p, nil
 	}
 	if err != nil {
+		return nil, err
+	}
+	p.Goal = desirer.Goal
+	if desirer.Source != nil {
+		p.version = desirer.Source.Version
+	}
+	if err := observeDesired(ctx, c, desirer, &p.Input); err != nil {
+		return nil, err
+	}
+	for {
+		made, questions, err := plan.Make(p.Input)
+		if err != nil || len(questions) == 0 {
+			p.Plan = made
+			return p, err
+		}
+		if p.Answers, err = answer(ctx, c, desirer, p.Input, questions); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// observeDesired works out the objects, and reads them. What is rendered may then depend on what was read.
+func observeDesired(ctx context.Context, c cluster, desirer *desire.Desirer, in *plan.Input) (err error) {
+	if in.Desired, err = desirer.Draft(ctx); err != nil {
 		return err
 	}
-	if in.Objects, err = observe.Objects(ctx, t.Client, plan.Reads(*in)); err != nil {
+	if in.Objects, err = c.Objects(ctx, plan.Reads(*in)); err != nil {
 		return err
 	}
-	if in.Desired, err = refine(*in, source); err != nil || in.Goal.Imported == nil && in.Desired.Note == nil {
+	drafted := object.ByID(in.Desired.Objects)
+	if in.Desired, err = desirer.Finish(ctx, in.Desired, in.Objects); err != nil {
 		return err
 	}
-	// An object may have taken over the random name that Helm gave it, and the note is made last.
-	unread := slices.DeleteFunc(plan.Reads(*in), func(r plan.Read) bool { _, read := in.Objects[r.ID]; return read })
-	more, err := observe.Objects(ctx, t.Client, unread)
+	// An object may have taken over the random name that Helm gave it.
+	if !slices.ContainsFunc(in.Desired.Objects, func(o object.Object) bool { return drafted[o.ID()] == nil }) {
+		return nil
+	}
+	more, err := c.Objects(ctx, slices.DeleteFunc(plan.Reads(*in), func(r snapshot.Read) bool {
+		_, isRead := in.Objects[r.ID]
+		return isRead
+	}))
 	maps.Copy(in.Objects, more)
 	return err
 }
 
-// decide answers the plan's questions until it has none.
-func (t Target) decide(ctx context.Context, in plan.Input) (*plan.Plan, error) {
-	for {
-		p, questions, err := plan.Decide(in)
-		if err != nil || len(questions) == 0 {
-			return p, err
-		}
-		if in.Answers, questions, err = answerFromBundle(t.Bundle, in, questions); err != nil {
-			return nil, err
-		}
-		if in.Answers, err = observe.Answer(ctx, t.Client, in.Installation, in.Answers, questions); err != nil {
-			return nil, err
+// answer has the bundle answer the questions about its other versions, and the cluster the rest.
+func answer(ctx context.Context, c cluster, desirer *desire.Desirer, in plan.Input, questions []snapshot.Question) (snapshot.Answers, error) {
+	answers := in.Answers
+	var left []snapshot.Question
+	for _, question := range questions {
+		switch q := question.(type) {
+		case snapshot.EarlierVersions:
+			versions, err := desirer.EarlierVersions(ctx, q.Only, in.Desired.Generated)
+			if err != nil {
+				return nil, err
+			}
+			answers = answers.With(q, versions)
+		default:
+			left = append(left, q)
 		}
 	}
+	more, err := c.Answer(ctx, left)
+	return answers.Under(more), err
 }
 
-func (t Target) check(ctx context.Context, p *plan.Plan, source *render.Source) (*plan.Plan, error) {
-	needsUpgrade := slices.ContainsFunc(p.Findings, func(f plan.Finding) bool { return f.Code == code.NeedsUpgrade })
-	if needsUpgrade || p.Request.Command == plan.Status {
-		return p, nil
-	}
-	var version *bundle.Version
-	if source != nil {
-		version = source.Version
-	}
-	var found []plan.Finding
-	var user string
-	err := parallel.All(func() (err error) {
-		found, err = check.Run(ctx, t.Client, p, version)
+func (t Target) check(ctx context.Context, p *Planned) error {
+	return parallel.All(func() (err error) {
+		p.checked, err = check.Run(ctx, t.Client, p.Input, p.Plan, p.version)
 		return err
 	}, func() error {
-		if p.Changes {
-			user = cmp.Or(t.Client.User(ctx, p.API), localUser())
+		if p.Plan.Changes && p.Request.Command != request.Status {
+			p.user = t.Client.User(ctx, p.API)
 		}
 		return nil
 	})
-	checked := p.WithFindings(found)
-	checked.User = user
-	return checked, err
 }
 
-// localUser stands in for the user of a server that cannot say who that is.
-func localUser() string {
-	host, _ := os.Hostname()
-	if account, err := user.Current(); err == nil {
-		return account.Username + "@" + host
+// Run applies a plan that nothing blocks.
+func (t Target) Run(ctx context.Context, p *Planned, opts run.Options) error {
+	return run.Run(ctx, t.Client, t.Job(p), opts)
+}
+
+// Job is a plan as a run takes it.
+func (t Target) Job(p *Planned) *run.Job {
+	return &run.Job{
+		Plan: p.Plan, Record: t.Store().Labelled(p.Goal.Settings.Metadata), Answers: p.Answers, Approval: p.Request.Approval,
+		User: p.user, Reason: p.Request.Reason, Mask: p.Mask(), MessageMask: p.MessageMask(),
 	}
-	return host
 }

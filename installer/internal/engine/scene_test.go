@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,12 +11,11 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/rogpeppe/go-internal/txtar"
-	"github.com/spf13/pflag"
 
-	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/approval"
+	"github.com/davit/davit/installer/internal/engine/desire"
 	"github.com/davit/davit/installer/internal/engine/plan"
-	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/source/bundle"
@@ -31,13 +31,16 @@ type scene struct {
 	archive *txtar.Archive
 	// bundle is what the installer holds, and everyVersion also has the retired versions.
 	bundle, everyVersion *bundle.Bundle
-	history              *record.History
-	live                 map[object.ID]object.Object
+	// history is the installation's record, and clusterHalf that of its cluster half.
+	history, clusterHalf *record.History
+	// saved is the plan of the last line "save".
+	saved *approval.Approval
+	live  map[object.ID]object.Object
 }
 
 func loadScene(t *testing.T, file string) *scene {
 	t.Helper()
-	s := &scene{t: t, live: map[object.ID]object.Object{}}
+	s := &scene{t: t, clusterHalf: &record.History{}, live: map[object.ID]object.Object{}}
 	var err error
 	s.archive, err = txtar.ParseFile(file)
 	s.check(err)
@@ -121,16 +124,16 @@ func (s *scene) loadBundles() {
 }
 
 func (s *scene) render(version string) *render.Release {
-	source, err := compile(s.everyVersion, version)
+	source, err := desire.Compile(s.everyVersion, version)
 	s.check(err)
-	release, err := source.Render(render.Request{Namespace: shop.Namespace})
+	release, err := source.Render(s.t.Context(), render.Request{Name: shop.Name, Namespace: shop.Namespace})
 	s.check(err)
 	return release
 }
 
 func (s *scene) contentOf(version string) *record.Content {
 	release := s.render(version)
-	content := &record.Content{Once: release.Once}
+	content := &record.Content{Generated: release.Generated}
 	for _, o := range release.Objects() {
 		e := record.Entry{Manifest: o}
 		if o.Type() == object.CRD || o.Traits().OnlyGrows {
@@ -154,7 +157,7 @@ func (s *scene) parseRevision(line string) *record.Revision {
 		switch key, value, _ := strings.Cut(word, "="); key {
 		case "done":
 			event, job, _ := strings.Cut(value, ":")
-			r.Done = append(r.Done, strings.TrimSpace(event+" "+shop.Namespace+"/"+job))
+			r.Ran = append(r.Ran, record.Run{Event: object.HookEvent(event), Object: object.NewID(object.Job, shop.Namespace, job)})
 		case "restores":
 			r.Restores = s.number(value)
 		case "left":
@@ -212,6 +215,14 @@ func (s *scene) changeCluster(line string) {
 	switch verb {
 	case "revision":
 		s.writeRevision(s.number(subject), strings.Fields(argument))
+	case "run":
+		s.carryOut(s.plan(rest), math.MaxInt)
+	case "kill-before":
+		s.carryOut(s.plan(argument), s.stageNamed(subject))
+	case "save":
+		p := s.plan(rest)
+		s.saved = new(plan.Approval(p.Input, p.Plan))
+		s.saved.Digest = "saved"
 	case "unmarked":
 		for _, o := range s.render(subject).Objects() {
 			s.store(o)
@@ -274,178 +285,4 @@ func fieldsOf(patch object.Object) map[string]any {
 		fields["f:"+key] = fieldsOf(patch.Map(key))
 	}
 	return fields
-}
-
-// api serves the usual kinds, and those of the live CRDs.
-func (s *scene) api() *kube.API {
-	api := &kube.API{Version: "v1.34.0", Kinds: map[object.Type][]kube.Resource{}}
-	for _, t := range []object.Type{
-		object.Namespace, object.CRD, object.ConfigMap, object.Secret, object.Claim, object.ServiceAccount, object.Role, object.RoleBinding,
-		object.Service, object.Deployment, object.StatefulSet, object.DaemonSet, object.Job, object.ValidatingWebhooks, object.ClusterRole, object.Ingress,
-	} {
-		api.Kinds[t] = []kube.Resource{{GVK: t.WithVersion("v1"), Plural: strings.ToLower(t.Kind) + "s", Namespaced: !object.TraitsOf(t).ClusterScoped}}
-	}
-	for id, o := range s.live {
-		if id.Type() != object.CRD {
-			continue
-		}
-		for _, version := range o.Maps("spec", "versions") {
-			api.Kinds[o.Defines()] = append(api.Kinds[o.Defines()], kube.DefinedBy(o, version.Str("name")))
-		}
-	}
-	return api
-}
-
-func (s *scene) request(command string) plan.Request {
-	var req plan.Request
-	flags := pflag.NewFlagSet(command, pflag.ContinueOnError)
-	flags.BoolVar(&req.Upgrade, "upgrade", false, "")
-	flags.BoolVar(&req.NoHooks, "no-hooks", false, "")
-	flags.BoolVar(&req.TakeOwnership, "take-ownership", false, "")
-	flags.StringVar(&req.FromVersion, "from-version", "", "")
-	flags.StringArrayVar(&req.Reset, "reset", nil, "")
-	flags.BoolVar(&req.Purge, "purge", false, "")
-	flags.BoolVar(&req.Wait, "wait", false, "")
-	flags.BoolVar(&req.Restart, "restart", false, "")
-	overwrite := flags.Bool("overwrite", false, "")
-	s.check(flags.Parse(strings.Fields(command)))
-	if *overwrite {
-		req.Policy = merge.Overwrite
-	}
-	switch flags.Arg(0) {
-	case "install":
-		version, err := s.bundle.Find(flags.Arg(1))
-		s.check(err)
-		req.Command, req.Version = plan.Install, version.Name
-	case "rollback":
-		req.Command, req.Upgrade = plan.Rollback, true
-	case "uninstall":
-		req.Command = plan.Uninstall
-	default:
-		s.t.Fatalf("unknown command %q", command)
-	}
-	return req
-}
-
-// unansweredInput does what Target.Plan does before it decides. The plan sees only the objects that it asks to read.
-func (s *scene) unansweredInput(command string) plan.Input {
-	in := plan.Input{Request: s.request(command), Snapshot: plan.Snapshot{Installation: shop, API: s.api(), History: s.history}}
-	model, err := modelRevision(in.Request, in.Snapshot)
-	s.check(err)
-	in.Goal = plan.NewGoal(in.Request, in.History, model)
-	var source *render.Source
-	if in.Request.Command != plan.Uninstall && s.bundle.Has(in.Goal.Version) {
-		source, err = compile(s.bundle, in.Goal.Version)
-		s.check(err)
-	}
-	in.Desired, err = desire(in, source, model)
-	s.check(err)
-	in.Objects = map[object.ID]plan.Observed{}
-	for _, read := range plan.Reads(in) {
-		in.Objects[read.ID] = plan.Observed{Live: s.live[read.ID]}
-	}
-	in.Desired, err = refine(in, source)
-	s.check(err)
-	return in
-}
-
-// input is the input from which Decide asks nothing more.
-func (s *scene) input(command string) plan.Input {
-	in := s.unansweredInput(command)
-	for range 10 {
-		_, questions, _ := plan.Decide(in)
-		if len(questions) == 0 {
-			return in
-		}
-		var err error
-		in.Answers, questions, err = answerFromBundle(s.bundle, in, questions)
-		s.check(err)
-		for _, q := range questions {
-			s.answer(&in.Answers, q)
-		}
-	}
-	s.t.Fatalf("%s: the questions do not end", command)
-	return in
-}
-
-func (s *scene) plan(command string) *plan.Plan {
-	p, _, err := plan.Decide(s.input(command))
-	s.check(err)
-	return p
-}
-
-func (s *scene) answer(answers *plan.Answers, question plan.Question) {
-	switch q := question.(type) {
-	case plan.DryRun:
-		answers.DryRuns[object.NewID(q.Ref.GVK.GroupKind(), q.Ref.Namespace, q.Ref.Name)] = plan.DryRunAnswer{Manifest: q.Manifest}
-	case plan.Neighbours:
-		var neighbours []record.Installation
-		for _, words := range s.answers("installation") {
-			neighbours = append(neighbours, record.Named(words[0]))
-		}
-		answers.Neighbours = &neighbours
-	case plan.OtherRecord:
-		answers.OtherRecords[q.Installation] = s.otherRecord(q.Installation)
-	case plan.RunningPods:
-		answers.Pods[q.Namespace] = s.runningPods()
-	case plan.ClusterWebhooks:
-		var hooks []object.Webhook
-		for _, o := range s.live {
-			hooks = append(hooks, o.Webhooks()...)
-		}
-		answers.Webhooks = &hooks
-	case plan.Contents:
-		answers.Contents[q.Of] = s.contents(q)
-	default:
-		s.t.Fatalf("no answer to %#v", q)
-	}
-}
-
-func (s *scene) runningPods() (found plan.PodsAnswer) {
-	for id, o := range s.live {
-		if id.Type() == object.Pod {
-			found.Pods = append(found.Pods, plan.PodUse{Makers: o.Makers(), Needs: o.PodNeeds()})
-		}
-	}
-	slices.SortFunc(found.Pods, func(a, b plan.PodUse) int { return a.Makers[0].Compare(b.Makers[0]) })
-	return found
-}
-
-// answers lists the further words of each line of the answers that begins with a word.
-func (s *scene) answers(first string) [][]string {
-	var found [][]string
-	for _, line := range s.lines("answers") {
-		if words := strings.Fields(line); words[0] == first {
-			found = append(found, words[1:])
-		}
-	}
-	return found
-}
-
-func (s *scene) otherRecord(other record.Installation) plan.RecordAnswer {
-	history := &record.History{}
-	for _, words := range s.answers("installation") {
-		switch {
-		case words[0] != other.String():
-		case words[1] == "unreadable":
-			return plan.RecordAnswer{Problem: "forbidden"}
-		default:
-			history.Revisions = []*record.Revision{s.parseRevision("1 " + words[1] + " install complete")}
-		}
-	}
-	return plan.RecordAnswer{History: history}
-}
-
-// contents counts the live objects of a collection.
-func (s *scene) contents(q plan.Contents) plan.ContentsAnswer {
-	var found plan.ContentsAnswer
-	for id, o := range s.live {
-		inNamespace := q.Collection.Namespace == "" || q.Collection.Namespace == id.Namespace
-		if id.Type() != q.Collection.GVK.GroupKind() || !inNamespace {
-			continue
-		}
-		found.Items = append(found.Items, plan.ItemOf(o))
-	}
-	slices.SortFunc(found.Items, func(a, b plan.Item) int { return a.ID.Compare(b.ID) })
-	return found
 }

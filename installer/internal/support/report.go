@@ -16,7 +16,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
@@ -26,7 +26,7 @@ import (
 // Report is the files of an archive. They are masked when it is written, since any of them may show more to hide.
 type Report struct {
 	client *kube.Client
-	plan   *plan.Plan
+	plan   *engine.Planned
 	mask   object.Mask
 
 	mu sync.Mutex
@@ -36,14 +36,14 @@ type Report struct {
 }
 
 // NewReport begins a report on the installation that a plan of its status shows.
-func NewReport(client *kube.Client, p *plan.Plan) *Report {
+func NewReport(client *kube.Client, p *engine.Planned) *Report {
 	r := &Report{client: client, plan: p, files: map[string]any{}}
 	r.MaskPlan(p)
 	return r
 }
 
 // MaskPlan hides the Secrets that a plan has read or rendered.
-func (r *Report) MaskPlan(p *plan.Plan) {
+func (r *Report) MaskPlan(p *engine.Planned) {
 	r.maskSecretsAmong(p.Desired.Objects)
 	for _, seen := range p.Objects {
 		r.maskSecretsAmong([]object.Object{seen.Live})

@@ -75,13 +75,13 @@ func CheckSize(base *io.SectionReader, payload int64) error {
 }
 
 // releaseMark stands in every binary of this release, and in none of an earlier one. Raise its number in a release
-// that adds to the bundle format.
-const releaseMark = "\x00davit base 3\n"
+// that adds to the bundle format. As a constant, the compiler would not have to store it in one piece.
+var releaseMark = []byte("\x00davit base 3\n")
 
 // IsOfThisRelease reports whether a base can run whatever this release packs.
 func IsOfThisRelease(base *io.SectionReader) (bool, error) {
 	program, err := io.ReadAll(io.NewSectionReader(base, 0, base.Size()))
-	return bytes.Contains(program, []byte(releaseMark)), err
+	return bytes.Contains(program, releaseMark), err
 }
 
 func writeZip(out io.Writer, fsys fs.FS, paths []string) error {

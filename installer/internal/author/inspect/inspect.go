@@ -50,7 +50,7 @@ func File(ctx context.Context, name string) (*Report, error) {
 	r.SHA256 = hex.EncodeToString(sum.Sum(nil))
 	archive := io.NewSectionReader(file, 0, r.Size)
 	if pack.IsExecutable(file) {
-		if archive, err = r.addInstaller(file); err != nil {
+		if archive, err = r.addInstaller(ctx, file); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -61,7 +61,7 @@ func File(ctx context.Context, name string) (*Report, error) {
 }
 
 // addInstaller returns the installer's images, or nil.
-func (r *Report) addInstaller(file *os.File) (*io.SectionReader, error) {
+func (r *Report) addInstaller(ctx context.Context, file *os.File) (*io.SectionReader, error) {
 	payload, err := pack.Read(file)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (r *Report) addInstaller(file *os.File) (*io.SectionReader, error) {
 		r.Davit, r.Platform = info.Main.Version, setting(info, "GOOS")+"/"+setting(info, "GOARCH")
 	}
 	for _, v := range b.Versions {
-		r.Versions = append(r.Versions, describeVersion(v))
+		r.Versions = append(r.Versions, describeVersion(ctx, v))
 	}
 	return payload.Images, nil
 }

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"path"
 	"slices"
 	"strings"
@@ -33,18 +34,18 @@ type Grant struct {
 	Rules []object.Object `json:"rules,omitempty"`
 }
 
-// Render renders a version with its defaults, and with blanks for the values that the operator has to give.
-func Render(v *bundle.Version) (*render.Release, error) {
+// renderDefaults renders a version with its defaults, and with blanks for the values that the operator has to give.
+func renderDefaults(ctx context.Context, v *bundle.Version) (*render.Release, error) {
 	source, err := render.Compile(v)
 	if err != nil {
 		return nil, err
 	}
-	return source.Render(render.Request{Namespace: v.Bundle.Namespace, Lenient: true})
+	return source.Render(ctx, render.Request{Namespace: v.Bundle.Namespace, Lenient: true})
 }
 
-func describeVersion(v *bundle.Version) Version {
+func describeVersion(ctx context.Context, v *bundle.Version) Version {
 	described := Version{Version: v.Name, Default: v == v.Bundle.Default, ClusterWide: []object.ID{}, Rights: []Grant{}, Images: []string{}}
-	release, err := Render(v)
+	release, err := renderDefaults(ctx, v)
 	if err != nil {
 		described.Problem = err.Error()
 		return described

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"context"
 	"errors"
 	"path"
 	"slices"
@@ -22,14 +23,14 @@ func (l *linter) renderChart(r *release) error {
 	// Every version is rendered at one moment, so that a date or a revision does not pass for a change.
 	r.request.Moment = &settings.Moment{IsInstall: true, Revision: 1, Now: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)}
 	r.request.Cluster = currentCluster()
-	err := r.renderInBundle()
+	err := r.renderInBundle(l.ctx)
 	refusal, ok := errors.AsType[*document.Error](err)
 	// A fault of the whole version or chart, such as a limit, is not one that a value would mend.
-	if !ok || refusal.File == r.source.Version.Dir || refusal.File == r.source.Version.Chart || r.rendersWithDefaults() {
+	if !ok || refusal.File == r.source.Version.Dir || refusal.File == r.source.Version.Chart || r.rendersWithDefaults(l.ctx) {
 		return err
 	}
 	r.request.Lenient = true
-	switch errLenient := r.renderInBundle(); {
+	switch errLenient := r.renderInBundle(l.ctx); {
 	case errLenient == nil:
 		l.add(Note, refusal.Position, "the operator has to give a value: %s", refusal.Message)
 	case errLenient.Error() == err.Error():
@@ -42,13 +43,13 @@ func (l *linter) renderChart(r *release) error {
 }
 
 // rendersWithDefaults reports whether it is only the values given to lint that the chart refuses.
-func (r *release) rendersWithDefaults() bool {
+func (r *release) rendersWithDefaults(ctx context.Context) bool {
 	if len(r.request.Values) == 0 {
 		return false
 	}
 	req := r.request
 	req.Settings = settings.Settings{}
-	_, err := r.source.Render(req)
+	_, err := r.source.Render(ctx, req)
 	return err == nil
 }
 
@@ -56,8 +57,8 @@ func (r *release) rendersWithDefaults() bool {
 func (r *release) lacksValues() bool { return r.request.Lenient }
 
 // renderInBundle renders, and names the chart's files by where the chart stands in the bundle.
-func (r *release) renderInBundle() (err error) {
-	if r.Release, err = r.source.Render(r.request); err != nil {
+func (r *release) renderInBundle(ctx context.Context) (err error) {
+	if r.Release, err = r.source.Render(ctx, r.request); err != nil {
 		r.Release = nil
 		if fault, ok := errors.AsType[*document.Error](err); ok {
 			return document.Position{File: r.inBundle(fault.File), Line: fault.Line}.Errorf("%s", fault.Message)

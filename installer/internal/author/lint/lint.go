@@ -3,6 +3,7 @@ package lint
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -52,6 +53,7 @@ type Options struct {
 
 // linter collects the findings of one bundle.
 type linter struct {
+	ctx      context.Context
 	bundle   *bundle.Bundle
 	settings settings.Settings
 	details  bool
@@ -62,14 +64,14 @@ type linter struct {
 }
 
 // Run lints every version. Faults of the bundle are findings; the error is for values that cannot be used.
-func Run(fsys fs.FS, opts Options) ([]Finding, error) {
+func Run(ctx context.Context, fsys fs.FS, opts Options) ([]Finding, error) {
 	given, err := values.AsSettings(opts.Values)
 	if err != nil {
 		return nil, fmt.Errorf("the values must be expressible in JSON: %w", err)
 	}
-	l := &linter{settings: given, details: opts.Details, findings: []Finding{}}
+	l := &linter{ctx: ctx, settings: given, details: opts.Details, findings: []Finding{}}
 	l.checkBundle(fsys)
-	return l.findings, nil
+	return l.findings, context.Cause(ctx)
 }
 
 func (l *linter) checkBundle(fsys fs.FS) {
@@ -116,16 +118,16 @@ func (l *linter) render(v *bundle.Version, previous *release) (*release, error) 
 	l.source = source
 	r := &release{source: source, request: render.Request{Namespace: l.bundle.Namespace, Settings: l.settings}}
 	if previous != nil {
-		r.request.Once = previous.Once
+		r.request.Generated = previous.Generated
 	}
 	if source.Chart != nil {
 		if err := l.renderChart(r); err != nil || r.Release == nil {
 			return nil, err
 		}
-	} else if r.Release, err = source.Render(r.request); err != nil {
+	} else if r.Release, err = source.Render(l.ctx, r.request); err != nil {
 		return nil, l.blameValues(r, err)
 	}
-	r.request.Once = r.Once
+	r.request.Generated = r.Generated
 	for i, m := range r.Manifests {
 		if slices.Contains(source.Files.Templated, m.File) || r.isFromChart(m) {
 			r.Manifests[i].Position = l.inTemplate(m)
@@ -146,7 +148,7 @@ func (l *linter) blameValues(r *release, err error) error {
 	if key == nil {
 		lenient := r.request
 		lenient.Lenient = true
-		if _, otherFault := r.source.Render(lenient); otherFault != nil {
+		if _, otherFault := r.source.Render(l.ctx, lenient); otherFault != nil {
 			return err
 		}
 	} else if file := r.source.Files.Values; file != "" {

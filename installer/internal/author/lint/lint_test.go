@@ -22,7 +22,7 @@ var update = flag.Bool("update", false, "rewrite the findings in testdata")
 
 func findings(t *testing.T, fsys fs.FS, opts Options) []Finding {
 	t.Helper()
-	found, err := Run(fsys, opts)
+	found, err := Run(t.Context(), fsys, opts)
 	if err != nil {
 		t.Fatal(err)
 	}

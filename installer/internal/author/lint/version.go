@@ -60,7 +60,7 @@ func (l *linter) checkRepeatable(r *release) {
 	for try := 1; try <= tries; try++ {
 		req := r.request
 		req.ClockAhead = time.Duration(try) * (400*24*time.Hour + time.Hour + time.Minute + time.Second)
-		again, err := r.source.Render(req)
+		again, err := r.source.Render(l.ctx, req)
 		if err != nil {
 			l.fail(r.source.Version.Dir, err)
 			return
@@ -111,7 +111,7 @@ func (l *linter) checkNamespace(r *release) {
 func (l *linter) checkMovable(r *release) {
 	req := r.request
 	req.Namespace = "another"
-	moved, refusal := r.source.Render(req)
+	moved, refusal := r.source.Render(l.ctx, req)
 	if refusal != nil || req.Namespace == l.bundle.Namespace {
 		return
 	}

@@ -50,7 +50,7 @@ func TestAVerdictIsNotRetried(t *testing.T) {
 }
 
 func TestAServerErrorThatWillNotPassIsNotRetried(t *testing.T) {
-	for _, message := range []string{`failed calling webhook "a.example.com"`, "conversion webhook for Widget failed", "etcdserver: request is too large"} {
+	for _, message := range []string{`failed calling webhook "a.example.com"`, "conversion webhook for example.com/v1, Kind=Widget failed", "etcdserver: request is too large"} {
 		c, w := connect(t, func(int, *http.Request, http.RoundTripper) (*http.Response, error) {
 			return refusal(http.StatusInternalServerError, message)
 		})

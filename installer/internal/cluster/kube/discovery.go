@@ -92,6 +92,12 @@ func (c *Client) Discover(ctx context.Context) (*API, error) {
 
 func (a *API) add(r Resource) { a.Kinds[r.GVK.GroupKind()] = append(a.Kinds[r.GVK.GroupKind()], r) }
 
+// isReadable leaves out a resource that only answers a request and stores nothing. OpenShift serves its kind Template
+// as one of those, processedtemplates, and as one that stores.
+func isReadable(resource object.Object) bool {
+	return slices.Contains(resource.Strings("verbs"), "get")
+}
+
 func (a *API) noteDown(gv schema.GroupVersion) {
 	a.Down[gv.Group], a.DownVersions = true, append(a.DownVersions, gv.String())
 }
@@ -104,7 +110,7 @@ func (a *API) addAggregated(list object.Object) {
 				a.noteDown(gv)
 			}
 			for _, r := range v.Maps("resources") {
-				if kind := r.Str("responseKind", "kind"); kind != "" {
+				if kind := r.Str("responseKind", "kind"); kind != "" && isReadable(r) {
 					a.add(Resource{gv.WithKind(kind), r.Str("resource"), r["scope"] == "Namespaced"})
 					if slices.ContainsFunc(r.Maps("subresources"), func(sub object.Object) bool { return sub["subresource"] == "status" }) {
 						a.HasStatus[gv.WithKind(kind).GroupKind()] = true
@@ -126,7 +132,7 @@ func (c *Client) discoverEach(ctx context.Context, api *API, versions []schema.G
 			api.noteDown(gv)
 		}
 		for _, r := range lists[i].Object.Maps("resources") {
-			if !strings.Contains(r.Str("name"), "/") {
+			if !strings.Contains(r.Str("name"), "/") && isReadable(r) {
 				api.add(Resource{gv.WithKind(r.Str("kind")), r.Str("name"), r["namespaced"] == true})
 			} else if strings.HasSuffix(r.Str("name"), "/status") {
 				api.HasStatus[gv.WithKind(r.Str("kind")).GroupKind()] = true

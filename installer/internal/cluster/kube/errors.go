@@ -73,6 +73,9 @@ type ConnectionError struct{ error }
 
 func (e ConnectionError) Unwrap() error { return e.error }
 
+// ErrUnreachable is matched by the error for a server that does not answer.
+var ErrUnreachable = errors.New("cannot reach the API server")
+
 // explain words the failures that are the connection's, not one request's.
 func (c *Client) explain(err error) error {
 	server := c.Server()
@@ -83,7 +86,7 @@ func (c *Client) explain(err error) error {
 	}
 	switch Code(err) {
 	case 0:
-		return ConnectionError{fmt.Errorf("cannot reach the API server at %s: %w; check the network", server, err)}
+		return ConnectionError{fmt.Errorf("%w at %s: %w; check the network", ErrUnreachable, server, err)}
 	case http.StatusTooManyRequests:
 		return fmt.Errorf("the API server at %s stays too busy (%w); try later, or ask for a higher priority level", server, err)
 	case http.StatusUnauthorized:

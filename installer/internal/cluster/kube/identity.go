@@ -1,26 +1,39 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"os"
+	"os/user"
 	"strings"
 
-	"github.com/davit/davit/installer/internal/model/object"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // This file finds out who is asking, and of which cluster.
 
-// User is the name by which the server knows us. It is "" before Kubernetes 1.27, which cannot tell.
+// User is the name by which the server knows us. A server before Kubernetes 1.27 cannot tell, and then it is the local account.
 func (c *Client) User(ctx context.Context, api *API) string {
 	resource, served := api.Nearest(schema.GroupVersionKind{Group: "authentication.k8s.io", Version: "v1", Kind: "SelfSubjectReview"})
 	if !served {
-		return ""
+		return LocalUser()
 	}
 	review := object.Object{}
 	review["apiVersion"], review["kind"] = resource.GVK.ToAPIVersionAndKind()
 	answer, _ := c.Create(ctx, resource.In(""), review, WriteOptions{DryRun: true}) // no run depends on it
-	return answer.Str("status", "userInfo", "username")
+	return cmp.Or(answer.Str("status", "userInfo", "username"), LocalUser())
+}
+
+// LocalUser is the account that runs this program, and its host.
+func LocalUser() string {
+	host, _ := os.Hostname()
+	if account, err := user.Current(); err == nil {
+		return account.Username + "@" + host
+	}
+	return host
 }
 
 // Server is the address of the API server, without any login in it.

@@ -113,14 +113,24 @@ func (l *Lease) claim(ctx context.Context, live object.Object) (object.Object, e
 
 // Hold is a lease that we have.
 type Hold struct {
-	lease *Lease
-	live  object.Object
-	stop  context.CancelFunc
-	ended chan struct{}
+	lease    *Lease
+	listener Listener
+	live     object.Object
+	stop     context.CancelFunc
+	ended    chan struct{}
 }
 
-// Acquire takes the lease, waiting for it until ctx ends, and keeps it renewed. If it is lost, it calls lost.
-func (l *Lease) Acquire(ctx context.Context, waiting func(holder string), lost func(error)) (*Hold, error) {
+// Listener hears how taking and keeping a lease goes.
+type Listener struct {
+	// Waiting is told who holds the lease.
+	Waiting func(holder string)
+	// Refused is told of each renewal that has failed, before it is tried again.
+	Refused func(context.Context, error)
+	Lost    func(error)
+}
+
+// Acquire takes the lease, waiting for it until ctx ends, and keeps it renewed.
+func (l *Lease) Acquire(ctx context.Context, listener Listener) (*Hold, error) {
 	var live object.Object
 	for {
 		// An interrupt must not cut off the answer, or a lease that we took would stay behind.
@@ -129,20 +139,20 @@ func (l *Lease) Acquire(ctx context.Context, waiting func(holder string), lost f
 		cancel()
 		if err == nil {
 			renewCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
-			h := &Hold{lease: l, live: claimed, stop: stop, ended: make(chan struct{})}
-			go h.keep(renewCtx, lost)
+			h := &Hold{lease: l, listener: listener, live: claimed, stop: stop, ended: make(chan struct{})}
+			go h.keep(renewCtx)
 			return h, nil
 		}
 		if code := kube.Code(err); code != http.StatusConflict && (code != http.StatusNotFound || live == nil) {
 			return nil, fmt.Errorf("taking Lease '%s': %w", l.ref.Name, err)
 		}
-		if live, err = l.AwaitFree(ctx, waiting); err != nil {
+		if live, err = l.AwaitFree(ctx, listener.Waiting); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (h *Hold) keep(ctx context.Context, lost func(error)) {
+func (h *Hold) keep(ctx context.Context) {
 	defer close(h.ended)
 	deadline := time.Now().Add(giveUpAfter)
 	for kube.Sleep(ctx, renewEvery) == nil {
@@ -151,7 +161,7 @@ func (h *Hold) keep(ctx context.Context, lost func(error)) {
 		err := h.renew(renewCtx)
 		cancel()
 		if err != nil && ctx.Err() == nil {
-			lost(ErrLost)
+			h.listener.Lost(ErrLost)
 			return
 		}
 		deadline = started.Add(giveUpAfter)
@@ -166,6 +176,7 @@ func (h *Hold) renew(ctx context.Context) error {
 			h.live = renewed
 			return nil
 		}
+		h.listener.Refused(ctx, err)
 		if err := kube.Sleep(ctx, pollEvery); err != nil {
 			return err
 		}

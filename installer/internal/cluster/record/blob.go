@@ -2,7 +2,6 @@ package record
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -97,6 +96,10 @@ func (s *Store) parseBlob(secret object.Object) (blob, error) {
 	if json.Unmarshal(b.rawHead, &b.head) != nil || b.Format < 1 || b.Parts < 0 || b.Parts > document.MaxBytes/partSize*2 {
 		return b, s.damaged(b.name, errors.New("its head cannot be read"))
 	}
+	var earlier earlierHead
+	if b.Summary != nil && json.Unmarshal(b.rawHead, &earlier) == nil {
+		b.Ran = append(b.Ran, earlier.runs()...)
+	}
 	return b, nil
 }
 
@@ -159,7 +162,7 @@ func (r *Revision) SecretsNeeded() int {
 // before, it is overwritten.
 func (s *Store) writeBlob(ctx context.Context, b blob, r role, content any) (blob, error) {
 	body := compress(content)
-	b.Format, b.Digest, b.inline, b.Parts = cmp.Or(b.Format, 1), digest(body), body, 0
+	b.Format, b.Digest, b.inline, b.Parts = Format, digest(body), body, 0
 	if len(body) > inlineLimit {
 		parts := slices.Collect(slices.Chunk(b.inline, partSize))
 		b.inline, b.Parts = nil, len(parts)

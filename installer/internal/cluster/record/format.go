@@ -3,26 +3,16 @@
 package record
 
 import (
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
 )
 
-// Format is the newest format that this release reads.
-const Format = 2
-
-// format is the oldest that can hold a revision, so that an older installer goes on working for as long as it can.
-// One that knows only format 1 would take the operator's labels away, move flattened images, and prune what another scope has installed.
-func (r *Revision) format() int {
-	if !r.Settings.HasMetadata() && !r.Settings.Flatten && r.Scope == "" {
-		return 1
-	}
-	return 2
-}
+// Format is the one that this release writes, and the newest that it reads.
+const Format = 3
 
 // Action is what a revision set out to do.
 type Action string
@@ -57,8 +47,12 @@ type Summary struct {
 	Finished time.Time `json:"finished,omitzero"`
 	// Restores is, for a rollback, the revision that it goes back to.
 	Restores int `json:"restores,omitempty"`
-	// Done lists the Jobs that must not run again in this revision.
-	Done []string `json:"done,omitempty"`
+	// Namespace is where the revision was recorded. It is "" in formats 1 and 2.
+	Namespace string `json:"namespace,omitempty"`
+	// Ran lists the Jobs and the hooks that must not run again in this revision.
+	Ran []Run `json:"ran,omitempty"`
+	// Counts are owed to workloads if the revision's pre hooks scale them down. A completed revision has none.
+	Counts []Count `json:"counts,omitempty"`
 	// HistoryMax is how many revisions are kept, if the operator has said.
 	HistoryMax int `json:"historyMax,omitempty"`
 	// Bundle is the name of the bundle, if the installation has another.
@@ -77,8 +71,22 @@ type Summary struct {
 	Follows WholeRun `json:"follows,omitzero"`
 }
 
-// FoundState describes the revision before an adoption. It has no Secret of its own, because an installer
-// that does not know it would take the operator's settings in it for the vendor's.
+// Run is a Job that has been started, or a hook that has run to its end.
+type Run struct {
+	// Event is "" for a Job that is no hook.
+	Event  object.HookEvent `json:"event,omitempty"`
+	Object object.ID        `json:"object"`
+}
+
+// Count is the number of replicas that a workload had before the hooks.
+type Count struct {
+	Object object.ID `json:"object"`
+	Before int64     `json:"before"`
+	// After is what the hooks have left it with. It is nil if the run was killed before it could look.
+	After *int64 `json:"after,omitempty"`
+}
+
+// FoundState describes the revision before an adoption. It is stored with the adoption, so that one write records both.
 type FoundState struct {
 	Number  int    `json:"revision"`
 	Version string `json:"version"`
@@ -89,9 +97,9 @@ const UnknownVersion = "as-found"
 
 // Content is what a revision installs.
 type Content struct {
-	Settings settings.Settings `json:"settings"`
-	Once     object.Object     `json:"once,omitempty"`
-	Entries  []Entry           `json:"objects"`
+	Settings  settings.Settings `json:"settings"`
+	Generated generated.Store   `json:"generated,omitzero"`
+	Entries   []Entry           `json:"objects"`
 	// Adoption is set if the revision takes over objects that were not ours.
 	Adoption *Adoption `json:"adoption,omitempty"`
 	// Discarded are the edits that the revision overwrites, or deletes with their objects.
@@ -156,9 +164,9 @@ func (e *Entry) Base() object.Object {
 	return e.Manifest.With(*e.Replicas, "spec", "replicas")
 }
 
-// RanHooks reports whether a hook of the revision has run to its end. Only a hook's key in Done has a space.
+// RanHooks reports whether a hook of the revision has run to its end.
 func (s Summary) RanHooks() bool {
-	return slices.ContainsFunc(s.Done, func(key string) bool { return strings.Contains(key, " ") })
+	return slices.ContainsFunc(s.Ran, func(run Run) bool { return run.Event != "" })
 }
 
 // Revision is one run that changed something. Content is nil until it is loaded.
@@ -186,7 +194,7 @@ type Replacement struct {
 
 // Same reports whether two revisions would install the same.
 func (c *Content) Same(other *Content) bool {
-	if !c.Settings.Equal(other.Settings) || len(c.Entries) != len(other.Entries) || !maps.EqualFunc(c.Once, other.Once, object.Equal) {
+	if !c.Settings.Equal(other.Settings) || len(c.Entries) != len(other.Entries) || !c.Generated.Equal(other.Generated) {
 		return false
 	}
 	theirs := map[object.ID][]Entry{} // a chart's hook may have several forms
@@ -212,7 +220,7 @@ func (c *Content) ByID() map[object.ID]*Entry {
 // Installs leaves out what is only tracked, whose coming and going is no change.
 func (c *Content) Installs() *Content {
 	entries := slices.DeleteFunc(slices.Clone(c.Entries), func(e Entry) bool { return e.Left })
-	return &Content{Settings: c.Settings, Once: c.Once, Entries: entries}
+	return &Content{Settings: c.Settings, Generated: c.Generated, Entries: entries}
 }
 
 // ListsAll reports whether c has an entry for every object that the other does.

@@ -1,9 +1,16 @@
 package record
 
 import (
-	"encoding/json"
+	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/types"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -32,8 +39,8 @@ type Note struct {
 	Version string `json:"version"`
 	// Follows is the number of the last run of both halves before it.
 	Follows int `json:"follows,omitempty"`
-	// Once holds the generated values that both halves use.
-	Once object.Object `json:"once,omitempty"`
+	// Generated holds the values that both halves use.
+	Generated generated.Store `json:"generated,omitzero"`
 	// Objects are those of the cluster half.
 	Objects []object.ID `json:"objects,omitempty"`
 }
@@ -47,20 +54,49 @@ func (in Installation) NoteID() object.ID {
 	return object.NewID(object.Secret, in.Namespace, in.LeaseName()+".cluster")
 }
 
-// NoteSecret is the note as a manifest. Its head stops an installer that knows nothing of halves.
-func (in Installation) NoteSecret(note Note) object.Object {
-	return in.bareSecret(in.NoteID().Name, roleNote).With(object.Object{
-		headKey: object.Base64(`{"format":2}`), noteKey: object.Base64(string(object.JSON(note))),
+// Equal reports whether two notes say the same. Either may be nil.
+func (n *Note) Equal(other *Note) bool { return bytes.Equal(object.JSON(n), object.JSON(other)) }
+
+// NoteSecret is the Secret that holds a note.
+func (s *Store) NoteSecret(note Note) object.Object {
+	return s.emptySecret(s.NoteID().Name, roleNote).With(object.Object{
+		headKey: object.Base64(string(object.JSON(head{Format: Format}))), noteKey: object.Base64(string(object.JSON(note))),
 	}, "data")
+}
+
+// SaveNote writes the note, in place of whatever the namespace's users have left under its name.
+func (s *Store) SaveNote(ctx context.Context, note Note) error {
+	secret := s.NoteSecret(note)
+	ref := kube.Secrets.Of(secret)
+	return kube.RetryOnConflict(ctx, 0, func(bool) error {
+		live, err := s.client.Get(ctx, ref)
+		switch {
+		case err != nil:
+			return err
+		case live == nil:
+			_, err = s.client.Create(ctx, ref, secret, kube.WriteOptions{Discard: true})
+		case live["type"] != secretType || live["immutable"] == true:
+			err = cmp.Or(s.client.Delete(ctx, ref, kube.AsSeen(live)), kube.ErrChanged)
+		default:
+			patch := secret.With(live.ResourceVersion(), "metadata", "resourceVersion")
+			_, err = s.client.Patch(ctx, ref, types.MergePatchType, patch, kube.WriteOptions{Discard: true})
+		}
+		return err
+	})
+}
+
+// DeleteNote deletes the note, if there is one.
+func (s *Store) DeleteNote(ctx context.Context) error {
+	return s.client.Delete(ctx, kube.Secrets.At(s.Namespace, s.NoteID().Name), kube.DeleteOptions{})
 }
 
 // parseNote takes a note that cannot be read for one of no version. The next cluster run writes it anew.
 func parseNote(secret object.Object) *Note {
-	var note Note
-	if json.Unmarshal(secretData(secret, noteKey), &note) != nil {
+	var note storedNote
+	if kjson.UnmarshalCaseSensitivePreserveInts(secretData(secret, noteKey), &note) != nil {
 		return &Note{}
 	}
-	return &note
+	return note.migrated()
 }
 
 // IsSplit reports whether the installation has ever been run in halves.

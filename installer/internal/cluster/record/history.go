@@ -21,6 +21,9 @@ type History struct {
 	fingerprint string
 }
 
+// ErrNotInstalled is matched by the error of a request that needs an installation, where there is none.
+var ErrNotInstalled = errors.New("not installed")
+
 // Latest is the newest revision, finished or not, or nil.
 func (h *History) Latest() *Revision {
 	if len(h.Revisions) == 0 {
@@ -83,7 +86,7 @@ func (h *History) Listed() []*Revision {
 func (h *History) RollbackTarget(number int) (*Revision, error) {
 	latest := h.Latest()
 	if latest == nil {
-		return nil, errors.New("it is not installed")
+		return nil, fmt.Errorf("it is %w", ErrNotInstalled)
 	}
 	if number == 0 && latest.Status != Complete {
 		number = latest.Restores

@@ -124,13 +124,17 @@ func (s *Store) WithContent(ctx context.Context, r *Revision) (*Revision, error)
 	if r.Content != nil {
 		return r, nil
 	}
-	loaded := *r
-	loaded.Content = &Content{}
-	if err := s.readBlob(ctx, r.stored, loaded.Content); err != nil {
+	var stored storedContent
+	if err := s.readBlob(ctx, r.stored, &stored); err != nil {
 		return nil, err
 	}
+	loaded := *r
+	loaded.Content = stored.migrated()
+	if r.isCopyIn(s.Namespace) {
+		loaded.Entries = moved(loaded.Entries, r.Namespace, s.Namespace)
+	}
 	if r.Action == Found && loaded.Adoption != nil {
-		loaded.Content = &Content{Settings: loaded.Settings, Once: loaded.Once, Moment: loaded.Moment, Entries: loaded.Adoption.Found}
+		loaded.Content = &Content{Settings: loaded.Settings, Generated: loaded.Generated, Moment: loaded.Moment, Entries: loaded.Adoption.Found}
 	}
 	return &loaded, nil
 }

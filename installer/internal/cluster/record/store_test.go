@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
 )
@@ -18,9 +19,9 @@ func TestARevisionReadsBackAsItWasSaved(t *testing.T) {
 	want := Revision{
 		Summary: Summary{Number: 3, Version: "1.2.0", Action: Rollback, Status: Pending, Started: started, Restores: 1},
 		Content: &Content{
-			Settings: settings.Settings{Values: object.Object{"large": int64(1<<53 + 1)}, PullSecret: "pull"},
-			Once:     object.Object{"password": "<generated>"},
-			Adoption: &Adoption{FromVersion: "1.0.0"},
+			Settings:  settings.Settings{Values: object.Object{"large": int64(1<<53 + 1)}, PullSecret: "pull"},
+			Generated: generated.FromOnce(object.Object{"password": "<generated>"}),
+			Adoption:  &Adoption{FromVersion: "1.0.0"},
 			Entries: []Entry{{
 				Manifest: configMap("settings", "a"), Left: true, Version: "1.1.0", Ahead: true,
 				Replicas: new(int64(0)), Editors: map[string]string{"data.k": "kubectl-edit"},
@@ -28,7 +29,7 @@ func TestARevisionReadsBackAsItWasSaved(t *testing.T) {
 		},
 	}
 	want = f.save(want)
-	want.Status, want.Finished, want.Done = Complete, started.Add(time.Minute), []string{"pre-upgrade shop/migrate"}
+	want.Status, want.Finished, want.Ran = Complete, started.Add(time.Minute), []Run{{object.PreUpgrade, object.NewID(object.Job, "shop", "migrate")}}
 	f.save(want)
 
 	got := f.load().Latest()

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -10,9 +9,6 @@ import (
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 )
-
-// DefaultHistory is how many completed revisions are kept, and how many unfinished ones.
-const DefaultHistory = 10
 
 // Parts are the Secrets that hold the bodies of large blobs, without their data.
 type Parts []object.Object
@@ -26,11 +22,11 @@ func (s *Store) Parts(ctx context.Context) (Parts, error) {
 // are too many, and those of the parts that they, or a killed run, have left without a head.
 func (s *Store) Trim(ctx context.Context, h *History, latest Revision, parts Parts) error {
 	all := h.with(&latest)
-	kept := keep(all, latest.HistoryMax)
+	surplus := Surplus(all, Expendable(all, func(*Revision) bool { return false }), latest.HistoryMax)
 	var old []blob
 	needed := map[string]bool{}
 	for _, r := range all {
-		if !slices.Contains(kept, r) {
+		if slices.Contains(surplus, r) {
 			old = append(old, r.stored)
 			continue
 		}
@@ -42,25 +38,6 @@ func (s *Store) Trim(ctx context.Context, h *History, latest Revision, parts Par
 		return err
 	}
 	return s.deleteParts(ctx, parts, needed, latest.Finished)
-}
-
-// keep chooses the newest completed revisions, and the unfinished ones among them as far as there is room. limit may be 0.
-func keep(all []*Revision, limit int) []*Revision {
-	var completed, unfinished []*Revision
-	for _, r := range slices.Backward(all) {
-		switch {
-		case len(completed) == cmp.Or(limit, DefaultHistory):
-		case r.Status == Complete:
-			completed = append(completed, r)
-		default:
-			unfinished = append(unfinished, r)
-		}
-	}
-	room := DefaultHistory
-	if limit > 0 {
-		room = limit - len(completed)
-	}
-	return append(completed, unfinished[:min(room, len(unfinished))]...)
 }
 
 // Drop deletes one revision with its parts.

@@ -32,9 +32,7 @@ func (s *Store) Save(ctx context.Context, r Revision) (Revision, error) {
 
 // Amend is Save for a revision whose content has changed too.
 func (s *Store) Amend(ctx context.Context, r Revision) (Revision, error) {
-	b := s.blobOf(r)
-	b.Format = r.format()
-	written, err := s.writeBlob(ctx, b, roleRevision, r.Content)
+	written, err := s.writeBlob(ctx, s.blobOf(r), roleRevision, r.Content)
 	if err == nil {
 		r.stored = written
 	}
@@ -48,7 +46,7 @@ func (s *Store) Sample(r *Revision) object.Object {
 
 func (s *Store) blobOf(r Revision) blob {
 	b := r.stored
-	b.name, b.Summary = s.RevisionName(r.Number), &r.Summary
+	b.Format, b.name, b.Summary = Format, s.RevisionName(r.Number), &r.Summary
 	return b
 }
 
@@ -144,11 +142,7 @@ func (s *Store) remove(ctx context.Context, b blob) error {
 }
 
 func (s *Store) emptySecret(name string, r role) object.Object {
-	return s.metadata.AddTo(s.bareSecret(name, r))
-}
-
-func (in Installation) bareSecret(name string, r role) object.Object {
-	return object.Object{"apiVersion": "v1", "kind": "Secret", "type": secretType}.With(object.Object{
-		"name": name, "namespace": in.Namespace, "labels": map[string]any{bundleLabel: in.Name, roleLabel: string(r)},
-	}, "metadata")
+	return s.metadata.AddTo(object.Object{"apiVersion": "v1", "kind": "Secret", "type": secretType}.With(object.Object{
+		"name": name, "namespace": s.Namespace, "labels": map[string]any{bundleLabel: s.Name, roleLabel: string(r)},
+	}, "metadata"))
 }

@@ -5,21 +5,23 @@ import (
 	"fmt"
 
 	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/crd"
 )
 
 // kinds stops at an object whose kind is neither served nor defined by the bundle.
-func (c checker) kinds(context.Context) ([]plan.Finding, error) {
-	var found []plan.Finding
-	for i := range c.Steps {
-		switch s := &c.Steps[i]; {
+func (c checker) kinds(context.Context) ([]finding.Finding, error) {
+	var found []finding.Finding
+	for _, s := range c.Steps {
+		switch {
 		case s.Quiet:
-		case s.Manifest == nil:
-			if !s.Served && c.API.Down[s.ID.Group] {
-				found = append(found, plan.Warning(code.APIDown, s.ID, "cannot be removed while API group %s is down; it stays tracked", s.ID.Group))
+		case s.IsDropped():
+			if s.Kind != decide.Served && c.API.Down[s.ID.Group] {
+				found = append(found, finding.Warning(code.APIDown, s.ID, "cannot be removed while API group %s is down; it stays tracked", s.ID.Group))
 			}
-		case s.Verb != plan.LeftInPlace && !c.willBeServed(s):
+		case s.Verb() != decide.LeftInPlace && !c.willBeServed(s):
 			found = append(found, c.notServed(s))
 		}
 	}
@@ -27,16 +29,16 @@ func (c checker) kinds(context.Context) ([]plan.Finding, error) {
 }
 
 func (c checker) willBeServed(s *plan.Step) bool {
-	if def := c.DefinitionStep(s.ID.Type()); def != nil {
-		return s.Resource.Plural != "" && crd.Serves(def.Definition(), s.Manifest.GVK().Version)
+	if def := c.DefinitionOf(s.ID.Type()); def != nil {
+		return s.Resource.Plural != "" && crd.Serves(def.After(), s.Manifest.GVK().Version)
 	}
-	return s.Served || s.Provided
+	return s.Kind == decide.Served || s.Kind == decide.Provided
 }
 
-func (c checker) notServed(s *plan.Step) plan.Finding {
+func (c checker) notServed(s *plan.Step) finding.Finding {
 	gvk := s.Manifest.GVK()
-	f := plan.Finding{Code: code.KindNotServed, Object: s.ID, Cause: fmt.Sprintf("the cluster does not serve %s %s", gvk.GroupVersion(), gvk.Kind)}
-	def := c.DefinitionStep(s.ID.Type())
+	f := finding.Finding{Code: code.KindNotServed, Object: s.ID, Cause: fmt.Sprintf("the cluster does not serve %s %s", gvk.GroupVersion(), gvk.Kind)}
+	def := c.DefinitionOf(s.ID.Type())
 	other, servedOtherwise := c.API.Nearest(gvk)
 	switch {
 	case def != nil:

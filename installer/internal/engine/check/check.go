@@ -9,13 +9,16 @@ import (
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // checker is what every rule works with.
 type checker struct {
+	plan.Input
 	*plan.Plan
 	client *kube.Client
 	// version is nil if the objects do not come from the bundle.
@@ -27,12 +30,14 @@ type checker struct {
 // rule is one check. Its name is what --skip-check takes.
 type rule struct {
 	name string
-	find func(c checker, ctx context.Context) ([]plan.Finding, error)
+	find func(c checker, ctx context.Context) ([]finding.Finding, error)
 }
 
 const (
 	permissionsCheck = "permissions"
 	admissionCheck   = "admission"
+	crdCheck         = "crd"
+	lossCheck        = "loss"
 	podsCheck        = "pods"
 	quotaCheck       = "quota"
 )
@@ -41,11 +46,11 @@ var rules = []rule{
 	{"version", checker.versions},
 	{"api", checker.kinds},
 	{permissionsCheck, checker.permissions},
-	{plan.OwnershipCheck, checker.ownership},
+	{finding.OwnershipCheck, checker.ownership},
 	{admissionCheck, checker.admission},
-	{"crd", checker.definitions},
+	{crdCheck, checker.definitions},
 	{"selector", checker.selectors},
-	{"loss", checker.losses},
+	{lossCheck, checker.losses},
 	{podsCheck, checker.pods},
 	{quotaCheck, checker.quotas},
 }
@@ -60,17 +65,21 @@ func Names() []string {
 }
 
 // Run returns the findings of every check that is not skipped. version is nil if the plan's objects do not come from the bundle.
-func Run(ctx context.Context, client *kube.Client, p *plan.Plan, version *bundle.Version) ([]plan.Finding, error) {
-	c := checker{Plan: p, client: client, version: version}
-	chosen := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return p.Request.Skips(r.name) })
-	if p.Request.Skips(admissionCheck) {
+func Run(ctx context.Context, client *kube.Client, in plan.Input, p *plan.Plan, version *bundle.Version) ([]finding.Finding, error) {
+	needsUpgrade := slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.Code == code.NeedsUpgrade })
+	if needsUpgrade || p.Revision == nil || in.Request.Command == request.Status {
+		return nil, nil
+	}
+	c := checker{Input: in, Plan: p, client: client, version: version}
+	chosen := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return in.Request.Skips(r.name) })
+	if in.Request.Skips(admissionCheck) {
 		chosen = slices.DeleteFunc(chosen, func(r rule) bool { return r.name == podsCheck || r.name == quotaCheck })
 		chosen = append(chosen, rule{"", checker.replacements})
 	} else {
 		chosen = append(chosen, rule{admissionCheck, checker.tryLease}, rule{admissionCheck, checker.tryRecord})
 	}
 	chosen = append(chosen, rule{"", checker.elsewhere})
-	found := make([][]plan.Finding, len(chosen))
+	found := make([][]finding.Finding, len(chosen))
 	err := parallel.Each(len(chosen), len(chosen), func(i int) (err error) {
 		if found[i], err = chosen[i].find(c, ctx); err != nil {
 			return fmt.Errorf("check %s: %w", chosen[i].name, err)
@@ -84,20 +93,20 @@ func Run(ctx context.Context, client *kube.Client, p *plan.Plan, version *bundle
 }
 
 // withoutEchoes drops the dry runs that were denied for want of a verb or of room, if the check for that has said more.
-func withoutEchoes(found []plan.Finding) []plan.Finding {
+func withoutEchoes(found []finding.Finding) []finding.Finding {
 	for echo, check := range map[code.Finding]string{code.MissingRight: permissionsCheck, code.QuotaExceeded: quotaCheck} {
-		if slices.ContainsFunc(found, func(f plan.Finding) bool { return f.Check == check && !f.Warning }) {
-			found = slices.DeleteFunc(found, func(f plan.Finding) bool { return f.Code == echo && f.Check != check })
+		if slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Check == check && !f.Warning }) {
+			found = slices.DeleteFunc(found, func(f finding.Finding) bool { return f.Code == echo && f.Check != check })
 		}
 	}
 	return found
 }
 
 // eachStep runs a rule on every step at once, and keeps the findings in the order of the steps.
-func (c checker) eachStep(find func(s *plan.Step) ([]plan.Finding, error)) ([]plan.Finding, error) {
-	found := make([][]plan.Finding, len(c.Steps))
+func (c checker) eachStep(find func(s *plan.Step) ([]finding.Finding, error)) ([]finding.Finding, error) {
+	found := make([][]finding.Finding, len(c.Steps))
 	err := parallel.Each(len(c.Steps), kube.InFlight, func(i int) (err error) {
-		found[i], err = find(&c.Steps[i])
+		found[i], err = find(c.Steps[i])
 		return err
 	})
 	return slices.Concat(found...), err

@@ -14,29 +14,31 @@ import (
 	"sync"
 
 	"github.com/davit/davit/installer/code"
-
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/parallel"
 )
 
 // definitions stops a CRD change that would harm an object that is really stored.
-func (c checker) definitions(ctx context.Context) ([]plan.Finding, error) {
+func (c checker) definitions(ctx context.Context) ([]finding.Finding, error) {
 	// One CRD at a time, so that memory holds one page of objects.
-	var found []plan.Finding
-	for _, s := range c.DefinitionSteps() {
-		if s.Live == nil || s.Foreign {
+	var found []finding.Finding
+	for _, s := range c.Steps {
+		if !s.ID.IsCRD() || s.Live == nil || s.Reason == decide.NotOurs {
 			continue
 		}
-		if s.Manifest == nil {
+		if s.IsDropped() {
 			found = append(found, c.droppedDefinition(ctx, s)...)
 			continue
 		}
-		if s.Ahead {
+		if s.Reason == decide.Ahead {
 			found = append(found, c.unservedVersions(s)...)
 		}
 		if !s.Writes() {
@@ -47,10 +49,10 @@ func (c checker) definitions(ctx context.Context) ([]plan.Finding, error) {
 			if err := tally.gather(ctx, c, s, passage); ctx.Err() != nil {
 				return nil, context.Cause(ctx)
 			} else if err != nil {
-				found = append(found, plan.Finding{
+				found = append(found, finding.Finding{
 					Code: code.StoredObjectsUnreadable, Object: s.ID,
 					Cause:  fmt.Sprintf("the schema narrows (%s), and the stored objects cannot be read to see whether any is harmed: %v", passage.Narrowings[0], err),
-					Remedy: "make them readable first, or pass --skip-check crd if you know that none is",
+					Remedy: fmt.Sprintf("make them readable first, or pass %s if you know that none is", option.SkipCheck.Is(crdCheck)),
 				})
 			}
 		}
@@ -60,28 +62,28 @@ func (c checker) definitions(ctx context.Context) ([]plan.Finding, error) {
 }
 
 // unservedVersions stops a run that goes back to a version whose controllers would ask for an API version that is gone.
-func (c checker) unservedVersions(s *plan.Step) []plan.Finding {
+func (c checker) unservedVersions(s *plan.Step) []finding.Finding {
 	latest := c.History.Latest() // a first run of the cluster half has none
-	isBackAlready := c.Goal.From == c.Goal.Version && (latest == nil || latest.Version == c.Goal.Version)
+	isBackAlready := c.From == c.Goal.Version && (latest == nil || latest.Version == c.Goal.Version)
 	if isBackAlready {
 		return nil
 	}
-	var found []plan.Finding
+	var found []finding.Finding
 	for _, version := range crd.Versions(s.Manifest) {
 		if !crd.Serves(s.Manifest, version) || crd.Serves(s.Live, version) {
 			continue
 		}
-		f := plan.Warning(code.VersionNotServed, s.ID, "stays as it is, and no longer serves %s, which clients of version %s may use", version, c.Goal.Version)
+		f := finding.Warning(code.VersionNotServed, s.ID, "stays as it is, and no longer serves %s, which clients of version %s may use", version, c.Goal.Version)
 		if version == crd.Storage(s.Manifest) {
 			f.Warning, f.Cause = false, fmt.Sprintf("stays as it is, and no longer serves %s, in which version %s stores its objects", version, c.Goal.Version)
-			f.Remedy = "go on to a newer version, or restore a backup of the CRD and its objects; pass --skip-check crd if that version works without it"
+			f.Remedy = fmt.Sprintf("go on to a newer version, or restore a backup of the CRD and its objects; pass %s if that version works without it", option.SkipCheck.Is(crdCheck))
 		}
 		found = append(found, f)
 	}
 	return found
 }
 
-func (c checker) droppedDefinition(ctx context.Context, s *plan.Step) []plan.Finding {
+func (c checker) droppedDefinition(ctx context.Context, s *plan.Step) []finding.Finding {
 	version := crd.Readable(s.Live, "")
 	if s.Quiet || version == "" || c.Revision.Action == record.Uninstall {
 		return nil
@@ -94,7 +96,7 @@ func (c checker) droppedDefinition(ctx context.Context, s *plan.Step) []plan.Fin
 	if !inUse {
 		return nil
 	}
-	return []plan.Finding{plan.Warning(code.CRDDropped, s.ID, "is no longer in the bundle and still has objects, which nothing may look after now")}
+	return []finding.Finding{finding.Warning(code.CRDDropped, s.ID, "is no longer in the bundle and still has objects, which nothing may look after now")}
 }
 
 // harm is one kind of damage and the objects that suffer it.
@@ -174,17 +176,17 @@ func (c checker) storedObjects(ctx context.Context, resource kube.Resource, read
 // asPlanned is a stored object as the plan leaves it, where it is one of the bundle's own.
 func (c checker) asPlanned(stored object.Object, passage crd.Passage) object.Object {
 	s := c.Step(stored.ID())
-	if s == nil || s.Manifest == nil || s.Live == nil {
+	if s == nil || s.IsDropped() || s.Live == nil {
 		return stored
 	}
-	if !s.Writes() || s.Foreign || s.Manifest.GVK().Version != passage.To {
+	if !s.Writes() || s.Reason == decide.NotOurs || s.Manifest.GVK().Version != passage.To {
 		return stored
 	}
 	return s.Result.Merged.With(stored["status"], "status")
 }
 
-func (all harms) findings(s *plan.Step) []plan.Finding {
-	var found []plan.Finding
+func (all harms) findings(s *plan.Step) []finding.Finding {
+	var found []finding.Finding
 	var inStatus []string
 	for _, key := range slices.Sorted(maps.Keys(all.byKey)) {
 		h := all.byKey[key]
@@ -193,12 +195,12 @@ func (all harms) findings(s *plan.Step) []plan.Finding {
 			inStatus = append(inStatus, text)
 			continue
 		}
-		found = append(found, plan.Finding{
-			Code: code.StoredObjectsHarmed, Object: s.ID, Cause: text, Remedy: "change or delete those objects first, or back them up and pass --skip-check crd",
+		found = append(found, finding.Finding{
+			Code: code.StoredObjectsHarmed, Object: s.ID, Cause: text, Remedy: "change or delete those objects first, or back them up and pass " + option.SkipCheck.Is(crdCheck),
 		})
 	}
 	if len(inStatus) > 0 {
-		found = append(found, plan.Warning(code.StoredObjectsHarmed, s.ID, "%s; a controller writes status, so the upgrade goes on", strings.Join(inStatus, "; ")))
+		found = append(found, finding.Warning(code.StoredObjectsHarmed, s.ID, "%s; a controller writes status, so the upgrade goes on", strings.Join(inStatus, "; ")))
 	}
 	return found
 }

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -24,7 +26,7 @@ func (c checker) tryUnderPlannedSchema(ctx context.Context, s, def *plan.Step) e
 	if problems := crd.MetadataProblems(s.Result.Merged); len(problems) > 0 {
 		return localRefusal(strings.Join(problems, "; "))
 	}
-	if err := judgeBySchema(ctx, s, shape.Schema(def.Definition(), s.Manifest.GVK().Version)); err != nil || !s.Served {
+	if err := judgeBySchema(ctx, s, shape.Schema(def.After(), s.Manifest.GVK().Version)); err != nil || s.Kind != decide.Served {
 		return err
 	}
 	if err := c.dryRun(ctx, s); kube.DeniedByPolicy(err) || kube.ExceedsQuota(err) {
@@ -34,9 +36,9 @@ func (c checker) tryUnderPlannedSchema(ctx context.Context, s, def *plan.Step) e
 }
 
 // judgeProvided judges what can be known of an object whose kind the application has yet to register.
-func (c checker) judgeProvided(s *plan.Step) []plan.Finding {
+func (c checker) judgeProvided(s *plan.Step) []finding.Finding {
 	if problems := crd.MetadataProblems(s.Manifest); len(problems) > 0 {
-		return []plan.Finding{c.refused(s, localRefusal(strings.Join(problems, "; ")))}
+		return []finding.Finding{c.refused(s, localRefusal(strings.Join(problems, "; ")))}
 	}
 	return nil
 }
@@ -59,7 +61,7 @@ func judgeBySchema(ctx context.Context, s *plan.Step, schema object.Object) erro
 		}
 	}
 	// An object that was read at another API version has another shape than the rules expect.
-	if len(problems) == 0 && s.Live != nil && s.Live.GVK() == s.Manifest.GVK() && s.Verb != plan.Replaced {
+	if len(problems) == 0 && s.Live != nil && s.Live.GVK() == s.Manifest.GVK() && s.Action != decide.Replace {
 		for _, harm := range judge.Transitions(ctx, s.Live, s.Result.Merged.With(s.Live["status"], "status")) {
 			problems = append(problems, harm.Field+": "+harm.Problem)
 		}
@@ -85,7 +87,7 @@ func (c checker) excerptPasses(ctx context.Context, s *plan.Step, size int) bool
 	var policed bool
 	var refusal error
 	_ = parallel.All(func() error { policed = c.crdsArePoliced(ctx); return nil }, func() error {
-		_, refusal = c.client.Create(ctx, s.Ref(), excerpt.WithMark(c.Mark()), kube.WriteOptions{DryRun: true, Discard: true})
+		_, refusal = c.client.Create(ctx, s.Ref(), excerpt.WithMark(c.Decider.Mark), kube.WriteOptions{DryRun: true, Discard: true})
 		return nil
 	})
 	// Validation comes first, so a name that is taken means a valid object.

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/op"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/quota"
 	"github.com/davit/davit/installer/internal/model/stage"
@@ -35,14 +36,12 @@ func (c checker) demandsIn(ctx context.Context, namespace string) []demand {
 	var all []demand
 	for _, wave := range c.Waves {
 		var released []demand
-		for _, op := range wave.Operations {
+		for _, o := range wave.Operations {
 			if namespace == c.Installation.Namespace {
-				taken, given := c.recordDemands(wave.Stage, op)
+				taken, given := c.recordDemands(wave.Stage, o)
 				all, released = append(all, taken...), append(released, given...)
 			}
-			if len(op.Steps) == 1 && c.Steps[op.Steps[0]].ID.Namespace == namespace {
-				all = append(all, c.objectDemands(ctx, wave.Stage, op)...)
-			}
+			all = append(all, c.objectDemands(ctx, namespace, wave.Stage, o)...)
 		}
 		all = append(all, released...)
 	}
@@ -50,13 +49,10 @@ func (c checker) demandsIn(ctx context.Context, namespace string) []demand {
 }
 
 // recordDemands is what an operation takes for the record and the Lease, and what it gives back at the end of its wave.
-func (c checker) recordDemands(at stage.Stage, op plan.Operation) (taken, released []demand) {
+func (c checker) recordDemands(at stage.Stage, operation op.Operation) (taken, released []demand) {
 	secret := demand{at: at, what: "the record", usage: quota.Counting("", kube.Secrets.Plural)}
-	if len(op.Steps) == 1 {
-		secret.object, secret.what = c.Steps[op.Steps[0]].ID, "its copy in the record"
-	}
-	switch {
-	case op.Action == plan.TakeLease:
+	switch o := operation.(type) {
+	case op.TakeLease:
 		lease := demand{at: at, what: "the Lease", usage: quota.Counting(kube.Leases.GVK.Group, kube.Leases.Plural)}
 		// Old revisions make room when it is needed.
 		room := int64(0)
@@ -64,45 +60,55 @@ func (c checker) recordDemands(at stage.Stage, op plan.Operation) (taken, releas
 			room += int64(r.Secrets())
 		}
 		return []demand{lease, secret.times(-room)}, nil
-	case op.Action == plan.OpenRevision && !c.Resumes && !c.Request.Purge:
-		return []demand{secret.times(int64(c.Revision.SecretsNeeded()))}, nil
-	case op.Action == plan.FinishReplacement:
+	case op.OpenRevision:
+		if o.Storage == op.NotStored && !o.IsOptional {
+			return []demand{secret.times(int64(o.Revision.SecretsNeeded()))}, nil
+		}
+	case op.FinishReplacement:
 		return nil, []demand{secret.times(-1)}
-	case op.Action != plan.Write:
-		return nil, nil
+	case op.Write:
+		secret.object, secret.what = o.Step.ID, "its copy in the record"
+		switch {
+		case o.Step.Action != decide.Replace || o.Step.Journal != nil:
+		case o.Step.LeavesDependents():
+			return []demand{secret}, nil
+		default:
+			return []demand{secret, secret.times(-1)}, nil // such copies can take turns
+		}
 	}
-	switch s := &c.Steps[op.Steps[0]]; {
-	case s.Verb != plan.Replaced || s.Journal != nil:
-		return nil, nil
-	case s.LeavesDependents():
-		return []demand{secret}, nil
-	default:
-		// Such copies can take turns.
-		return []demand{secret, secret.times(-1)}, nil
-	}
+	return nil, nil
 }
 
-func (c checker) objectDemands(ctx context.Context, at stage.Stage, op plan.Operation) []demand {
-	s := &c.Steps[op.Steps[0]]
+// objectDemands is what an operation takes for its object, if that is in the namespace.
+func (c checker) objectDemands(ctx context.Context, namespace string, at stage.Stage, operation op.Operation) []demand {
+	var s *decide.Step
+	isDropped := false
+	switch o := operation.(type) {
+	case op.Write, op.RunHook, op.Remove:
+		s = o.Changes()[0]
+	case op.DropHook:
+		s, isDropped = o.Step, true
+	}
+	if s == nil || s.ID.Namespace != namespace || !s.Writes() && !isDropped {
+		return nil
+	}
 	before := demand{at: at, object: s.ID, what: "it", usage: quota.Of(s.Live, s.Resource.Plural)}
 	after := demand{at: at, object: s.ID, what: "it", usage: quota.Of(s.Result.Merged, s.Resource.Plural)}
-	if s.ID.Type() == object.Claim && s.Verb == plan.Created {
+	if s.ID.Type() == object.Claim && s.Action == decide.Create {
 		after.usage = quota.OfClaim(c.classed(s.Result.Merged))
 	}
 	switch {
-	case op.Action == plan.Remove && s.Verb == plan.Deleted:
-		return []demand{before.times(-1)}
-	case op.Action == plan.DropHook:
+	case isDropped:
 		return []demand{after.times(-1)}
-	case op.Action != plan.Write && op.Action != plan.RunHook || !s.Writes():
-		return nil
+	case s.Action == decide.Delete:
+		return []demand{before.times(-1)}
 	}
 	after.usage.Add(before.usage, -1)
 	return []demand{after, {at: at, object: s.ID, what: "its new claims", usage: c.newClaims(ctx, s)}}
 }
 
 // newClaims is what the claims that a StatefulSet has yet to make will use. It is empty if claims may not be listed.
-func (c checker) newClaims(ctx context.Context, s *plan.Step) quota.Usage {
+func (c checker) newClaims(ctx context.Context, s *decide.Step) quota.Usage {
 	set, usage := s.Result.Merged, quota.Usage{}
 	if len(set.ClaimTemplates()) == 0 {
 		return usage
@@ -124,13 +130,12 @@ func (c checker) newClaims(ctx context.Context, s *plan.Step) quota.Usage {
 // podDemands come last, and what shrinks goes first, because controllers keep trying until there is room.
 func (c checker) podDemands(namespace string) []demand {
 	var hooks, freed, wanted, surges []demand
-	for i := range c.Steps {
-		s := &c.Steps[i]
+	for _, s := range c.Steps {
 		if s.ID.Namespace != namespace || s.ID.Traits().PodSpec == nil || !s.Writes() {
 			continue
 		}
 		pod := demand{at: stage.Wait, object: s.ID, what: "its pods", usage: quota.OfPod(s.Result.Merged)}
-		if s.Runs() {
+		if s.Want == decide.Executed {
 			pod.at = s.Stage
 			hooks = append(hooks, pod, pod.times(-1))
 			continue
@@ -142,7 +147,8 @@ func (c checker) podDemands(namespace string) []demand {
 			shrinkage.usage[name], growth.usage[name] = min(amount, 0), max(amount, 0)
 		}
 		growth.onlySlows = s.ID.Traits().RunsToCompletion // its pods can wait for each other
-		if wanted = append(wanted, growth); !c.Request.Wait || s.Stage < stage.Wait {
+		wanted = append(wanted, growth)
+		if !c.Request.Wait || s.Stage < stage.Wait {
 			freed = append(freed, shrinkage) // a workload that is pruned keeps its pods through the wait
 		}
 		if s.ID.Traits().Overlaps && s.Live.WantedPods() > 0 && s.ChangesPods() && !s.StopsPodsFirst() {

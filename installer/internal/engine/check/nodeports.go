@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/code"
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -27,13 +27,13 @@ func withoutOwnNodePorts(o, live object.Object) object.Object {
 }
 
 // nodePortClashes finds what no dry run can: two Services that ask for one port.
-func (c checker) nodePortClashes() []plan.Finding {
-	var found []plan.Finding
+func (c checker) nodePortClashes() []finding.Finding {
+	var found []finding.Finding
 	holders := map[int64]object.ID{}
 	for _, s := range c.Steps {
 		for _, number := range s.Result.Merged.NodePorts() {
 			if other, taken := holders[number]; taken && other != s.ID {
-				found = append(found, plan.Finding{
+				found = append(found, finding.Finding{
 					Code: code.NodePortClash, Object: s.ID, Cause: fmt.Sprintf("node port %d is also asked for by %s", number, other), Remedy: vendorRemedy,
 				})
 			}

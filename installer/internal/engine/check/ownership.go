@@ -4,37 +4,47 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/model/object"
-
 	"github.com/davit/davit/installer/code"
-
 	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // ownership stops at an object that exists and is not ours.
-func (c checker) ownership(context.Context) ([]plan.Finding, error) {
-	var found []plan.Finding
+func (c checker) ownership(context.Context) ([]finding.Finding, error) {
+	var found []finding.Finding
 	for _, s := range c.Steps {
-		if !s.Foreign || s.Manifest == nil {
-			continue
+		if s.Reason == decide.NotOurs && !s.IsDropped() {
+			found = append(found, c.notOurs(s))
 		}
-		f := plan.Finding{Code: code.NotOurs, Object: s.ID, Cause: "exists and is not part of this installation", Remedy: "pass --take-ownership to adopt it, or remove it"}
-		if owner := s.Live.Mark().Install; c.looksRestored(s.ID, record.Named(owner)) {
-			f.Code, f.Cause = code.RecordDisagrees, "bears the mark of installation "+owner+", as a copy that was restored from that namespace does"
-			f.Remedy = "if it is one, run 'install --upgrade --take-ownership'"
-		} else if owner == c.Target().ClusterHalf().String() {
-			f.Cause, f.Remedy = "belongs to the cluster half, whose note is gone", "run 'install --upgrade --scope cluster', which writes it again"
-		} else if owner != "" {
-			f.Cause = "belongs to installation " + owner
-			f.Remedy = "uninstall that one and pass --take-ownership, or leave the object out with a --patch that deletes it"
-		} else if release := adopt.ReleaseOf(s.Live).Name; release != "" {
-			f.Cause = fmt.Sprintf("belongs to Helm release '%s'", release)
-		}
-		found = append(found, f)
 	}
 	return found, nil
+}
+
+func (c checker) notOurs(s *plan.Step) finding.Finding {
+	owner, release := s.Live.Mark().Install, adopt.ReleaseOf(s.Live).Name
+	adoptIt := fmt.Sprintf("pass %s to adopt it, or remove it", option.TakeOwnership)
+	switch {
+	case c.looksRestored(s.ID, record.Named(owner)):
+		return finding.Stop(code.RecordDisagrees, s.ID, "bears the mark of installation %s, as a copy that was restored from that namespace does", owner).
+			WithRemedy("if it is one, run 'install %s %s'", option.Upgrade, option.TakeOwnership)
+	case owner == c.Target().ClusterHalf().String():
+		return finding.Stop(code.NotOurs, s.ID, "belongs to the cluster half, whose record you may not read").
+			WithRemedy("have the cluster's administrators run 'install %s %s'", option.Upgrade, option.Scope.Is(record.ClusterScope))
+	case c.Decider.Ledger.IsCopy(s.Live):
+		return finding.Stop(code.NotOurs, s.ID, "belongs to installation %s, of which this one is a copy", owner).
+			WithRemedy("leave the object out with a %s that deletes it, or give it another name with values", option.Patches)
+	case owner != "":
+		return finding.Stop(code.NotOurs, s.ID, "belongs to installation %s", owner).
+			WithRemedy("uninstall that one and pass %s, or leave the object out with a %s that deletes it", option.TakeOwnership, option.Patches)
+	case release != "":
+		return finding.Stop(code.NotOurs, s.ID, "belongs to Helm release '%s'", release).WithRemedy("%s", adoptIt)
+	}
+	return finding.Stop(code.NotOurs, s.ID, "exists and is not part of this installation").WithRemedy("%s", adoptIt)
 }
 
 // looksRestored reports whether an object in our namespace is marked by the same bundle in another.

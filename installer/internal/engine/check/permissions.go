@@ -12,7 +12,8 @@ import (
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/op"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/parallel"
 )
@@ -27,7 +28,7 @@ func (n need) at(name string) kube.Ref {
 // needs maps each need to the names of the objects that it is for. The name "" means any.
 type needs map[need]map[string]bool
 
-func (all needs) add(r plan.Right) {
+func (all needs) add(r op.Right) {
 	n := need{r.Verb, r.Group, r.Resource, r.Namespace}
 	if all[n] == nil {
 		all[n] = map[string]bool{}
@@ -40,11 +41,11 @@ func (c checker) needs() needs {
 	all := needs{}
 	for _, s := range c.Steps {
 		if s.Unread != nil && s.Unread.Forbidden && !s.Quiet {
-			all.add(plan.Right{Verb: "get", Group: s.ID.Group, Resource: s.Resource.Plural, Namespace: s.ID.Namespace, Name: s.ID.Name})
+			all.add(op.Right{Verb: "get", Group: s.ID.Group, Resource: s.Resource.Plural, Namespace: s.ID.Namespace, Name: s.ID.Name})
 		}
 	}
-	for _, op := range c.Operations() {
-		for _, right := range op.Rights {
+	for _, o := range c.Operations() {
+		for _, right := range o.Rights(c.Installation) {
 			if !right.Optional {
 				all.add(right)
 			}
@@ -54,7 +55,7 @@ func (c checker) needs() needs {
 }
 
 // permissions lists every verb that the plan needs and the user lacks.
-func (c checker) permissions(ctx context.Context) ([]plan.Finding, error) {
+func (c checker) permissions(ctx context.Context) ([]finding.Finding, error) {
 	all := c.needs()
 	if len(all) == 0 {
 		return nil, nil
@@ -69,11 +70,11 @@ func (c checker) permissions(ctx context.Context) ([]plan.Finding, error) {
 	list := slices.SortedFunc(maps.Keys(all), func(a, b need) int {
 		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.resource, b.resource), cmp.Compare(a.verb, b.verb))
 	})
-	found := make([][]plan.Finding, len(list))
+	found := make([][]finding.Finding, len(list))
 	err = parallel.Each(len(list), kube.InFlight, func(i int) error {
 		denied, err := c.deniedNames(ctx, list[i], slices.Sorted(maps.Keys(all[list[i]])))
 		if len(denied) > 0 {
-			found[i] = []plan.Finding{{Code: code.MissingRight, Cause: list[i].denial(denied), Remedy: roleRemedy}}
+			found[i] = []finding.Finding{{Code: code.MissingRight, Cause: list[i].denial(denied), Remedy: roleRemedy}}
 		}
 		return err
 	})

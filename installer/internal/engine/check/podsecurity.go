@@ -26,7 +26,7 @@ var securityWarning = regexp.MustCompile(`would violate PodSecurity "(\w+):([^"]
 func enforcedLevel(namespace object.Object) string { return namespace.Labels()[psa.EnforceLevelLabel] }
 
 // askForWarning is for a user who may not create pods. The server warns of the workload, at a level that may not be enforced.
-func (c checker) askForWarning(ctx context.Context, s *plan.Step) []podRefusal {
+func (c checker) askForWarning(ctx context.Context, s *plan.Step) []kube.Refusal {
 	namespace := c.NamespaceOf(s.ID)
 	if namespace == nil || enforcedLevel(namespace.Live) == "" || c.plannedLevel(s) != nil {
 		return nil
@@ -40,7 +40,7 @@ func (c checker) askForWarning(ctx context.Context, s *plan.Step) []podRefusal {
 			continue
 		}
 		if slices.Index(securityLevels, level[1]) <= slices.Index(securityLevels, enforcedLevel(namespace.Live)) {
-			return []podRefusal{{podSecurity, w.Text}}
+			return []kube.Refusal{{Reason: kube.PodSecurity, Detail: w.Text}}
 		}
 	}
 	return nil
@@ -62,7 +62,7 @@ func (c checker) plannedLevel(s *plan.Step) *psa.LevelVersion {
 }
 
 // tryPlannedLevel judges a pod with the API server's own code, by a level that is not in force yet.
-func (c checker) tryPlannedLevel(ctx context.Context, s *plan.Step, pod object.Object) []podRefusal {
+func (c checker) tryPlannedLevel(ctx context.Context, s *plan.Step, pod object.Object) []kube.Refusal {
 	level := c.plannedLevel(s)
 	if level == nil {
 		return nil
@@ -81,7 +81,7 @@ func (c checker) tryPlannedLevel(ctx context.Context, s *plan.Step, pod object.O
 		return nil // a pod that cannot be read is the admission check's to report
 	}
 	if verdict := policy.AggregateCheckResults(evaluator.EvaluatePod(*level, &typed.ObjectMeta, &typed.Spec)); !verdict.Allowed {
-		return []podRefusal{{podSecurity, fmt.Sprintf("violates PodSecurity %q, which this run sets: %s", level, verdict.ForbiddenDetail())}}
+		return []kube.Refusal{{Reason: kube.PodSecurity, Detail: fmt.Sprintf("violates PodSecurity %q, which this run sets: %s", level, verdict.ForbiddenDetail())}}
 	}
 	return nil
 }

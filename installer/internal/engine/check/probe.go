@@ -1,10 +1,9 @@
 package check
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -34,28 +33,11 @@ func withoutReference(pod object.Object, ref podReference) object.Object {
 
 // probeOf is a pod as the workload's controller would make it, less the account and classes that the plan has yet to create.
 func (c checker) probeOf(s *plan.Step) object.Object {
-	workload := s.Result.Merged
-	template := workload.PodTemplate()
-	pod := object.Object{"apiVersion": "v1", "kind": "Pod", "spec": template["spec"]}.
-		With(template.Get("metadata", "labels"), "metadata", "labels").With(template.Get("metadata", "annotations"), "metadata", "annotations").
-		With(s.ID.Namespace, "metadata", "namespace").With(strings.TrimRight(fmt.Sprintf("%.40s", s.ID.Name), ".")+"-", "metadata", "generateName")
-
-	volumes := slices.DeleteFunc(slices.Clone(pod.List("spec", "volumes")), func(v any) bool {
-		return slices.Contains(workload.ClaimTemplates(), object.AsMap(v).Str("name"))
-	})
-	for _, name := range workload.ClaimTemplates() {
-		volumes = append(volumes, object.Object{"name": name}.With(name, "persistentVolumeClaim", "claimName").Get())
-	}
-	if len(volumes) > 0 {
-		pod = pod.With(volumes, "spec", "volumes")
-	}
-	if pod.Str("spec", "serviceAccountName") == "" {
-		pod = pod.With(pod.Get("spec", "serviceAccount"), "spec", "serviceAccountName") // its old name
-	}
+	pod := s.Result.Merged.SamplePod()
 	for _, ref := range podReferences {
 		name := pod.Str("spec", ref.field)
-		isPlanned := name != "" && slices.ContainsFunc(c.Steps, func(other plan.Step) bool {
-			return other.Verb == plan.Created && other.ID.Name == name && other.ID.Type() == ref.kind
+		isPlanned := name != "" && slices.ContainsFunc(c.Steps, func(other *plan.Step) bool {
+			return other.Action == decide.Create && other.ID.Name == name && other.ID.Type() == ref.kind
 		})
 		if isPlanned {
 			pod = withoutReference(pod, ref)

@@ -8,7 +8,8 @@ import (
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/quota"
 	"github.com/davit/davit/installer/internal/model/stage"
@@ -16,17 +17,17 @@ import (
 )
 
 // quotas stops a plan whose peak exceeds a quota on counts or storage, and warns of the others.
-func (c checker) quotas(ctx context.Context) ([]plan.Finding, error) {
+func (c checker) quotas(ctx context.Context) ([]finding.Finding, error) {
 	if !c.Changes {
 		return nil, nil
 	}
 	namespaces := []string{c.Installation.Namespace}
 	for _, s := range c.Steps {
-		if s.Writes() && s.Manifest != nil && s.ID.Namespace != "" && !slices.Contains(namespaces, s.ID.Namespace) {
+		if s.Writes() && !s.IsDropped() && s.ID.Namespace != "" && !slices.Contains(namespaces, s.ID.Namespace) {
 			namespaces = append(namespaces, s.ID.Namespace)
 		}
 	}
-	found := make([][]plan.Finding, len(namespaces))
+	found := make([][]finding.Finding, len(namespaces))
 	_ = parallel.Each(len(namespaces), kube.InFlight, func(i int) error {
 		if limits := c.limitsIn(ctx, namespaces[i]); len(limits) > 0 {
 			demands := c.withDefaultClass(ctx, limits).demandsIn(ctx, namespaces[i])
@@ -62,7 +63,7 @@ func (c checker) limitsIn(ctx context.Context, namespace string) []limit {
 		limits = append(limits, limit{id: q.ID(), used: quota.Parse(q.Map("status", "used")), before: hard, after: hard})
 	}
 	for _, s := range c.Steps {
-		if s.ID.Type() != object.ResourceQuota || s.ID.Namespace != namespace || s.Manifest == nil || !s.Writes() {
+		if s.ID.Type() != object.ResourceQuota || s.ID.Namespace != namespace || s.IsDropped() || !s.Writes() {
 			continue
 		}
 		planned := limit{id: s.ID, used: quota.Parse(s.Live.Map("status", "used")), before: quota.Parse(s.Live.Map("spec", "hard"))}
@@ -84,7 +85,7 @@ func (c checker) limitsIn(ctx context.Context, namespace string) []limit {
 func (c checker) countUsage(ctx context.Context, namespace string, hard quota.Usage) quota.Usage {
 	resources := map[kube.Resource]bool{kube.Secrets: true, kube.Claims: true}
 	for _, s := range c.Steps {
-		if s.ID.Namespace != namespace || !s.Writes() || !s.Served {
+		if s.ID.Namespace != namespace || !s.Writes() || s.Kind != decide.Served {
 			continue
 		}
 		for name := range quota.Of(s.Result.Merged, s.Resource.Plural) {
@@ -140,8 +141,8 @@ func (l limit) hardAt(at stage.Stage, name string) (hard int64, limited bool) {
 }
 
 // exceededBy follows the run's use of each resource, and reports where it first passes the limit.
-func (l limit) exceededBy(demands []demand) []plan.Finding {
-	var found []plan.Finding
+func (l limit) exceededBy(demands []demand) []finding.Finding {
+	var found []finding.Finding
 	names := slices.Concat(slices.Collect(maps.Keys(l.before)), slices.Collect(maps.Keys(l.after)))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		used, peak := l.used[name], int64(0)
@@ -160,7 +161,7 @@ func (l limit) exceededBy(demands []demand) []plan.Finding {
 		if first == nil {
 			continue
 		}
-		found = append(found, plan.Finding{
+		found = append(found, finding.Finding{
 			Code: code.QuotaExceeded, Object: first.object, Warning: first.onlySlows || quota.IsCompute(name),
 			Cause: fmt.Sprintf("%s would exceed %s: it allows %s of %s, %s are in use, and the run needs %s", first.what, l.id,
 				quota.Spell(name, hardThen), name, quota.Spell(name, l.used[name]), quota.Spell(name, peak)),

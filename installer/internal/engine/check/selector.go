@@ -8,11 +8,13 @@ import (
 	"sync"
 
 	"github.com/davit/davit/installer/code"
-
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/memo"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // listEachUpTo is how many selectors of one namespace are asked of the server one by one.
@@ -20,13 +22,12 @@ import (
 const listEachUpTo = 8
 
 // selectors warns of Services and workloads whose selector matches other people's pods.
-func (c checker) selectors(ctx context.Context) ([]plan.Finding, error) {
+func (c checker) selectors(ctx context.Context) ([]finding.Finding, error) {
 	if !c.Changes {
 		return nil, nil
 	}
 	byNamespace := map[string][]*plan.Step{}
-	for i := range c.Steps {
-		s := &c.Steps[i]
+	for _, s := range c.Steps {
 		if s.Result.Merged.Selector() != nil && !s.ID.Traits().RunsToCompletion && !c.namespaceIsNew(s.ID) {
 			byNamespace[s.ID.Namespace] = append(byNamespace[s.ID.Namespace], s)
 		}
@@ -38,7 +39,7 @@ func (c checker) selectors(ctx context.Context) ([]plan.Finding, error) {
 		}
 	}
 	owners := &owners{checker: c}
-	return c.eachStep(func(s *plan.Step) ([]plan.Finding, error) {
+	return c.eachStep(func(s *plan.Step) ([]finding.Finding, error) {
 		if !slices.Contains(byNamespace[s.ID.Namespace], s) {
 			return nil, nil
 		}
@@ -62,10 +63,10 @@ func (c checker) selectors(ctx context.Context) ([]plan.Finding, error) {
 			return nil, nil
 		}
 		slices.Sort(strangers)
-		return []plan.Finding{{
+		return []finding.Finding{{
 			Code: code.SelectorOverlap, Object: s.ID, Warning: true,
 			Cause:  fmt.Sprintf("its selector %s also matches pods of %s", selector, english.Some(strangers, namesShown)),
-			Remedy: "make the selector more specific with --patch, or install in a namespace of its own",
+			Remedy: fmt.Sprintf("make the selector more specific with %s, or install in a namespace of its own", option.Patches),
 		}}, nil
 	})
 }
@@ -87,14 +88,14 @@ func listPods(ctx context.Context, client *kube.Client, namespace, selector stri
 // owners follows pods to the workloads that they belong to.
 type owners struct {
 	checker
-	// read holds, by ID, a function that reads an intermediate owner once.
-	read sync.Map
+	// read caches the intermediate owners.
+	read memo.Map[object.ID, object.Object]
 }
 
 // of names the topmost owner of a pod, or is "" if that is ours.
 func (w *owners) of(ctx context.Context, o object.Object) string {
 	for range 4 {
-		if w.Tracks(o.ID()) || o.Labels().Has(object.OrphanLabel) {
+		if w.Decider.Inventory.Tracks(o.ID()) || o.Labels().Has(object.OrphanLabel) {
 			return ""
 		}
 		ref := o.Controller()
@@ -103,7 +104,7 @@ func (w *owners) of(ctx context.Context, o object.Object) string {
 		}
 		parent := object.Object{"apiVersion": ref["apiVersion"], "kind": ref["kind"]}.With(ref["name"], "metadata", "name").With(o.Namespace(), "metadata", "namespace")
 		name, hashed := strings.CutSuffix(parent.Name(), "-"+o.Labels()["pod-template-hash"])
-		if hashed && w.Tracks(object.NewID(object.Deployment, o.Namespace(), name)) {
+		if hashed && w.Decider.Inventory.Tracks(object.NewID(object.Deployment, o.Namespace(), name)) {
 			return ""
 		}
 		o = w.get(ctx, parent)
@@ -114,14 +115,13 @@ func (w *owners) of(ctx context.Context, o object.Object) string {
 // get reads an owner, or returns what its reference says of it.
 func (w *owners) get(ctx context.Context, stub object.Object) object.Object {
 	resource, served := w.API.Nearest(stub.GVK())
-	if !served || w.Tracks(stub.ID()) {
+	if !served || w.Decider.Inventory.Tracks(stub.ID()) {
 		return stub
 	}
-	read, _ := w.read.LoadOrStore(stub.ID(), sync.OnceValue(func() object.Object {
+	return w.read.Value(stub.ID(), func() object.Object {
 		if live, _ := w.client.Get(ctx, resource.Of(stub)); live != nil {
 			return live
 		}
 		return stub
-	}))
-	return read.(func() object.Object)()
+	})
 }

@@ -1,46 +1,49 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
-	"github.com/davit/davit/installer/code"
-
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // versions stops a downgrade, a forbidden jump and an unsupported cluster.
-func (c checker) versions(context.Context) ([]plan.Finding, error) {
+func (c checker) versions(context.Context) ([]finding.Finding, error) {
 	v := c.version
 	if v == nil {
 		return nil, nil
 	}
-	var found []plan.Finding
+	var found []finding.Finding
 	if v.KubeVersion != nil && !v.KubeVersion.Check(c.API.Number()) {
-		found = append(found, plan.Finding{
+		found = append(found, finding.Finding{
 			Code:   code.KubeVersion,
 			Cause:  fmt.Sprintf("version %s needs Kubernetes %s, and the cluster runs %s", v.Name, v.KubeVersion, c.API.Number()),
-			Remedy: "upgrade the cluster, or choose another version with --version",
+			Remedy: "upgrade the cluster, or choose another version with " + option.Version.String(),
 		})
 	}
-	state := c.Goal.From + " is installed"
-	if c.DataVersion() != c.Goal.From {
-		state = "the data is that of " + c.DataVersion()
+	state := c.From + " is installed"
+	if c.dataVersion() != c.From {
+		state = "the data is that of " + c.dataVersion()
 	}
-	switch from, _ := semver.NewVersion(c.DataVersion()); {
+	from, _ := semver.NewVersion(c.dataVersion())
+	switch {
 	case from == nil: // nothing is installed
 	case from.GreaterThan(v.Number) && !c.Request.AllowDowngrade:
-		found = append(found, plan.Finding{
+		found = append(found, finding.Finding{
 			Code:   code.Downgrade,
 			Cause:  fmt.Sprintf("%s, so %s would be a downgrade", state, v.Name),
-			Remedy: "pass --allow-downgrade if you mean it",
+			Remedy: fmt.Sprintf("pass %s if you mean it", option.AllowDowngrade),
 		})
 	case from.LessThan(v.Number) && v.UpgradeFrom != nil && !v.UpgradeFrom.Check(from):
-		found = append(found, plan.Finding{
+		found = append(found, finding.Finding{
 			Code:   code.UpgradePath,
 			Cause:  fmt.Sprintf("version %s upgrades only from %s (upgradeFrom), and %s", v.Name, v.UpgradeFrom, state),
 			Remedy: stepping(v.Bundle, from, v),
@@ -54,8 +57,33 @@ func stepping(b *bundle.Bundle, from *semver.Version, to *bundle.Version) string
 	for _, v := range slices.Backward(b.Versions) {
 		onTheWay := v.Number.GreaterThan(from) && v.Number.LessThan(to.Number)
 		if onTheWay && (v.UpgradeFrom == nil || v.UpgradeFrom.Check(from)) {
-			return "upgrade with --version " + v.Name + " first"
+			return "upgrade with " + option.Version.Is(v.Name) + " first"
 		}
 	}
 	return "upgrade to such a version first, with an older installer"
+}
+
+// dataVersion is the version that the application's data may be at, or "". Beside the installed one, that is
+// one whose hooks have run though it did not complete, or one that was uninstalled and left data.
+// Going back to the installed version is always open.
+func (c checker) dataVersion() string {
+	reached := c.From
+	if clusters := c.History.ClusterVersion(); c.Scope == "" && bundle.Newer(clusters, reached) {
+		reached = clusters
+	}
+	for _, r := range c.History.Current() {
+		hasMigrated := r.Status != record.Complete && r.RanHooks() && c.Goal.Version != c.From
+		isFurther := bundle.Newer(r.Version, cmp.Or(reached, "0.0.0")) && bundle.Newer(r.Version, c.Goal.Version)
+		if leftData(r) || hasMigrated && isFurther {
+			reached = r.Version
+		}
+	}
+	return reached
+}
+
+func leftData(r *record.Revision) bool {
+	return r.Action == record.Uninstall && slices.ContainsFunc(r.Entries, func(e record.Entry) bool {
+		traits := e.Manifest.Traits()
+		return traits.HoldsData && !traits.HoldsOthers
+	})
 }

@@ -8,87 +8,63 @@ import (
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/origin"
 	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/shape"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // This file takes over objects that another tool has installed.
 
-// prepareAdoption finds the bases of the objects that the run takes over. It returns nil if there are none.
-func (p *Plan) prepareAdoption(subjects []Subject) (*record.Adoption, []Question, error) {
-	if !p.Goal.Adopts {
-		return nil, nil, nil
+// prepareAdoption finds the bases of the objects that the run takes over.
+func prepareAdoption(d *draft) error {
+	if !d.Goal.Adopts {
+		return nil
 	}
-	d := &decider{Plan: p, inquiry: inquiry{answers: p.Answers}}
-	taken, used := d.takenObjects(subjects)
-	if len(d.open) > 0 {
-		return nil, d.open, nil
+	taken, used := takenObjects(d)
+	if d.q.IsOpen() {
+		return nil
 	}
-	releases, err := d.helmReleases(used, len(taken) > 0)
+	releases, err := helmReleases(d, used, len(taken) > 0)
 	if err != nil || len(taken) == 0 {
-		return nil, d.open, err
+		return err
 	}
-	if p.sources = d.findSources(releases, taken); len(d.open) > 0 {
-		return nil, d.open, nil
+	sources := findSources(d, releases, taken)
+	if d.q.IsOpen() {
+		return nil
 	}
-	p.Goal.From = cmp.Or(p.Goal.From, p.assumedVersion())
+	d.Decider.Adoption = origin.Adoption{Sources: sources, OfChart: d.Goal.Moment != nil}
+	d.From = cmp.Or(d.From, assumedVersion(d, sources))
 	runsAlready := slices.ContainsFunc(taken, func(o object.Object) bool { return o.PodSpecPath() != nil })
-	if p.Goal.Action == record.Install && runsAlready {
-		p.Goal.Action = record.Upgrade // its install hooks are past
+	if d.Goal.Action == record.Install && runsAlready {
+		d.Goal.Action = record.Upgrade // its install hooks are past
 	}
-	p.warnOfLeftovers()
-	p.warnOfOtherManagers(taken)
-	p.warnOfUnknownVersion(taken)
+	d.Findings = slices.Concat(d.Findings, leftovers(d, sources), otherManagers(taken), unknownVersion(d, taken))
 	// A later run that finishes the adoption could no longer recognise a half-upgraded application.
-	return &record.Adoption{FromVersion: p.sources.Version.Name}, nil, nil
-}
-
-func (d *decider) findSources(releases []adopt.Stored, taken []object.Object) *adopt.Sources {
-	sources := adopt.NewSources(releases)
-	if d.Goal.Imported != nil && d.Goal.FromVersion == "" {
-		sources.TrustHelm()
-		return sources
-	}
-	switch versions := askList(&d.inquiry, d.answers.EarlierVersions, EarlierVersions{Only: d.Goal.FromVersion}); {
-	case len(d.open) > 0:
-	case d.Goal.FromVersion != "":
-		sources.Assume(versions[0])
-	default:
-		sources.Recognise(versions, taken, d.liveObject)
-	}
-	return sources
-}
-
-// assumedVersion is the version that the operator has named. One that was only recognised allows
-// and forbids nothing, unless the run changes it.
-func (p *Plan) assumedVersion() string {
-	if p.Goal.FromVersion == "" && (!p.Request.Upgrade || p.sources.Version.Name == p.Goal.Version) {
-		return ""
-	}
-	return p.sources.Version.Name
-}
-
-// liveObject is an object of the snapshot. known is false for one that was not read.
-func (b *basis) liveObject(id object.ID) (live object.Object, known bool) {
-	seen, read := b.Objects[id]
-	return seen.Live, read && seen.Unread == nil
+	d.adoption = &record.Adoption{FromVersion: sources.Version.Name}
+	return nil
 }
 
 // takenObjects lists the live objects that need adoption, and all that the run may write.
-func (d *decider) takenObjects(subjects []Subject) (taken, used []object.Object) {
+func takenObjects(d *draft) (taken, used []object.Object) {
+	subjects := slices.DeleteFunc(slices.Clone(d.hooks), func(s decide.Subject) bool { return !s.ID.Traits().RunsAsHook })
+	for _, s := range d.Steps {
+		subjects = append(subjects, s.Subject)
+	}
 	for _, subject := range subjects {
-		s := &Step{Subject: subject, Observed: d.Objects[subject.ID]}
-		if s.Live == nil || s.Manifest == nil {
+		s := &decide.Step{Subject: subject, Observed: d.Objects[subject.ID]}
+		if s.Live == nil || s.IsDropped() {
 			continue
 		}
-		s.Recorded = d.entryOf(s.ID, s.Live)
-		if d.decideOwnership(s); s.Shared {
+		s.Provenance = d.Decider.Ledger.Provenance(s.ID, s.Manifest, s.Live)
+		if d.Decider.IsShared(&d.q, s) {
 			continue
 		}
 		used = append(used, s.Live)
-		if !isNamespace(s.ID) && (d.needsAdoption(s) || d.olderThanRecord(s)) {
+		needsBase := s.IsUnaccounted() || s.Agreement == origin.OlderThanRecord
+		if needsBase && !s.ID.IsNamespace() {
 			taken = append(taken, s.Live)
 		}
 	}
@@ -96,7 +72,7 @@ func (d *decider) takenObjects(subjects []Subject) (taken, used []object.Object)
 }
 
 // helmReleases reads the releases that objects name, and notes those that Helm still lists.
-func (d *decider) helmReleases(objects []object.Object, needed bool) ([]adopt.Stored, error) {
+func helmReleases(d *draft, objects []object.Object, areNeeded bool) ([]adopt.Stored, error) {
 	var all []adopt.Stored
 	asked := map[adopt.Release]bool{}
 	for _, live := range objects {
@@ -105,9 +81,9 @@ func (d *decider) helmReleases(objects []object.Object, needed bool) ([]adopt.St
 			continue
 		}
 		asked[release] = true
-		answer, _ := ask(&d.inquiry, d.answers.HelmReleases, release, HelmRelease{release})
-		if answer.Problem != "" && needed && d.Goal.FromVersion == "" {
-			return nil, fmt.Errorf("reading Helm release '%s': %s; name the installed version with --from-version", release.Name, answer.Problem)
+		answer := d.q.HelmRelease(release)
+		if answer.Problem != "" && areNeeded && d.Goal.FromVersion == "" {
+			return nil, fmt.Errorf("reading Helm release '%s': %s; name the installed version with %s", release.Name, answer.Problem, option.FromVersion)
 		}
 		if answer.Stored.Storage.Release != "" {
 			all, d.HelmReleases = append(all, answer.Stored), append(d.HelmReleases, answer.Stored.Storage)
@@ -116,89 +92,109 @@ func (d *decider) helmReleases(objects []object.Object, needed bool) ([]adopt.St
 	return all, nil
 }
 
-// adoptedOrigin is what an object came from, if the record does not say.
-func (d *decider) adoptedOrigin(s *Step) origin {
-	if d.sources == nil {
-		return origin{}
+func findSources(d *draft, releases []adopt.Stored, taken []object.Object) *adopt.Sources {
+	sources := adopt.NewSources(releases)
+	if d.Goal.Imported != nil && d.Goal.FromVersion == "" {
+		sources.TrustHelm()
+		return sources
 	}
-	if d.isFromFolder(s.Live) {
-		return origin{base: unversionedBase(s)}
+	versions := d.q.EarlierVersions(d.Goal.FromVersion)
+	switch {
+	case d.q.IsOpen():
+	case d.Goal.FromVersion != "":
+		sources.Assume(versions[0])
+	default:
+		sources.Recognise(versions, taken, func(id object.ID) (live object.Object, known bool) {
+			seen, isRead := d.Objects[id]
+			return seen.Live, isRead && seen.Unread == nil
+		})
 	}
-	base, vendors := d.sources.Base(s.Live)
-	if base == nil {
-		return origin{}
-	}
-	// A keep mark that is live stays, and one that is not is no edit of the operator's.
-	base = base.WithAnnotation(object.KeepAnnotation, "").WithAnnotation(object.HelmPolicyAnnotation, "")
-	if vendors {
-		return origin{base: base}
-	}
-	return origin{base: merge.WithoutSettings(base, s.Manifest, shape.Of(s.Manifest, d.definitionOf(s.Subject))), unsure: true}
+	return sources
 }
 
-// warnOfLeftovers names the objects of the old installation that nothing will look after.
-func (p *Plan) warnOfLeftovers() {
-	for _, id := range p.sources.Objects() {
-		id.Namespace = cmp.Or(id.Namespace, p.Target().Namespace)
-		isKnown := func(id object.ID) bool { return p.tracked[id] || slices.Contains(p.otherHalf, id) }
+// assumedVersion is the version that the operator has named. One that was only recognised allows
+// and forbids nothing, unless the run changes it.
+func assumedVersion(d *draft, sources *adopt.Sources) string {
+	changesIt := d.Request.Upgrade && sources.Version.Name != d.Goal.Version
+	if d.Goal.FromVersion == "" && !changesIt {
+		return ""
+	}
+	return sources.Version.Name
+}
+
+// leftovers names the objects of the old installation that nothing will look after.
+func leftovers(d *draft, sources *adopt.Sources) []finding.Finding {
+	isKnown := func(id object.ID) bool { return d.Decider.Inventory.Tracks(id) || slices.Contains(d.otherHalf, id) }
+	var found []finding.Finding
+	for _, id := range sources.Objects() {
+		id.Namespace = cmp.Or(id.Namespace, d.Target().Namespace)
 		if !isKnown(id) && !isKnown(object.NewID(id.Type(), "", id.Name)) {
-			p.Findings = append(p.Findings, Warning(code.NotAdopted, id,
+			found = append(found, finding.Warning(code.NotAdopted, id,
 				"was part of the old installation and is not in this version, so it is neither adopted nor deleted; delete it if it is not needed"))
 		}
 	}
+	return found
 }
 
-func (p *Plan) warnOfOtherManagers(taken []object.Object) {
+func otherManagers(taken []object.Object) []finding.Finding {
 	var managers []string
+	var found []finding.Finding
 	for _, live := range taken {
 		if manager := adopt.ManagerOf(live); manager != "" && !slices.Contains(managers, manager) {
-			managers = append(managers, manager)
-			f := Warning(code.StillManaged, live.ID(), "is managed by %s, which would undo this run", manager)
-			f.Remedy = "take the application out of it first, in a way that does not delete the objects"
-			p.Findings = append(p.Findings, f)
+			f := finding.Warning(code.StillManaged, live.ID(), "is managed by %s, which would undo this run", manager)
+			managers, found = append(managers, manager), append(found, f.WithRemedy("take the application out of it first, in a way that does not delete the objects"))
 		}
 	}
+	return found
 }
 
-// warnOfUnknownVersion says what the merge goes by, if none of the bundle's versions is the one that runs.
-func (p *Plan) warnOfUnknownVersion(taken []object.Object) {
+// unknownVersion says what the merge goes by, if none of the bundle's versions is the one that runs.
+func unknownVersion(d *draft, taken []object.Object) []finding.Finding {
 	var unsure, baseless []object.Object
+	adoption := d.Decider.Adoption
 	for _, live := range taken {
-		switch base, vendors := p.sources.Base(live); {
-		case isHook(live) || len(live.HelmHooks()) > 0 || p.ours(live) || p.isFromFolder(live):
+		base, isVendors := adoption.Sources.Base(live)
+		isHook := live.IsHook() || len(live.HelmHooks()) > 0
+		switch {
+		case isHook || d.Decider.Ledger.IsOurs(live.Mark()) || d.Decider.Ledger.IsCopy(live) || adoption.IsFromCRDsFolder(live):
 		case base == nil:
 			baseless = append(baseless, live)
-		case !vendors:
+		case !isVendors:
 			unsure = append(unsure, live)
 		}
 	}
+	var found []finding.Finding
 	warn := func(objects []object.Object, consequence string) {
 		if len(objects) > 0 {
-			f := Warning(code.NoBase, object.ID{}, "no base was found among this installer's versions for %s, such as %s, %s",
+			f := finding.Warning(code.NoBase, object.ID{}, "no base was found among this installer's versions for %s, such as %s, %s",
 				english.Count(len(objects), "object"), objects[0].ID(), consequence)
-			f.Remedy = "if it holds the version that is installed, name that with --from-version"
-			p.Findings = append(p.Findings, f)
+			found = append(found, f.WithRemedy("if it holds the version that is installed, name that with %s", option.FromVersion))
 		}
 	}
 	warn(unsure, "so site fields, volumes and Secrets stay as they are, and all else that changes is listed")
 	warn(baseless, "and no record of what was applied, so every difference is a conflict")
+	return found
 }
 
 // noteFoundState puts a revision before one that adopts a whole application, so that a rollback can return to it.
-func (p *Plan) noteFoundState(draft *record.Revision) {
-	notedAlready := slices.ContainsFunc(p.History.Current(), func(r *record.Revision) bool { return r.Found != nil && r.Status != record.Complete })
-	if draft.Adoption == nil || p.History.Installed() != nil || notedAlready {
+func noteFoundState(d *draft, revision *record.Revision) {
+	isNoted := slices.ContainsFunc(d.History.Current(), func(r *record.Revision) bool { return r.Found != nil && r.Status != record.Complete })
+	if d.adoption == nil || d.History.Installed() != nil || isNoted {
 		return
 	}
-	for i := range p.Steps {
-		if s := &p.Steps[i]; s.Manifest != nil && s.Result.Edited != nil {
-			draft.Adoption.Found = append(draft.Adoption.Found, record.Entry{
-				Manifest: s.Result.Base, AsFound: s.Result.Edited, Editors: s.Editors(), Unsure: s.origin.unsure,
+	for _, s := range d.Steps {
+		if !s.IsDropped() && s.Result.Edited != nil {
+			// A hook stays one, though Helm has not marked it as we do.
+			asHook := func(o object.Object) object.Object {
+				return o.WithAnnotation(object.ChartHookAnnotation, s.Manifest.Annotation(object.ChartHookAnnotation))
+			}
+			d.adoption.Found = append(d.adoption.Found, record.Entry{
+				Manifest: asHook(s.Result.Base), AsFound: asHook(s.Result.Edited), Editors: s.Editors(), Unsure: s.Base.Unsure,
 			})
 		}
 	}
-	if len(draft.Adoption.Found) > 0 {
-		draft.Found = &record.FoundState{Number: draft.Number, Version: cmp.Or(draft.Adoption.FromVersion, p.Goal.From, record.UnknownVersion)}
-		draft.Number++
+	if len(d.adoption.Found) > 0 {
+		revision.Found = &record.FoundState{Number: revision.Number, Version: cmp.Or(d.adoption.FromVersion, d.From, record.UnknownVersion)}
+		revision.Number++
 	}
 }

@@ -5,12 +5,21 @@ import (
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/op"
+	"github.com/davit/davit/installer/internal/engine/origin"
+	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/stage"
+	"github.com/davit/davit/installer/internal/option"
 )
 
-// This file chooses the hooks that a run starts, and when.
+// This file chooses the hooks that have a turn in a run, and when.
+//
+// A Job or a Pod is executed anew for each event. Any other hook serves those. From the first event that has made it,
+// it is an ordinary object, which has an earlier turn in the runs that have its event.
 
 // occasion is an event, and the stages at which a bundle's own hooks and a chart's have it. A zero stage means never.
 type occasion struct {
@@ -43,7 +52,7 @@ var occasions = map[record.Action][]occasion{
 
 var testOccasion = occasion{object.Test, stage.ReadyHooks, stage.ChartPostHooks}
 
-// stageFor is when a hook runs on the occasion, or 0.
+// stageFor is when a hook has its turn on the occasion, or 0.
 func (o occasion) stageFor(hook object.Object) stage.Stage {
 	switch {
 	case !slices.Contains(hook.Hooks(), o.event):
@@ -56,137 +65,307 @@ func (o occasion) stageFor(hook object.Object) stage.Stage {
 	return o.own
 }
 
-func isHook(manifest object.Object) bool { return len(manifest.Hooks()) > 0 }
-
-// splitHooks takes the hooks, which are run, out of what is kept up to date. A hook that only stands
-// in for an ordinary object of its name is dropped, and that object is written early instead.
-// So is one whose values are made anew, which cannot wait for its event.
-func (b *basis) splitHooks(subjects []Subject) (ordinary, hooks []Subject) {
-	position := map[object.ID]int{}
+// separateHooks makes a step of each subject that is looked after in every run, and sets the hooks aside.
+func separateHooks(d *draft, subjects []decide.Subject) {
+	steps := map[object.ID]*Step{}
 	for _, s := range subjects {
-		_, listed := position[s.ID]
-		isRenewed := b.Desired.Renewed[s.ID] && s.ID.Traits().HoldsKeys && b.Objects[s.ID].Live != nil
-		if !isHook(s.Manifest) || isRenewed && !listed {
-			position[s.ID], ordinary = len(ordinary), append(ordinary, s)
+		if !s.Manifest.IsHook() {
+			steps[s.ID] = newStep(s)
+			d.Steps = append(d.Steps, steps[s.ID])
 		}
 	}
-	for _, s := range subjects {
-		if i, hasTwin := position[s.ID]; isHook(s.Manifest) && hasTwin {
-			ordinary[i].early = true
-		} else if isHook(s.Manifest) {
-			hooks = append(hooks, s)
+	for _, hook := range subjects {
+		twin := steps[hook.ID]
+		switch {
+		case !hook.Manifest.IsHook():
+		case twin != nil && !needsItsOwnForm(hook.Manifest, twin.Manifest):
+			twin.Stage = stage.Definitions // the ordinary object stands in for the hook, and is written before it is needed
+		default:
+			d.hooks = append(d.hooks, hook)
 		}
 	}
-	return ordinary, hooks
+	for _, hook := range lastingHooks(d) {
+		if steps[hook.ID] == nil {
+			steps[hook.ID] = newStep(hook)
+			d.Steps = append(d.Steps, steps[hook.ID])
+		}
+	}
 }
 
-// addHooks adds a step for each time that a hook runs in this revision.
-func (p *Plan) addHooks(hooks []Subject) []Question {
-	if !p.runsHooks() {
-		return nil
+// needsItsOwnForm reports whether a hook has other content than the ordinary object of its name, and can be that first.
+func needsItsOwnForm(hook, ordinary object.Object) bool {
+	content := func(o object.Object) object.Object { return o.With(nil, "metadata") }
+	comesFirst := !slices.ContainsFunc(hook.Hooks(), func(event object.HookEvent) bool { return !event.IsPre() })
+	canChange := !hook.Traits().RunsAsHook && !hook.Traits().HoldsData
+	return comesFirst && canChange && !object.Equal(content(hook), content(ordinary))
+}
+
+// lastingHooks lists those that an earlier event has left in place, the form that each has now before any other.
+func lastingHooks(d *draft) []decide.Subject {
+	var asLive, others []decide.Subject
+	for _, hook := range d.hooks {
+		live := d.Objects[hook.ID].Live
+		switch {
+		case hook.ID.Traits().RunsAsHook || hook.Want == decide.Untouched || hook.Manifest.DeletedAfter(object.HookSucceeded):
+		case !isLasting(d, hook, live):
+		case hook.Manifest.HasFormOf(live):
+			asLive = append(asLive, hook)
+		default:
+			others = append(others, hook)
+		}
 	}
-	if p.Request.Command == Uninstall {
-		hooks = p.recordedHooks()
+	return append(asLive, others...)
+}
+
+func isLasting(d *draft, hook decide.Subject, live object.Object) bool {
+	if live == nil {
+		// It is made again without its event only if pods cannot start without it.
+		return d.History.Installed() != nil && !d.Request.NoHooks && slices.ContainsFunc(d.Steps, func(s *Step) bool {
+			return slices.Contains(s.Manifest.PodNeeds(), hook.ID) && !s.Manifest.ReadsOptionally(hook.ID)
+		})
 	}
-	onlyTakesOver := p.onlyTakesOver()
-	runs := slices.DeleteFunc(runsOf(hooks, occasions[p.Revision.Action]...), func(s Subject) bool {
-		isForPurgeOnly := s.Hook == object.PrePurge && !p.Request.Purge
-		return isForPurgeOnly || s.Manifest.IsChartHook() && onlyTakesOver || p.Desired.Standing[s.ID]
+	p := d.Decider.Ledger.Provenance(hook.ID, hook.Manifest, live)
+	if p.Owner == origin.HelmHook {
+		return d.Goal.Adopts || d.Decider.Ledger.IsListedHook(live)
+	}
+	return p.IsOurs() || d.Goal.Adopts
+}
+
+// addHooks gives each hook its turns in this revision. Whether they have any depends on all the other decisions.
+func addHooks(d *draft) {
+	if !runsHooks(d) {
+		return
+	}
+	hooks := d.hooks
+	if d.isUninstall() {
+		hooks = recordedHooks(d)
+	}
+	turns := slices.DeleteFunc(turnsOf(d, hooks, occasions[d.Revision.Action]...), func(s *Step) bool {
+		isForPurgeOnly := s.Event == object.PrePurge && !d.Request.Purge
+		return isForPurgeOnly || s.Manifest.IsChartHook() && onlyTakesOver(d)
 	})
-	if p.Request.Command == Uninstall {
-		p.prepareUninstallHooks(runs)
+	if d.isUninstall() {
+		prepareUninstallHooks(d, turns)
 	}
-	steps, questions := p.decideAll(runs)
-	p.Steps = append(p.Steps, steps...)
-	return questions
+	d.Steps = slices.DeleteFunc(d.Steps, func(lasting *Step) bool {
+		return lasting.Manifest.IsHook() && slices.ContainsFunc(turns, func(s *Step) bool { return s.ID == lasting.ID })
+	})
+	d.decide(turns...)
+	d.Steps = append(d.Steps, turns...)
+	d.HooksRan = d.HooksRan || slices.ContainsFunc(turns, func(s *Step) bool { return s.Want == decide.Executed && s.Live.Mark() == d.Decider.Mark })
+	if lastPreHook(d) != nil {
+		guardAgainstHooks(d)
+	}
 }
 
-func runsOf(hooks []Subject, when ...occasion) []Subject {
-	var runs []Subject
+func turnsOf(d *draft, hooks []decide.Subject, when ...occasion) []*Step {
+	var turns []*Step
 	for _, o := range when {
 		for _, hook := range hooks {
-			if hook.hookStage = o.stageFor(hook.Manifest); hook.hookStage != 0 {
-				hook.Hook, hook.Journal = o.event, nil
-				runs = append(runs, hook)
+			at := o.stageFor(hook.Manifest)
+			if at == 0 || hook.Want == decide.Untouched {
+				continue
 			}
+			hook.Event = o.event
+			hadTurn := slices.ContainsFunc(turns, func(s *Step) bool { return s.ID == hook.ID })
+			hasOrdinaryTwin := slices.ContainsFunc(d.Steps, func(s *Step) bool { return s.ID == hook.ID && !s.Manifest.IsHook() })
+			if hook.ID.Traits().RunsAsHook {
+				hook.Want = decide.Executed
+			}
+			if hook.Want == decide.Executed || hadTurn || hasOrdinaryTwin {
+				hook.Journal = nil
+			}
+			turns = append(turns, &Step{Step: decide.Step{Subject: hook}, Stage: at, Turn: hook.Manifest.HookTurn()})
 		}
 	}
-	return runs
+	for _, s := range turns {
+		if s.Kind == decide.Unserved && mayBeRegisteredBefore(d, s, turns) {
+			s.Kind = decide.Provided
+		}
+	}
+	return turns
 }
 
-func (p *Plan) runsHooks() bool {
+// mayBeRegisteredBefore reports whether something runs before a hook's turn that may register its kind.
+func mayBeRegisteredBefore(d *draft, hook *Step, turns []*Step) bool {
+	isUnknownKind := hook.ID.Traits().Custom && d.Decider.Inventory.Definitions()[hook.ID.Type()] == nil && len(d.API.Kinds[hook.ID.Type()]) == 0
+	return isUnknownKind && slices.ContainsFunc(slices.Concat(turns, d.Steps), func(s *Step) bool {
+		return s.Manifest.PodSpecPath() != nil && s.Precedes(hook)
+	})
+}
+
+func runsHooks(d *draft) bool {
 	switch {
-	case p.Request.NoHooks:
+	case d.Request.NoHooks || d.Request.Command == request.Status:
 		return false
-	case p.Request.Command == Uninstall:
-		return p.History.Active() != nil && !p.homeIsTerminating()
+	case d.isUninstall():
+		return d.History.Active() != nil && !d.homeIsTerminating()
 	}
 	// A plain install on an existing installation only creates what is missing.
-	mayUpgrade := p.Request.Upgrade || p.Revision.Action == record.Install || p.Revision.Adoption != nil
-	return mayUpgrade && p.Changes && !p.onlyTidies
+	mayUpgrade := d.Request.Upgrade || d.Revision.Action == record.Install || d.Revision.Adoption != nil
+	return mayUpgrade && d.Changes && !d.recordsNothing
 }
 
 // onlyTakesOver reports whether the run adopts a Helm release as it stands, whose hooks Helm has run.
-func (p *Plan) onlyTakesOver() bool {
-	release := p.Goal.Imported
-	return release != nil && p.Goal.From == p.Goal.Version && p.Goal.Moment.Revision == release.Revision
+func onlyTakesOver(d *draft) bool {
+	release := d.Goal.Imported
+	return release != nil && d.From == d.Goal.Version && d.Goal.Moment.Revision == release.Revision
 }
 
 // recordedHooks finds the hooks of an uninstall, which has no bundle to go by.
-func (p *Plan) recordedHooks() []Subject {
-	var hooks []Subject
-	for _, s := range p.Steps {
-		if s.Manifest != nil || !isHook(s.Recorded.Manifest) || s.Recorded.Left && s.Recorded.Manifest.IsChartHook() {
+func recordedHooks(d *draft) []decide.Subject {
+	var hooks []decide.Subject
+	for _, s := range d.Steps {
+		if !s.IsDropped() {
 			continue
 		}
-		for _, s.Manifest = range p.formsOf(s.Recorded) {
-			hooks = append(hooks, s.Subject)
+		for _, form := range d.Decider.Ledger.Forms(s.Entry) {
+			isOfEarlierChart := form.Left && form.Manifest.IsChartHook()
+			if form.Manifest.IsHook() && !isOfEarlierChart {
+				hook := wanted(d, form.Manifest)
+				hook.Name, hook.Namesake, hook.Journal = s.Name, s.Namesake, nil
+				hooks = append(hooks, hook)
+			}
 		}
 	}
 	return hooks
 }
 
-// formsOf lists the manifests that an entry's revision has under its name: a chart's hook may have one for each event.
-func (p *Plan) formsOf(e *record.Entry) []object.Object {
-	var forms []object.Object
-	id := e.Manifest.ID()
-	for _, r := range p.History.Current() {
-		for _, other := range r.Entries {
-			if p.entries[r.Number][id] == e && other.Manifest.ID() == id {
-				forms = append(forms, other.Manifest)
-			}
-		}
-	}
-	return forms
-}
-
 // prepareUninstallHooks has each hook deleted again afterwards, and asks leave for those of a chart.
-func (p *Plan) prepareUninstallHooks(runs []Subject) {
+func prepareUninstallHooks(d *draft, turns []*Step) {
 	var charts []string
-	for _, hook := range runs {
+	for _, hook := range turns {
 		if name := hook.ID.String(); hook.Manifest.IsChartHook() && !slices.Contains(charts, name) {
 			charts = append(charts, name)
 		}
-		for i := range p.Steps {
-			if s := &p.Steps[i]; s.ID == hook.ID && s.Verb == UpToDate && hook.Hook != object.PostDelete && !s.ID.Traits().HoldsData {
-				s.Verb, s.Quiet = Deleted, false
+		for _, s := range d.where(func(s *Step) bool { return s.ID == hook.ID && s.Reason == decide.Gone }) {
+			if hook.Event != object.PostDelete && !s.ID.Traits().HoldsData {
+				s.Action, s.Reason = decide.Delete, decide.Unchanged
 			}
 		}
 	}
-	if len(charts) > 0 && !p.Request.RunDeleteHooks && !p.Request.Purge {
+	if len(charts) > 0 && !d.Request.RunDeleteHooks && !d.Request.Purge {
 		const most = 10
-		p.Findings = append(p.Findings, Finding{
-			Code: code.DeleteHooks, Cause: "the chart has delete hooks, which may destroy data: " + english.Some(charts, most),
-			Remedy: "pass --run-delete-hooks to run them, or --no-hooks to leave them out",
-		})
+		f := finding.Stop(code.DeleteHooks, object.ID{}, "the chart has delete hooks, which may destroy data: %s", english.Some(charts, most))
+		d.Findings = append(d.Findings, f.WithRemedy("pass %s to run them, or %s to leave them out", option.RunDeleteHooks, option.NoHooks))
 	}
 }
 
-// decideTests plans the test hooks of the installed revision. The run records nothing.
-func (p *Plan) decideTests(hooks []Subject) []Question {
-	runs := runsOf(hooks, testOccasion)
-	p.Revision, p.Changes, p.onlyTidies = p.History.Installed(), len(runs) > 0, true
-	var questions []Question
-	p.Steps, questions = p.decideAll(append(runs, p.implicitHome()))
-	return questions
+// addTests plans the test hooks of the installed revision, and nothing else.
+func addTests(d *draft) {
+	d.Steps = nil
+	tests := turnsOf(d, d.hooks, testOccasion)
+	d.Revision, d.Changes, d.recordsNothing = d.History.Installed(), len(tests) > 0, true
+	useRevision(d)
+	d.Steps = append(tests, newStep(implicitHome(d)))
+	d.decide(d.Steps...)
+}
+
+// lastPreHook is the last Job or Pod that the run starts before it writes the application's workloads, or nil.
+func lastPreHook(d *draft) *Step {
+	var last *Step
+	for _, s := range d.Steps {
+		runsFirst := s.Want == decide.Executed && s.Event.IsPre() && s.Writes()
+		if runsFirst && (last == nil || last.Precedes(s)) {
+			last = s
+		}
+	}
+	return last
+}
+
+// guardAgainstHooks notes what pre hooks may take from the objects: their existence, and their counts. The counts go
+// in the revision, so that they outlast a kill.
+func guardAgainstHooks(d *draft) {
+	var counts []record.Count
+	for _, s := range d.where(isRechecked) {
+		s.Merge.BeforeHooks = s.Live
+		if s.Live.Traits().Replicated && d.Decider.Ledger.CountBeforeHooks(s.Live) > 0 {
+			counts = append(counts, record.Count{Object: s.ID, Before: d.Decider.Ledger.CountBeforeHooks(s.Live)})
+		}
+	}
+	if len(counts) == 0 {
+		return
+	}
+	revision := *d.Revision
+	revision.Counts, d.Revision = counts, &revision
+	if d.storage == op.Stored {
+		d.storage = op.StoredInPart
+	}
+	useRevision(d)
+}
+
+// isRechecked matches the objects that are to exist as planned, whatever a hook does.
+func isRechecked(s *Step) bool {
+	isLookedAfter := s.Writes() && s.Reason != decide.NotOurs || s.Reason == decide.Unchanged
+	comesAndGoes := s.Manifest.IsHook() || s.ID.Traits().RunsToCompletion
+	return s.Want == decide.Maintained && isLookedAfter && !comesAndGoes && !s.ID.IsNamespace()
+}
+
+// scheduleHook adds the operations of a hook's turn.
+func scheduleHook(w *scheduler, s *Step) {
+	comesAgain := w.hasEarlierTurn(s)
+	switch {
+	case s.Want != decide.Executed:
+		if s.Writes() || comesAgain {
+			w.add(slotOf(s), w.writeOf(s))
+		}
+	case s.Writes() || w.Decider.HookStarted(&s.Step) && op.OwedTimeToLive(&s.Step) != nil:
+		w.add(slotOf(s), op.RunHook{Step: &s.Step, RunsAgain: comesAgain, TriesPod: isExempted(w.draft, s), DropOnFailure: droppedOnFailureOf(w.draft, s)})
+	}
+	// The namespace half's hooks have yet to use the rights that those of the cluster half give.
+	servesOtherHalf := w.Scope == record.ClusterScope && s.Want != decide.Executed && !w.isUninstall()
+	if goesAfterSuccess(w.draft, s) && !servesOtherHalf {
+		w.add(slot{stage: s.Stage, turn: lastTurn}, op.DropHook{Step: &s.Step})
+	}
+}
+
+// goesAfterSuccess reports whether a hook is deleted once all those of its event have succeeded.
+// Nothing tracks one that comes after an uninstall.
+func goesAfterSuccess(d *draft, s *Step) bool {
+	if twin := d.index[s.ID]; twin != nil && twin.Want == decide.Maintained && !twin.Manifest.IsHook() {
+		return false // it becomes the ordinary object
+	}
+	return s.Manifest.DeletedAfter(object.HookSucceeded) || s.Event == object.PostDelete && !s.ID.Traits().HoldsData
+}
+
+// droppedOnFailureOf lists the hooks whose delete policies apply when one has failed.
+func droppedOnFailureOf(d *draft, failed *Step) []*decide.Step {
+	return decisionsOf(d.where(func(s *Step) bool {
+		if s.Event != failed.Event || s.Stage != failed.Stage {
+			return false
+		}
+		goesForSuccess := s.Turn < failed.Turn && s.Manifest.DeletedAfter(object.HookSucceeded) && goesAfterSuccess(d, s)
+		return goesForSuccess || s == failed && s.Manifest.DeletedAfter(object.HookFailed)
+	}))
+}
+
+// scheduleRechecks has every object read again after the pre hooks. A write that comes later is conditional, and so does that by itself.
+func scheduleRechecks(w *scheduler) {
+	last := lastPreHook(w.draft)
+	if last == nil {
+		return
+	}
+	rechecks := map[slot][]op.Write{}
+	var counted []*decide.Step
+	for _, s := range w.where(isRechecked) {
+		if s.Live.Traits().Replicated {
+			counted = append(counted, &s.Step)
+		}
+		at := slotOf(s)
+		switch {
+		case last.Precedes(s) && w.isWritten(s):
+			continue
+		case s.ID.Traits().Webhooks:
+			at = slot{stage: stage.Extensions} // a hook that deletes one wants it out of the way until then
+		case s.Stage < stage.AfterPreHooks:
+			at = slot{stage: stage.AfterPreHooks, turn: int(s.Stage)}
+		}
+		rechecks[at] = append(rechecks[at], w.writeOf(s))
+	}
+	for at, writes := range rechecks {
+		w.add(at, op.Recheck{Writes: writes})
+	}
+	if len(w.Revision.Counts) > 0 {
+		w.add(slot{stage: stage.AfterPreHooks}, op.NoteCounts{Steps: counted})
+	}
 }

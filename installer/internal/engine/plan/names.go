@@ -2,108 +2,73 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/davit/davit/installer/code"
-	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
-// This file resolves the names by which flags pick objects.
-
-// policyFor prefers the longest name that fits, which is the most exact.
-func (r Request) policyFor(id object.ID) merge.Policy {
-	best, policy := "", r.Policy
-	for _, ref := range slices.Sorted(maps.Keys(r.Policies)) {
-		if id.Is(ref) && len(ref) > len(best) {
-			best, policy = ref, r.Policies[ref]
-		}
-	}
-	return policy
-}
-
-func (r Request) resets(id object.ID) bool { return r.ResetAll || slices.ContainsFunc(r.Reset, id.Is) }
-
-func (r Request) names() []string {
-	all := slices.Concat(r.Reset, slices.Collect(maps.Keys(r.Policies)))
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
-// checkNames refuses a name that fits no object, which is a typing mistake.
-func (r Request) checkNames(subjects []Subject) error {
-	for _, ref := range r.names() {
-		if slices.ContainsFunc(subjects, func(s Subject) bool { return s.ID.Is(ref) }) {
-			continue
-		}
-		name := ref[strings.LastIndex(ref, "/")+1:]
-		likeliest := max(0, slices.IndexFunc(subjects, func(s Subject) bool { return s.ID.Name == name }))
-		return fmt.Errorf("this version has no object %q; name one as KIND/NAME, such as %s", ref, subjects[likeliest].Name)
-	}
-	return nil
-}
-
-// ambiguousNames warns of each name that fits several objects, and refuses it where it would discard edits of more than one.
-func (r Request) ambiguousNames(steps []Step) []Finding {
-	var found []Finding
-	for _, ref := range r.names() {
-		var exact []string
-		losers := 0
-		for _, s := range steps {
-			if !s.ID.Is(ref) || s.Hook != "" || s.Implicit {
-				continue
-			}
-			exact = append(exact, s.Name)
-			if s.Manifest != nil && len(s.Losses) > 0 && r.discardsBy(ref, s.ID) {
-				losers++
-			}
-		}
-		f := Finding{Code: code.AmbiguousName, Cause: fmt.Sprintf("%s names %s", ref, strings.Join(exact, " and ")), Warning: true}
-		if losers > 1 {
-			f.Warning, f.Cause, f.Remedy = false, f.Cause+", and would discard edits of more than one", "name each object that you mean in full"
-		}
-		if len(exact) > 1 {
-			found = append(found, f)
-		}
-	}
-	return found
-}
-
-// discardsBy reports whether it is this name that lets an object's edits go.
-func (r Request) discardsBy(ref string, id object.ID) bool {
-	without := r
-	without.Reset = slices.DeleteFunc(slices.Clone(r.Reset), func(other string) bool { return other == ref })
-	without.Policies = maps.Clone(r.Policies)
-	delete(without.Policies, ref)
-	resetsAnyway := without.resets(id)
-	overwritesAnyway := without.policyFor(id) == merge.Overwrite && !r.resets(id)
-	return r.discards(id) && !resetsAnyway && !overwritesAnyway
-}
-
-// discards reports whether the operator has agreed to lose an object's edits.
-func (r Request) discards(id object.ID) bool {
-	return r.resets(id) || r.policyFor(id) == merge.Overwrite
-}
+// This file is about the names by which options pick objects.
 
 // nameSubjects gives each subject the shortest name that fits no other.
-func nameSubjects(subjects []Subject) {
-	short, long := map[string]int{}, map[string]int{}
+func nameSubjects(subjects []decide.Subject) {
+	short, long, counted := map[string]int{}, map[string]int{}, map[object.ID]bool{}
 	for _, s := range subjects {
-		if !s.Implicit {
+		if !s.IsImplicit() && !counted[s.ID] {
 			short[s.ID.Ref()]++
 			long[s.ID.LongRef()]++
+			counted[s.ID] = true
 		}
 	}
 	for i := range subjects {
 		s := &subjects[i]
-		s.Namesake = short[s.ID.Ref()] > long[s.ID.LongRef()]
-		if s.Name = s.ID.Ref(); s.Namesake {
+		s.Name, s.Namesake = s.ID.Ref(), short[s.ID.Ref()] > long[s.ID.LongRef()]
+		if s.Namesake {
 			s.Name = s.ID.LongRef()
 		}
 		if long[s.ID.LongRef()] > 1 {
 			s.Name = s.ID.Type().String() + strings.TrimPrefix(s.Name, s.ID.Kind)
 		}
 	}
+}
+
+// checkNames refuses a name that fits no object, which is a typing mistake.
+func checkNames(req request.Request, subjects []decide.Subject) error {
+	for _, ref := range req.Names() {
+		if slices.ContainsFunc(subjects, func(s decide.Subject) bool { return s.ID.Is(ref) }) {
+			continue
+		}
+		name := ref[strings.LastIndex(ref, "/")+1:]
+		likeliest := max(0, slices.IndexFunc(subjects, func(s decide.Subject) bool { return s.ID.Name == name }))
+		return fmt.Errorf("this version has no object %q; name one as KIND/NAME, such as %s", ref, subjects[likeliest].Name)
+	}
+	return nil
+}
+
+// ambiguousNames warns of each name that fits several objects, and refuses it where it would discard edits of more than one.
+func ambiguousNames(d *draft) []finding.Finding {
+	var found []finding.Finding
+	for _, ref := range d.Request.Names() {
+		var exact []string
+		losers := 0
+		for _, s := range d.where(func(s *Step) bool { return s.ID.Is(ref) && d.index[s.ID] == s }) {
+			exact = append(exact, s.Name)
+			if !s.IsDropped() && len(s.Losses) > 0 && d.Request.DiscardsBy(ref, s.ID) {
+				losers++
+			}
+		}
+		names := strings.Join(exact, " and ")
+		switch {
+		case losers > 1:
+			f := finding.Stop(code.AmbiguousName, object.ID{}, "%s names %s, and would discard edits of more than one", ref, names)
+			found = append(found, f.WithRemedy("name each object that you mean in full"))
+		case len(exact) > 1:
+			found = append(found, finding.Warning(code.AmbiguousName, object.ID{}, "%s names %s", ref, names))
+		}
+	}
+	return found
 }

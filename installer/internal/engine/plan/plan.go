@@ -1,101 +1,149 @@
-// Package plan decides what a run will do. It is pure: [Decide] turns the objects, a snapshot of
-// the cluster and a request into a [Plan], and where it needs to know more it returns questions.
+// Package plan turns the wanted objects and a snapshot of the cluster into a Plan.
 //
-// A Plan is data. It holds no client and no function, and nothing changes it once it is made.
+// It is pure. [Make] has each object decided by itself, and then takes the list of decisions through one pass for
+// each thing that concerns several of them: hooks, the scope, webhooks, teardown, the revision and a saved plan.
+// Each pass has a file. Where one needs to know more, Make returns questions and is called again.
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/op"
+	"github.com/davit/davit/installer/internal/engine/webhook"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/stage"
 )
 
-// Plan is everything that a run will do, and all that it was decided from.
+// Plan is what a run will do. Nothing changes it once it is made.
 type Plan struct {
-	basis
 	// Revision is what the run records, or nil if there is no installation to act on.
 	Revision *record.Revision
-	// User is who runs it.
-	User string
-	// Resumes is set if Revision is stored already, by a run that did not finish.
-	Resumes bool
-	// Amends is set if its content has changed since.
-	Amends bool
+	// From is the version that is installed, or "".
+	From string
 	// Changes is set if the run has anything to write, if only the record.
 	Changes bool
 	// Steps are the decisions on the objects, in the order in which they are printed.
-	Steps []Step
+	Steps []*Step
 	// Waves are the operations that carry those out, in order.
-	Waves    []Wave
-	Findings []Finding
+	Waves []Wave
+	// Exemptions are the operations that get a write past the application's own webhook, if that refuses it.
+	Exemptions []op.Exempt
+	Findings   []finding.Finding
+
 	// Expendable are the revisions that may go to make room, in that order.
 	Expendable []*record.Revision
-	// Strays are the webhooks that stay, though they call a Service that the run deletes.
-	Strays []object.Webhook
-	// registered are the webhooks that the bundle does not hold, and that call a backend which the run repairs.
-	registered []object.Webhook
+	// HooksRan is set if a run since the last completed revision has started a hook.
+	HooksRan bool
 	// HelmReleases still list objects that the run takes over.
 	HelmReleases []adopt.Storage
+	Webhooks     webhook.Own
+	// Decider decides an object again that has changed before its write.
+	Decider *decide.Decider
 
-	// onlyTidies is set if the run only closes journals or runs tests, and records nothing.
-	onlyTidies bool
-	// changesAnyway is set once the run is known to make a revision, whatever becomes of configuration that was in use.
-	changesAnyway bool
-	// index finds a step in Steps. It leaves out hooks, and a home namespace that the bundle does not hold.
-	index map[object.ID]int
-	// home is the step that creates or uses the target namespace.
-	home int
-	// droppedDependents are the steps of the objects that have owners, and that the bundle no longer holds.
-	droppedDependents []int
+	// index leaves out the steps of hooks' events, and a target namespace that the bundle does not hold.
+	index map[object.ID]*Step
+	home  *Step
+}
+
+// Step is a decision, and its place in the run.
+type Step struct {
+	decide.Step
+	// Stage is when the step has its turn. Turn orders the steps of one stage, and is 0 for most.
+	Stage stage.Stage
+	Turn  int
+	// Quiet is set if there is nothing to say about the step.
+	Quiet bool
+	// stalePods is the digest of a pod template whose pods were started with other configuration, or "".
+	stalePods string
+}
+
+// Precedes reports whether a step's turn comes before another's.
+func (s *Step) Precedes(other *Step) bool {
+	return s.Stage < other.Stage || s.Stage == other.Stage && s.Turn < other.Turn
+}
+
+// Wave is operations that run in parallel.
+type Wave struct {
+	Stage      stage.Stage
+	Operations []op.Operation
 }
 
 // Step finds the step of an object, or nil.
-func (p *Plan) Step(id object.ID) *Step {
-	if i, found := p.index[id]; found {
-		return &p.Steps[i]
+func (p *Plan) Step(id object.ID) *Step { return p.index[id] }
+
+// Home is the step that creates or uses the target namespace.
+func (p *Plan) Home() *Step { return p.home }
+
+// NamespaceOf is the step of the namespace that an object is in, or nil.
+func (p *Plan) NamespaceOf(id object.ID) *Step {
+	if id.Namespace == p.home.ID.Name {
+		return p.home
+	}
+	return p.index[object.NewID(object.Namespace, "", id.Namespace)]
+}
+
+// DefinitionOf is the step of the bundle's CRD for a kind, or nil.
+func (p *Plan) DefinitionOf(t object.Type) *Step {
+	if definition := p.Decider.Inventory.Definitions()[t]; definition != nil {
+		return p.index[definition.ID()]
 	}
 	return nil
 }
 
-// Home is the step of the target namespace.
-func (p *Plan) Home() *Step { return &p.Steps[p.home] }
-
-// NamespaceOf is the step of the namespace that an object is in, or nil.
-func (p *Plan) NamespaceOf(id object.ID) *Step {
-	if id.Namespace == p.Target().Namespace {
-		return p.Home()
+// Operations lists the operations of all waves.
+func (p *Plan) Operations() []op.Operation {
+	var all []op.Operation
+	for _, wave := range p.Waves {
+		all = append(all, wave.Operations...)
 	}
-	return p.Step(object.NewID(object.Namespace, "", id.Namespace))
+	return all
 }
 
-// Tracks reports whether the bundle holds an object, or the record lists it.
-func (p *Plan) Tracks(id object.ID) bool { return p.tracked[id] }
+// Find is the plan's first operation of a type.
+func Find[O op.Operation](p *Plan) (found O, exists bool) {
+	for _, o := range p.Operations() {
+		if found, exists = o.(O); exists {
+			break
+		}
+	}
+	return found, exists
+}
 
-// Mark is what the run's writes carry.
-func (p *Plan) Mark() object.Mark {
-	return object.Mark{Install: p.Installation.String(), Revision: p.Revision.Number}
+// Losses collects what the operations declare.
+func (p *Plan) Losses() []finding.Loss {
+	var all []finding.Loss
+	for _, o := range p.Operations() {
+		all = append(all, o.Losses()...)
+	}
+	return all
 }
 
 // Blocked reports whether anything stops the run.
 func (p *Plan) Blocked() bool {
-	return slices.ContainsFunc(p.Findings, func(f Finding) bool { return !f.Warning }) ||
-		slices.ContainsFunc(p.Steps, func(s Step) bool { return len(s.Result.Conflicts) > 0 })
+	return slices.ContainsFunc(p.Findings, finding.Finding.Stops) ||
+		slices.ContainsFunc(p.Steps, func(s *Step) bool { return len(s.Result.Conflicts) > 0 })
 }
 
 // WithFindings is the plan with more findings.
-func (p *Plan) WithFindings(found []Finding) *Plan {
+func (p *Plan) WithFindings(found []finding.Finding) *Plan {
 	checked := *p
 	checked.Findings = slices.Concat(p.Findings, found)
 	return &checked
 }
 
-// Operations lists the operations of all waves.
-func (p *Plan) Operations() []Operation {
-	var all []Operation
-	for _, wave := range p.Waves {
-		all = append(all, wave.Operations...)
+// Exceeds says why a plan that was made anew may not be applied in place of the one that was shown, or is nil.
+func (p *Plan) Exceeds(shown *Plan) error {
+	if loss, found := finding.FirstNewLoss(p.Losses(), shown.Losses()); found {
+		return fmt.Errorf("the cluster has changed since the plan was shown, and the run would now also lose %s", loss)
 	}
-	return all
+	if p.Changes && p.Revision.Restores != shown.Revision.Restores {
+		return fmt.Errorf("another run has made a revision since the plan was shown, so this one would now restore revision %d in place of %d",
+			p.Revision.Restores, shown.Revision.Restores)
+	}
+	return nil
 }

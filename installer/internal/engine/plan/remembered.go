@@ -5,21 +5,24 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // rememberedOnly warns of settings that still apply, though the files that this run was given no longer hold them.
-func (p *Plan) rememberedOnly() []Finding {
+func rememberedOnly(p *draft) []finding.Finding {
 	latest := p.History.Latest()
-	if latest == nil || p.Request.ResetValues || p.Request.Command != Install {
+	if latest == nil || p.Request.ResetValues || p.Request.Command != request.Install {
 		return nil
 	}
-	const remedy = "to forget all that is remembered, pass --reset-values with every file and value that you want"
-	var found []Finding
+	remedy := fmt.Sprintf("to forget all that is remembered, pass %s with every file and value that you want", option.ResetValues)
+	var found []finding.Finding
 	if keys := values.NotCovered(latest.Settings.Values, p.Request.Settings.Values); p.Request.ValuesFromFile && len(keys) > 0 {
-		f := Warning(code.OnlyRemembered, object.ID{}, "remembered values still apply that this run was not given: %s", english.Some(keys, maxKeys))
+		f := finding.Warning(code.OnlyRemembered, object.ID{}, "remembered values still apply that this run was not given: %s", english.Some(keys, finding.MaxKeys))
 		f.Remedy = remedy
 		found = append(found, f)
 	}
@@ -27,8 +30,8 @@ func (p *Plan) rememberedOnly() []Finding {
 		return found
 	}
 	for _, patch := range latest.Settings.Patches {
-		if fields := p.Request.notPatchedAgain(patch); len(fields) > 0 {
-			f := Warning(code.OnlyRemembered, patch.ID(), "a remembered patch still sets %s, which the patches of this run do not", english.Some(fields, maxKeys))
+		if fields := notPatchedAgain(p.Request, patch); len(fields) > 0 {
+			f := finding.Warning(code.OnlyRemembered, patch.ID(), "a remembered patch still sets %s, which the patches of this run do not", english.Some(fields, finding.MaxKeys))
 			f.Remedy = remedy
 			found = append(found, f)
 		}
@@ -36,11 +39,8 @@ func (p *Plan) rememberedOnly() []Finding {
 	return found
 }
 
-// maxKeys is how many keys a warning names.
-const maxKeys = 20
-
 // notPatchedAgain lists the fields of a remembered patch that none of this run's sets in the same object.
-func (r Request) notPatchedAgain(remembered object.Object) []string {
+func notPatchedAgain(r request.Request, remembered object.Object) []string {
 	fields := patchedFields("", remembered.Get())
 	for _, given := range r.Settings.Patches {
 		if given.Type() == remembered.Type() && given.Name() == remembered.Name() {

@@ -5,194 +5,198 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/op"
+	"github.com/davit/davit/installer/internal/engine/origin"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/engine/snapshot"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
+	"github.com/davit/davit/installer/internal/model/stage"
 )
 
 // draftRevision lists what the run installs and tracks, and takes up an unfinished revision that lists the same.
-func (p *Plan) draftRevision(hooks []Subject, adoption *record.Adoption) {
-	draft := &record.Revision{
-		Summary: record.Summary{Number: p.nextNumber(), Version: p.Goal.Version, Action: p.Goal.Action, Status: record.Pending, Restores: p.Goal.Restores},
-		Content: &record.Content{Settings: p.Goal.Settings, Once: p.Desired.Once, Adoption: adoption, Discarded: p.discardedEdits(), CopiedDefaults: p.Desired.CopiedDefaults},
+func draftRevision(d *draft) {
+	revision := &record.Revision{
+		Summary: record.Summary{
+			Number: nextNumber(d), Version: d.Goal.Version, Action: d.Goal.Action, Status: record.Pending, Restores: d.Goal.Restores,
+			Namespace: d.Installation.Namespace, HistoryMax: d.Request.HistoryMax,
+		},
+		Content: &record.Content{
+			Settings: d.Goal.Settings, Generated: d.Desired.Generated, Adoption: d.adoption,
+			Discarded: discardedEdits(d), CopiedDefaults: d.Desired.CopiedDefaults, Moment: momentToRecord(d),
+		},
 	}
-	draft.Moment, draft.HistoryMax = p.moment(), p.Request.HistoryMax
-	if latest := p.History.Latest(); latest != nil {
-		draft.HistoryMax = cmp.Or(draft.HistoryMax, latest.HistoryMax)
+	latest := d.History.Latest()
+	if latest != nil {
+		revision.HistoryMax = cmp.Or(revision.HistoryMax, latest.HistoryMax)
 	}
-	if approval := p.Request.Approval; approval != nil {
-		draft.Plan = approval.Digest
+	if d.Request.Approval != nil {
+		revision.Plan = d.Request.Approval.Digest
 	}
-	if p.Bundle != p.Installation.Name {
-		draft.Bundle = p.Bundle
+	if d.Goal.Bundle != d.Installation.Name {
+		revision.Bundle = d.Goal.Bundle
 	}
-	p.noteFoundState(draft)
-	for i := range p.Steps {
-		if e, tracked := p.entryFor(&p.Steps[i], draft.Number); tracked {
-			draft.Entries = append(draft.Entries, e)
-		}
+	noteFoundState(d, revision)
+	revision.Entries = entriesOf(d, revision.Number)
+	noteScope(d, revision)
+
+	d.Revision = revision
+	if latest != nil && canResume(latest, revision) {
+		resume(d, latest)
 	}
-	for _, hook := range hooks {
-		draft.Entries = append(draft.Entries, record.Entry{Manifest: hook.Manifest})
+	d.Changes = changesApplication(d)
+	// What a finished run has left behind is no reason for a revision, which would run the hooks again.
+	if !d.Changes && slices.ContainsFunc(d.Steps, needsTidying) {
+		d.Revision, d.Changes, d.recordsNothing = latest, true, true
 	}
-	p.noteScope(draft)
-	p.Revision = draft
-	if latest := p.History.Latest(); latest != nil && canResume(latest, draft) {
-		p.resume(latest, draft)
-	}
-	p.Changes = p.changesApplication()
-	// A journal that a finished run has left is no reason for a revision, which would run the hooks again.
-	if !p.Changes && slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Journal != nil }) {
-		p.Revision, p.Changes, p.onlyTidies = p.History.Latest(), true, true
-	}
-	// From here on, an object that bears the run's own mark has a base.
-	p.entries[p.Revision.Number] = p.Revision.ByID()
+	d.HooksRan = slices.ContainsFunc(d.History.Current(), func(r *record.Revision) bool { return r.Status != record.Complete && r.RanHooks() })
+	d.Expendable = expendable(d)
+	useRevision(d)
 }
 
-func (p *Plan) nextNumber() int {
+func needsTidying(s *Step) bool { return s.Journal != nil || hasLeftoverExemption(s) }
+
+// useRevision has all later decisions go by the run's own revision too.
+func useRevision(d *draft) {
+	decider := *d.Decider
+	decider.Ledger, decider.Ran = decider.Ledger.With(d.Revision), d.Revision.Ran
+	decider.Mark = object.Mark{Install: d.Installation.String(), Revision: d.Revision.Number}
+	d.Decider = &decider
+}
+
+func nextNumber(d *draft) int {
 	last := 0
-	if latest := p.History.Latest(); latest != nil {
+	if latest := d.History.Latest(); latest != nil {
 		last = latest.Number
 	}
 	// Marks may outlive their record, and must never name a revision that did not write them.
-	for id, seen := range p.Objects {
-		if p.ours(seen.Live) && !isNamespace(id) {
-			last = max(last, seen.Live.Mark().Revision)
+	for id, seen := range d.Objects {
+		if mark := seen.Live.Mark(); mark.Install == d.Installation.String() && !id.IsNamespace() {
+			last = max(last, mark.Revision)
 		}
 	}
 	return last + 1
 }
 
-// resume takes up an unfinished revision, and adds to it this run's saved plan, and the edits that only this run discards.
-func (p *Plan) resume(latest, draft *record.Revision) {
-	p.Revision, p.Resumes = latest, true
-	discarded := slices.DeleteFunc(draft.Discarded, func(e record.DiscardedEdit) bool {
-		return p.wasToBeDiscarded(e.Object, Loss{Path: e.Path, Value: e.Value})
-	})
-	if len(discarded) > 0 || latest.Plan != draft.Plan {
-		amended, content := *latest, *latest.Content
-		content.Discarded = slices.Concat(content.Discarded, discarded)
-		amended.Content, amended.Plan = &content, draft.Plan
-		p.Revision, p.Amends = &amended, true
-	}
-}
-
-func (p *Plan) discardedEdits() []record.DiscardedEdit {
-	var discarded []record.DiscardedEdit
-	for _, s := range p.Steps {
-		first := len(discarded)
-		for _, l := range s.Losses {
-			if l.IsEdit() {
-				discarded = append(discarded, record.DiscardedEdit{Object: s.ID, Path: l.Path, Value: l.Value, Lines: l.Lines, Deleted: l.Kind == DeletedEdit})
-			}
-		}
-		if len(discarded) > first && s.Result.Edited != nil {
-			discarded[first].Patch = p.PatchFor(&s, s.Result.Base, s.Result.Edited)
-		}
-	}
-	return discarded
-}
-
-func canResume(latest, draft *record.Revision) bool {
-	sameHead := latest.Version == draft.Version && latest.HistoryMax == draft.HistoryMax && latest.Scope == draft.Scope
+func canResume(latest, revision *record.Revision) bool {
+	sameHead := latest.Version == revision.Version && latest.HistoryMax == revision.HistoryMax && latest.Scope == revision.Scope
 	if latest.Status == record.Complete || !sameHead {
 		return false
 	}
-	sameDirection := (latest.Action == record.Uninstall) == (draft.Action == record.Uninstall)
-	notesAdoption := draft.Adoption == nil || latest.Adoption != nil
-	return sameDirection && notesAdoption && latest.Installs().Same(draft.Installs()) && latest.ListsAll(draft.Content)
+	sameDirection := (latest.Action == record.Uninstall) == (revision.Action == record.Uninstall)
+	notesAdoption := revision.Adoption == nil || latest.Adoption != nil
+	return sameDirection && notesAdoption && latest.Installs().Same(revision.Installs()) && latest.ListsAll(revision.Content)
+}
+
+// resume takes up an unfinished revision, and adds to it this run's saved plan, and the edits that only this run discards.
+func resume(d *draft, latest *record.Revision) {
+	drafted := d.Revision
+	d.Revision, d.storage = latest, op.Stored
+	discarded := slices.DeleteFunc(drafted.Discarded, func(e record.DiscardedEdit) bool {
+		return d.Decider.Ledger.WasToDiscard(e.Object, e.Path, e.Value)
+	})
+	if len(discarded) > 0 || latest.Plan != drafted.Plan {
+		amended, content := *latest, *latest.Content
+		content.Discarded = slices.Concat(content.Discarded, discarded)
+		amended.Content, amended.Plan = &content, drafted.Plan
+		d.Revision, d.storage = &amended, op.StoredInPart
+	}
 }
 
 // changesApplication reports whether the run does more than tidy up after a finished one.
-func (p *Plan) changesApplication() bool {
-	latest := p.History.Latest()
+func changesApplication(d *draft) bool {
+	latest := d.History.Latest()
 	switch {
-	case latest == nil, latest.Status != record.Complete:
+	case latest == nil || latest.Status != record.Complete || changesNote(d):
 		return true
-	case slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Writes() || p.lostItsRevision(s.Live) }):
+	case slices.ContainsFunc(d.Steps, func(s *Step) bool { return s.Writes() || s.Agreement == origin.RevisionLost }):
 		return true
-	case p.Request.Command == Uninstall:
-		return p.History.Active() != nil || p.Request.Purge
-	}
-	if p.History.Active() == nil || latest.Version != p.Revision.Version || latest.HistoryMax != p.Revision.HistoryMax {
+	case d.isUninstall():
+		return d.History.Active() != nil || d.Request.Purge
+	case d.History.Active() == nil || latest.Version != d.Revision.Version || latest.HistoryMax != d.Revision.HistoryMax:
 		return true
 	}
-	return !p.onlyEchoesCluster() && !p.onlyJoinsHalves() && !latest.Installs().Same(p.Revision.Installs())
+	return !onlyEchoesCluster(d) && !onlyJoinsHalves(d) && !latest.Installs().Same(d.Revision.Installs())
 }
 
-// entryFor is what the record says of a step's object, if it is tracked.
-func (p *Plan) entryFor(s *Step, revision int) (e record.Entry, tracked bool) {
-	switch {
-	case s.Manifest == nil:
-		return s.LeftEntry()
-	case s.Implicit:
-		// If an earlier revision lists the namespace, it has a step that keeps it listed.
-		return record.Entry{Manifest: s.Manifest, Left: true}, !s.Shared && !p.tracked[s.ID]
-	case s.Shared && isDefinition(s.ID) && s.Live.Mark().Install == "":
-		return e, false // once listed, it would pass for ours with its mark lost
-	case s.Deferred && s.Live == nil:
-		return e, false
-	case s.Deferred:
-		return *s.Recorded, true
-	case s.Ahead:
-		e = *s.Recorded
-		e.Left, e.Ahead = false, s.ID.Traits().OnlyGrows
-		return e, true
-	}
-	e = record.Entry{Manifest: s.Manifest, Editors: s.Editors(), Replicas: inheritedCount(s), StalePods: s.stalePods}
-	if found := p.Desired.Found[s.ID]; found != nil {
-		e = record.Entry{Manifest: found.Manifest, Editors: found.Editors, Unsure: found.Unsure}
-	}
-	if s.Writes() {
-		e.Written = revision
-	} else if p.ours(s.Live) {
-		e.Written = s.Live.Mark().Revision
-	}
-	if isDefinition(s.ID) || s.ID.Traits().OnlyGrows {
-		e.Version = p.Goal.Version
-	}
-	return e, true
+// onlyEchoesCluster reports whether manifests may differ from the recorded ones merely because a chart has
+// looked up what its own install has brought about, such as a claim's volume.
+func onlyEchoesCluster(d *draft) bool {
+	return d.Desired.ReadsCluster && d.Goal.KeepsMoment && d.Request.Command == request.Install && len(d.Desired.Renewed) == 0
 }
 
-// LeftEntry is what the record says of an object that the bundle no longer holds, if it is still tracked.
-func (s *Step) LeftEntry() (e record.Entry, tracked bool) {
-	e = *s.Recorded
-	e.Left, e.InUse = true, s.InUse
-	return e, s.Verb == LeftInPlace && !s.Foreign
-}
-
-// inheritedCount is the count that an earlier manifest set and this one leaves alone, or nil.
-func inheritedCount(s *Step) *int64 {
-	count, wasSet := s.origin.base.Get("spec", "replicas").(int64)
-	if !wasSet || s.Manifest.PodSpecPath() == nil || s.Manifest.Get("spec", "replicas") != nil {
-		return nil
+// momentToRecord notes what the revision's own CRDs add to the API, which a rerun must not see.
+func momentToRecord(d *draft) *settings.Moment {
+	if d.Goal.Moment == nil || d.Goal.KeepsMoment {
+		return d.Goal.Moment
 	}
-	return &count
-}
-
-// FromRecord is what a stored revision installs.
-func FromRecord(r *record.Revision) Desired {
-	desired := Desired{FromRecord: r.Action != record.Found, CopiedDefaults: r.CopiedDefaults}
-	for _, e := range r.Installs().Entries {
-		if e.AsFound == nil {
-			desired.Objects = append(desired.Objects, e.Manifest)
-			continue
-		}
-		if desired.Found == nil {
-			desired.Found = map[object.ID]*record.Entry{}
-		}
-		desired.Objects, desired.Found[e.Manifest.ID()] = append(desired.Objects, e.AsFound), &e
-	}
-	return desired
-}
-
-// LastGoodState is the revision that undoes a failure of this run: the installed one, or what an adoption found. It may be nil.
-func (p *Plan) LastGoodState() *record.Summary {
-	if installed := p.History.Installed(); installed != nil {
-		return &installed.Summary
-	}
-	for _, r := range append(slices.Clone(p.History.Current()), p.Revision) {
-		if r != nil && r.Found != nil && r.Status != record.Complete {
-			return &record.Summary{Number: r.Found.Number, Version: r.Found.Version}
+	noted, served := *d.Goal.Moment, d.API.APIVersions()
+	for _, definition := range d.Decider.Inventory.Definitions() {
+		for _, api := range definition.DefinedAPIVersions() {
+			if !slices.Contains(served, api) {
+				noted.Unserved = append(noted.Unserved, api)
+			}
 		}
 	}
-	return nil
+	noted.Unserved = slices.Compact(slices.Sorted(slices.Values(noted.Unserved)))
+	return &noted
+}
+
+// expendable lists the revisions that the run can do without.
+func expendable(d *draft) []*record.Revision {
+	marked, someAreUnread := map[int]bool{}, false
+	for _, seen := range d.Objects {
+		someAreUnread = someAreUnread || seen.Unread != nil
+		if mark := seen.Live.Mark(); mark.Install == d.Installation.String() {
+			marked[mark.Revision] = true
+		}
+	}
+	return record.Expendable(d.History.Revisions, func(r *record.Revision) bool {
+		isTarget := r.Number == d.Goal.Restores || r.Found != nil && r.Found.Number == d.Goal.Restores
+		if !slices.Contains(d.History.Current(), r) {
+			return isTarget
+		}
+		// An object that a completed revision has seen has its base there, whatever its mark names.
+		mayBeBase := r.Status == record.Complete || marked[r.Number] || someAreUnread
+		guardsData := r.RanHooks() || len(r.Counts) > 0 || r.Adoption != nil
+		return isTarget || mayBeBase || guardsData
+	})
+}
+
+func scheduleRevision(w *scheduler) {
+	holders := leaseHolders(w.draft)
+	records := []snapshot.Partner{{Installation: w.Installation, History: w.History}}
+	if w.Partner != nil {
+		records = append(records, *w.Partner)
+	}
+	// A purge has counted objects that no precondition covers, and has perhaps waited long for its answer.
+	// A saved plan is compared once more while no other run can write.
+	plansAgain := w.Request.Purge || w.Request.Approval != nil
+	w.add(slot{stage: stage.TakeLease}, op.TakeLease{Of: holders, Metadata: w.Goal.Settings.Metadata, Records: records, PlansAgain: plansAgain})
+	w.add(slot{stage: stage.ReleaseLease}, op.ReleaseLease{Of: holders})
+	if w.recordsNothing {
+		return
+	}
+	all := w.History.Revisions
+	if w.storage == op.NotStored {
+		all = append(slices.Clip(all), w.Revision)
+	}
+	surplus := record.Surplus(all, w.Expendable, w.Revision.HistoryMax)
+	w.add(slot{stage: stage.OpenRevision}, op.OpenRevision{Revision: w.Revision, Storage: w.storage, IsOptional: w.Request.Purge, Surplus: surplus})
+	if w.Request.Purge {
+		scheduleErasure(w)
+		return
+	}
+	deletions := w.where(func(s *Step) bool { return s.Action == decide.Delete })
+	w.add(slot{stage: stage.CloseRevision}, op.CloseRevision{History: w.History, Deletions: decisionsOf(deletions)})
+}
+
+func scheduleErasure(w *scheduler) {
+	home := w.index[w.home.ID]
+	erase := op.EraseRecord{History: w.History, Values: len(w.Revision.Generated.Values), GoesWithNamespace: home != nil && home.Action == decide.Delete}
+	if w.Scope == "" {
+		erase.Partner = w.Partner
+	}
+	w.add(slot{stage: stage.CloseRevision}, erase)
 }

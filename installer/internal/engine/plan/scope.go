@@ -1,190 +1,254 @@
 package plan
 
 import (
-	"maps"
+	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/desire"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/op"
+	"github.com/davit/davit/installer/internal/engine/origin"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
+	"github.com/davit/davit/installer/internal/model/stage"
+	"github.com/davit/davit/installer/internal/option"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
-// This file splits a run in halves. The cluster half has a record and a mark of its own, and a whole run
-// or the namespace half has those of the installation. An object's mark says which record holds its base.
-
-// Partner is the record of the other half.
-type Partner struct {
-	Installation record.Installation
-	History      *record.History
-}
-
-// Target is the installation as the operator names it.
-func (s Snapshot) Target() record.Installation {
-	if s.Scope == record.ClusterScope {
-		return s.Partner.Installation
-	}
-	return s.Installation
-}
-
-// Covers reports whether an object is in the run's scope. No record, forged or not, widens that.
-func (s Snapshot) Covers(id object.ID) bool {
-	isInside := id.Namespace == s.Target().Namespace && !s.isNote(id)
-	switch s.Scope {
-	case record.ClusterScope:
-		return !isInside
-	case record.NamespaceScope:
-		return isInside
-	default:
-		return true
-	}
-}
-
-func (s Snapshot) isNote(id object.ID) bool { return id == s.Target().NoteID() }
-
-// RanWholeLast reports whether the cluster's objects were last written by a run of both halves.
-func (s Snapshot) RanWholeLast() bool {
-	if s.Scope == record.ClusterScope {
-		return s.Partner.History.LastWhole().Number > s.History.LastWhole().Number
-	}
-	return s.Partner == nil || s.History.LastWhole().Number > s.Partner.History.LastWhole().Number
-}
-
-// ForScope completes a goal with what the other half knows. The cluster half takes no settings from the namespace.
-func (g Goal) ForScope(req Request, s Snapshot) Goal {
-	switch {
-	case s.Scope == record.NamespaceScope && !s.History.NoteIsStale():
-		g.Once = withValues(g.Once, s.History.Note.Once)
-	case s.Scope == record.ClusterScope && s.RanWholeLast() && s.Partner.History.Installed() != nil && req.Command == Install:
-		g.Action, g.From = record.Upgrade, s.Partner.History.Installed().Version
-	case s.Scope == "" && !s.RanWholeLast() && s.Partner.History.Latest() != nil:
-		g.Once = withValues(g.Once, s.Partner.History.Latest().Once)
-		if req.Command == Install {
-			g.Settings = req.overlay(s.settingsOfBothHalves())
-		}
-	}
-	return g
-}
-
-func withValues(under, over object.Object) object.Object {
-	all := object.Object{}
-	maps.Copy(all, under)
-	maps.Copy(all, over)
-	return all
-}
-
-// settingsOfBothHalves lays the namespace half's over the cluster half's.
-func (s Snapshot) settingsOfBothHalves() (both settings.Settings) {
-	for _, h := range []*record.History{s.Partner.History, s.History} {
-		if latest := h.Latest(); latest != nil {
-			both = Request{Settings: latest.Settings}.overlay(both)
-		}
-	}
-	return both
-}
-
-// ClusterObjects is what the cluster half has installed, for a whole run that goes by a revision of the namespace half.
-func (s Snapshot) ClusterObjects(model *record.Revision) []object.Object {
-	if s.Scope != "" || model.Scope != record.NamespaceScope || s.Partner.History.Active() == nil {
-		return nil
-	}
-	return slices.DeleteFunc(FromRecord(s.Partner.History.Active()).Objects, func(o object.Object) bool { return s.isNote(o.ID()) })
-}
+// This file splits a run in halves. The cluster half has a record and a mark of its own, and a whole run or the
+// namespace half has those of the installation. The cluster half goes first, and finishes last.
 
 // narrowToScope takes the other half's objects out of those that are desired.
-func (b *basis) narrowToScope() {
-	if b.Scope == "" {
-		return
-	}
-	all := b.Desired.Objects
-	b.Desired.Objects = nil
+func narrowToScope(d *draft) {
+	all := d.Desired.Objects
+	d.Desired.Objects = nil
 	for _, o := range all {
-		if b.Covers(o.ID()) {
-			b.Desired.Objects = append(b.Desired.Objects, o)
+		if d.Covers(o.ID()) {
+			d.Desired.Objects = append(d.Desired.Objects, o)
 		} else {
-			b.otherHalf = append(b.otherHalf, o.ID())
+			d.otherHalf = append(d.otherHalf, o.ID())
 		}
 	}
-	if b.Desired.Note != nil {
-		b.Desired.Objects = append(b.Desired.Objects, b.Desired.Note)
-	}
 }
 
-// partnersRevisions are the other record's current ones, the newest first.
-func (b *basis) partnersRevisions() []*record.Revision {
-	if b.Partner == nil {
-		return nil
-	}
-	revisions := slices.Clone(b.Partner.History.Current())
-	slices.Reverse(revisions)
-	return revisions
+// isKnownOnlyFromNamespace reports whether only a record that the namespace's users can write says whose keys an object holds.
+func isKnownOnlyFromNamespace(d *draft, id object.ID) bool {
+	return d.Scope == record.ClusterScope && id.Traits().HoldsKeys && d.Objects[id].Live.Mark().Install == d.Target().String()
 }
 
-// sharesWithPartner reports whether the run looks after an object that the other record lists.
-func (b *basis) sharesWithPartner(id object.ID) bool {
-	if b.isNote(id) {
-		return b.Scope == "" && b.Request.Command == Uninstall
+// awaitsNamespaceHalf reports whether the run is the cluster half, and the other is not at its version yet.
+func awaitsNamespaceHalf(d *draft) bool {
+	if d.Scope != record.ClusterScope || d.isUninstall() {
+		return false
 	}
-	return id.Namespace != b.Target().Namespace
+	installed := d.Partner.History.Installed()
+	return installed == nil || installed.Version != d.Goal.Version
 }
 
-// byPartner reports whether an object bears the mark of the installation's other record.
-func (b *basis) byPartner(live object.Object) bool {
-	return b.Partner != nil && live.Mark().Install == b.Partner.Installation.String()
-}
-
-// belongsToUs reports whether an object bears the mark of either half.
-func (b *basis) belongsToUs(live object.Object) bool { return b.ours(live) || b.byPartner(live) }
-
-// partnersEntry is what the other record says of an object, by the same rule as entryOf.
-func (b *basis) partnersEntry(id object.ID, live object.Object) *record.Entry {
-	if e := b.partnersEntries[live.Mark().Revision][id]; e != nil && b.byPartner(live) {
-		return e
-	}
-	for _, r := range slices.Backward(b.partnersRevisions()) {
-		if e := b.partnersEntries[r.Number][id]; e != nil {
-			return e
-		}
-	}
-	return nil
-}
-
-// keepsPartnersMark reports whether a whole run may leave an unchanged object with the cluster half's mark.
-func (b *basis) keepsPartnersMark(s *Step) bool {
-	return b.Scope == "" && b.byPartner(s.Live) && s.Recorded != nil && object.Equal(s.Recorded.Manifest, s.Manifest)
-}
-
-// noteScope completes a draft with its scope. The namespace half goes on listing what a whole run has written outside.
-func (p *Plan) noteScope(draft *record.Revision) {
-	if draft.Scope = p.Scope; p.Scope == "" && p.Partner != nil {
-		draft.Scope = record.WholeScope
-	}
-	if p.Scope == record.ClusterScope {
-		draft.Follows = p.Partner.History.LastWhole()
-	}
-	if p.Scope != record.NamespaceScope {
+// deferForNamespaceHalf leaves for a later run what the pods of the installed version still need, and
+// what only those of the new one can serve.
+func deferForNamespaceHalf(d *draft, s *Step) {
+	mayWait := s.Writes() && s.Event == "" && s.Reason != decide.NotOurs
+	if !mayWait || !awaitsNamespaceHalf(d) && !awaitsService(d, s) {
 		return
 	}
-	draft.Follows = p.History.LastWhole()
-	listed := draft.ByID()
-	for _, r := range slices.Backward(p.History.Current()) {
-		for _, e := range r.Entries {
-			if id := e.Manifest.ID(); !p.Covers(id) && listed[id] == nil {
-				e.Left, listed[id] = true, &e
-				draft.Entries = append(draft.Entries, e)
+	var what string
+	switch {
+	case s.Action == decide.Delete:
+		what = "is deleted"
+		s.Keep(decide.Deferred)
+	case s.Action == decide.Create && (s.Kind == decide.Provided || s.ID.Traits().Stage == stage.Extensions):
+		what = "is created"
+		s.Keep(decide.Deferred)
+	case s.Entry != nil && gainsWebhook(s.Live, s.Result.Merged):
+		what = "gets its new webhook"
+		s.Keep(decide.Deferred)
+	case len(s.Retiring) > 0:
+		what = "drops " + strings.Join(s.Retiring, ", ")
+		isPrepared := s.Owner == origin.Us && s.Entry != nil && s.Live.Annotation(object.RetiringAnnotation) != ""
+		if isPrepared && object.Equal(s.Entry.Manifest, s.Manifest) {
+			s.Keep(decide.Unchanged)
+		}
+	default:
+		return
+	}
+	f := finding.Warning(code.WaitsForOtherHalf, s.ID, "%s by the next run of the cluster half, once the namespace half has run at version %s", what, d.Goal.Version)
+	s.Findings = append(s.Findings, f.WithRemedy("after 'install %s %s', run this again", option.Upgrade, option.Scope.Is(record.NamespaceScope)))
+}
+
+// awaitsService reports whether a step's webhook or APIService calls a Service that the namespace half has yet to install.
+func awaitsService(d *draft, s *Step) bool {
+	if d.Scope != record.ClusterScope {
+		return false
+	}
+	services := []object.ID{object.NewID(object.Service, s.Manifest.Str("spec", "service", "namespace"), s.Manifest.Str("spec", "service", "name"))}
+	for _, hook := range s.Manifest.Webhooks() {
+		services = append(services, hook.Service())
+	}
+	return slices.ContainsFunc(services, func(id object.ID) bool { return slices.Contains(d.otherHalf, id) && !d.Partner.History.Lists(id) })
+}
+
+func gainsWebhook(live, merged object.Object) bool {
+	return slices.ContainsFunc(merged.Webhooks(), func(hook object.Webhook) bool {
+		return !slices.ContainsFunc(live.Webhooks(), func(old object.Webhook) bool { return old.Name() == hook.Name() })
+	})
+}
+
+// noteScope completes a revision with its scope. The namespace half goes on listing what a whole run has written outside.
+func noteScope(d *draft, revision *record.Revision) {
+	revision.Scope = d.Scope
+	switch {
+	case d.Scope == "" && d.Partner != nil:
+		revision.Scope = record.WholeScope
+	case d.Scope == record.ClusterScope:
+		revision.Follows = d.Partner.History.LastWhole()
+	case d.Scope == record.NamespaceScope:
+		revision.Follows = d.History.LastWhole()
+		listed := map[object.ID]bool{}
+		for e := range d.Decider.Ledger.Listed() {
+			if id := e.Manifest.ID(); !d.Covers(id) && !listed[id] {
+				left := *e
+				left.Left, listed[id] = true, true
+				revision.Entries = append(revision.Entries, left)
 			}
 		}
 	}
 }
 
 // onlyJoinsHalves reports whether a whole run asks for nothing but what the two halves were given.
-func (p *Plan) onlyJoinsHalves() bool {
-	if p.Scope != "" || p.Partner == nil {
+func onlyJoinsHalves(d *draft) bool {
+	if d.Scope != "" || d.Partner == nil {
 		return false
 	}
-	followsHalves := !p.RanWholeLast() || p.History.Latest().Scope == record.NamespaceScope
-	givesNothing := p.Goal.Settings.Equal(p.settingsOfBothHalves()) || p.Goal.Settings.Equal(p.History.Latest().Settings)
-	return followsHalves && givesNothing && len(p.Desired.Renewed) == 0
+	followsHalves := !d.RanWholeLast() || d.History.Latest().Scope == record.NamespaceScope
+	givesNothing := d.Goal.Settings.Equal(desire.SettingsOfBothHalves(d.Snapshot)) || d.Goal.Settings.Equal(d.History.Latest().Settings)
+	return followsHalves && givesNothing && len(d.Desired.Renewed) == 0
 }
 
-// ErasesPartner reports whether the run is a purge that takes the cluster half's record along.
-func (p *Plan) ErasesPartner() bool { return p.Request.Purge && p.Scope == "" && p.Partner != nil }
+// liveNote is the note that the cluster half has left in the namespace, or nil.
+func liveNote(d *draft) *record.Note {
+	if d.Scope == record.ClusterScope {
+		return d.Partner.History.Note
+	}
+	return d.History.Note
+}
+
+// changesNote reports whether the run has to write the note, or to delete it.
+func changesNote(d *draft) bool {
+	looksAfterIt := d.Scope == record.ClusterScope || d.Scope == "" && d.isUninstall()
+	return looksAfterIt && !d.Desired.Note.Equal(liveNote(d))
+}
+
+func scheduleNote(w *scheduler) {
+	write := op.WriteNote{For: w.Target(), Metadata: w.Goal.Settings.Metadata, Note: w.Desired.Note}
+	switch {
+	case w.recordsNothing:
+	case write.Note != nil:
+		w.add(slot{stage: stage.NoteForNamespace}, write)
+	case changesNote(w.draft):
+		w.add(slot{stage: stage.RemoveConfiguration}, write)
+	}
+}
+
+// leaseHolders lists whose Leases a run takes. Every run takes that of the installation, so no two can write the same
+// object. The cluster half also has its own, which is all there is once the namespace has gone.
+func leaseHolders(d *draft) []record.Installation {
+	if d.Scope != record.ClusterScope {
+		return []record.Installation{d.Installation}
+	}
+	homeIsThere := d.home.Live != nil && !d.homeIsTerminating() || d.home.Action == decide.Create
+	if !homeIsThere {
+		return []record.Installation{d.Installation}
+	}
+	return []record.Installation{d.Installation, d.Target()}
+}
+
+// scopeFindings stops a half that is out of its turn.
+func scopeFindings(d *draft) []finding.Finding {
+	command := d.Request.Command
+	switch {
+	case command == request.Status && d.Scope != record.ClusterScope:
+		return halvesApart(d)
+	case d.Scope == record.NamespaceScope && (command == request.Install || command == request.Rollback):
+		return noteFindings(d)
+	case d.Scope == record.ClusterScope && command == request.Install:
+		return unsharedSettings(d)
+	case d.Scope == record.ClusterScope && d.isUninstall() && d.Partner.History.Active() != nil:
+		f := finding.Stop(code.OtherHalfFirst, object.ID{}, "the namespace half is still installed, and needs this one")
+		return []finding.Finding{f.WithRemedy("run 'uninstall %s' first, or 'uninstall' for both", option.Scope.Is(record.NamespaceScope))}
+	}
+	return nil
+}
+
+// halvesApart tells a status that the cluster half has not finished, or is at another version.
+func halvesApart(d *draft) []finding.Finding {
+	var cause string
+	version := d.History.ClusterVersion()
+	switch {
+	case !d.RanWholeLast() && d.Partner.History.Latest() != d.Partner.History.Completed():
+		latest := d.Partner.History.Latest()
+		cause = strings.TrimSuffix(fmt.Sprintf("revision %d of the cluster half is %s: %s", latest.Number, latest.Status, latest.Error), ": ")
+	case version != "" && d.From != "" && version != d.From:
+		cause = fmt.Sprintf("the cluster half is at version %s, and the namespace half at %s", version, d.From)
+	default:
+		return nil
+	}
+	f := finding.Warning(code.OtherHalfFirst, object.ID{}, "%s", cause)
+	return []finding.Finding{f.WithRemedy("see 'history %s', and run the half that is behind", option.Scope.Is(record.ClusterScope))}
+}
+
+func noteFindings(d *draft) []finding.Finding {
+	note, version := d.History.Note, d.History.ClusterVersion()
+	if version != d.Goal.Version {
+		return []finding.Finding{clusterHalfFirst(d, version)}
+	}
+	var found []finding.Finding
+	for _, id := range d.otherHalf {
+		if !slices.Contains(note.Objects, id) && !d.History.NoteIsStale() {
+			f := finding.Warning(code.WaitsForOtherHalf, id, "follows from your values, and the cluster half has not installed it")
+			found = append(found, f.WithRemedy("have the cluster half run with the same values"))
+		}
+	}
+	renewsSharedValue := len(d.Desired.Renewed) > 0 && slices.ContainsFunc(note.Generated.Keys(), func(key generated.Key) bool {
+		return !object.Equal(d.Desired.Generated.Values[key].Data, d.Goal.Generated.Values[key].Data)
+	})
+	if renewsSharedValue {
+		f := finding.Stop(code.OtherHalfFirst, object.ID{}, "%s would change a value that the cluster half uses too", option.Regenerate)
+		found = append(found, f.WithRemedy("have it run without %s", option.Scope))
+	}
+	return found
+}
+
+func clusterHalfFirst(d *draft, version string) finding.Finding {
+	f := finding.Stop(code.OtherHalfFirst, object.ID{}, "the cluster half is at version %s, and this is %s", version, d.Goal.Version)
+	if version == "" {
+		f.Cause = "the cluster half has not been installed for namespace " + d.Target().Namespace
+	}
+	// A team must be able to undo its own upgrade. The cluster half has pruned nothing until that succeeded.
+	f.Warning = d.Request.Command == request.Rollback
+	command := fmt.Sprintf("install %s %s %s", option.Upgrade, option.Scope.Is(record.ClusterScope), option.Version.Is(d.Goal.Version))
+	if bundle.Newer(version, d.Goal.Version) {
+		command += " " + option.AllowDowngrade.String()
+	}
+	return f.WithRemedy("have the cluster's administrators run '%s'", command)
+}
+
+// unsharedSettings keeps the cluster half from undoing, unasked, the settings of a whole run.
+func unsharedSettings(d *draft) []finding.Finding {
+	if !d.RanWholeLast() || d.Request.ResetValues {
+		return nil
+	}
+	theirs := request.Request{Settings: d.Partner.History.Latest().Settings}
+	if theirs.Over(d.Goal.Settings).Equal(d.Goal.Settings) {
+		return nil
+	}
+	f := finding.Stop(code.SettingsNotShared, object.ID{}, "a run of both halves has other settings than this one, which takes none from a record that the namespace's users can write")
+	f.Warning = !d.Request.Settings.Equal(settings.Settings{})
+	return []finding.Finding{f.WithRemedy("see them with 'status %s', and give those that you want; or pass %s to do without", option.ShowSecrets, option.ResetValues)}
+}

@@ -1,126 +1,60 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/davit/davit/installer/code"
-	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/op"
 	"github.com/davit/davit/installer/internal/model/stage"
 )
 
-// This file is about outgoing objects that hold what an incoming one needs, as when one is renamed.
+// This file plans what a workload's pods need beyond the write of the workload.
 
-// claimsOf lists the claims that a workload's pods mount, by name or from a template.
-// A Job's pods let go of theirs by themselves, and are no reason to stop a workload early.
-func claimsOf(workload object.Object) []object.ID {
-	if !workload.KeepsPodsRunning() {
-		return nil
-	}
-	claims := workload.NamedClaims()
-	for _, name := range workload.ScaledClaims(workload.WantedPods()) {
-		claims = append(claims, object.NewID(object.Claim, workload.Namespace(), name))
-	}
-	return claims
+// isBeingReplaced reports whether this run replaces an object, or finishes an earlier one's replacement.
+func isBeingReplaced(s *Step) bool {
+	return s.Want == decide.Maintained && s.Reason != decide.NotOurs && (s.Action == decide.Replace || s.Journal != nil)
 }
 
-// passingClaims lists the claims that a workload of the bundle's names, and that one which it has dropped mounts too.
-func (b *basis) passingClaims() []object.ID {
-	held := map[object.ID]bool{}
-	for _, entries := range b.entries {
-		for id, e := range entries {
-			if b.wanted[id] {
-				continue
-			}
-			for _, claim := range claimsOf(e.Manifest) {
-				held[claim] = true
+// planSuccessors keeps each Service from turning to the pods of a replaced workload before they are ready.
+func planSuccessors(d *draft) {
+	for _, workload := range d.where(func(s *Step) bool { return isBeingReplaced(s) && s.Manifest.PodSpecPath() != nil }) {
+		for _, service := range d.Steps {
+			stays := service.Live != nil && !service.IsDropped() && service.ID.Traits().RoutesToPods
+			// The old pods of a webhook that is down serve no one, and later writes wait for the new ones.
+			servesNoOne := slices.ContainsFunc(d.Exemptions, func(e op.Exempt) bool { return e.IsExpected && e.Webhook.Service() == service.ID })
+			if stays && service.Result.Merged.SendsTo(workload.Result.Intent) && !servesNoOne {
+				service.Stage, service.Turn = stage.SwitchServices, 0
 			}
 		}
 	}
-	if len(held) == 0 {
-		return nil
-	}
-	var passing []object.ID
-	for _, o := range b.Desired.Objects {
-		passing = append(passing, slices.DeleteFunc(o.NamedClaims(), func(claim object.ID) bool { return !held[claim] })...)
-	}
-	return passing
 }
 
-// makeWay has each such object deleted before the workloads and Services are written.
-func (p *Plan) makeWay() {
-	for i := range p.Steps {
-		outgoing := &p.Steps[i]
-		if p.goesBeforeRestart(outgoing) {
-			outgoing.Stage = stage.MakeWay
+func scheduleSuccessors(w *scheduler) {
+	switchesServices := slices.ContainsFunc(w.Steps, func(s *Step) bool { return s.Stage == stage.SwitchServices && s.Writes() })
+	var overlapping []*decide.Step
+	for _, s := range w.where(func(s *Step) bool { return s.Want == decide.Maintained && s.LeavesDependents() }) {
+		isWrittenInThisRevision := s.Writes() || s.Live.Mark() == w.Decider.Mark
+		hasUnreadyPods := s.Live.Int("status", "readyReplicas") < s.Live.Int("status", "replicas")
+		if isWrittenInThisRevision && hasUnreadyPods && s.RollsInOrder() {
+			w.add(slotAfter(s, stage.Unstick), op.Unstick{Step: &s.Step})
 		}
-		if outgoing.Verb != Deleted || outgoing.Stage != stage.RemoveWorkloads || len(p.holdings(outgoing.Live)) == 0 {
+		if !isBeingReplaced(s) {
 			continue
 		}
-		for j := range p.Steps {
-			if held := p.Contested(outgoing, &p.Steps[j]); held != "" {
-				outgoing.Stage = stage.MakeWay
-				outgoing.warn(code.GoesFirst, "is deleted first, because it holds %s, which %s needs; neither serves for a moment", held, p.Steps[j].ID)
-				break
-			}
+		w.add(slotAfter(s, stage.FinishReplacements), op.FinishReplacement{Step: &s.Step, FollowsSwitch: switchesServices})
+		if s.ID.Traits().Overlaps && s.Stage < stage.AwaitSuccessors {
+			overlapping = append(overlapping, &s.Step)
 		}
+	}
+	if len(overlapping) > 0 {
+		w.add(slot{stage: stage.AwaitSuccessors}, op.AwaitSuccessors{Steps: overlapping})
 	}
 }
 
-// Contested names what an outgoing object holds and an incoming one needs, or is "".
-func (p *Plan) Contested(outgoing, incoming *Step) string {
-	if incoming.Manifest == nil || incoming.Hook != "" || incoming.Stage < stage.Workloads {
-		return ""
+// slotAfter is a stage or, if a step's turn is later than that, the moment after its turn.
+func slotAfter(s *Step, usual stage.Stage) slot {
+	if s.Stage < usual {
+		return slot{stage: usual}
 	}
-	// One that already serves beside it needs nothing of it.
-	var has []holding
-	if incoming.Live.HasReadyPods() {
-		has = p.holdings(incoming.Live)
-	}
-	onEveryNode := outgoing.ID.Type() == object.DaemonSet || incoming.ID.Type() == object.DaemonSet
-	held := p.holdings(outgoing.Live)
-	for _, needed := range p.holdings(incoming.Result.Merged) {
-		canBeHadElsewhere := needed.perNode && !onEveryNode
-		if slices.Contains(held, needed) && !slices.Contains(has, needed) && !canBeHadElsewhere {
-			return needed.name
-		}
-	}
-	return ""
-}
-
-// holding is something that only one object can have.
-type holding struct {
-	name, namespace string
-	// perNode is set if another object can have it on another node.
-	perNode bool
-}
-
-func (p *Plan) holdings(o object.Object) []holding {
-	var all []holding
-	for _, port := range o.NodePorts() {
-		all = append(all, holding{name: fmt.Sprint("node port ", port)})
-	}
-	if address := o.Str("spec", "clusterIP"); address != "" && address != "None" {
-		all = append(all, holding{name: "the address " + address})
-	}
-	for _, port := range o.HostPorts() {
-		all = append(all, holding{name: "host port " + port, perNode: true})
-	}
-	for _, claim := range claimsOf(o) {
-		if p.Objects[claim].Live.HasSingleWriter() {
-			all = append(all, holding{name: claim.String(), namespace: claim.Namespace})
-		}
-	}
-	return all
-}
-
-// Predecessors lists the outgoing objects that make way for a step's.
-func (p *Plan) Predecessors(s *Step) []object.Object {
-	var found []object.Object
-	for i := range p.Steps {
-		if outgoing := &p.Steps[i]; outgoing.Stage == stage.MakeWay && p.Contested(outgoing, s) != "" {
-			found = append(found, outgoing.Live)
-		}
-	}
-	return found
+	return slot{stage: s.Stage, turn: s.Turn, after: true}
 }

@@ -1,113 +1,208 @@
 package plan
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/snapshot"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/shape"
+	"github.com/davit/davit/installer/internal/model/stage"
 )
 
-// Webhooks names the admission webhooks that the object holds, or is to hold.
-func (s *Step) Webhooks() []string {
-	var names []string
-	for _, hook := range slices.Concat(s.Manifest.Maps("webhooks"), s.Live.Maps("webhooks")) {
-		names = append(names, hook.Str("name"))
+// This file orders a run around the application's own admission webhooks. A new one comes before the custom resources
+// that it covers. One that is down is repaired before the writes that it would refuse, and is told to pass over its repair.
+
+func planWebhooks(d *draft) {
+	configurations := d.where(func(s *Step) bool { return s.ID.Traits().Webhooks })
+	inForce := registeredWebhooks(d)
+	planned := slices.Clone(inForce)
+	for _, s := range configurations {
+		inForce, planned = append(inForce, s.Live.Webhooks()...), append(planned, s.After().Webhooks()...)
+		// One that exists is in force already, and its new version may be what the new pods need.
+		if s.Live != nil && !s.IsDropped() && s.Event == "" {
+			s.Stage = stage.Configuration
+		}
 	}
-	return names
+	d.Webhooks.Admission = slices.Concat(planned, inForce)
+	d.Webhooks.Converted = slices.SortedFunc(maps.Keys(d.Decider.Inventory.Definitions()), func(a, b object.Type) int { return strings.Compare(a.String(), b.String()) })
+	if !d.Changes {
+		return
+	}
+	awaitNewWebhooks(d, configurations)
+	down := webhooksThatAreDown(d, slices.Concat(inForce, d.Webhooks.Strays))
+	for _, hook := range inForce {
+		if s := d.index[hook.Configuration]; down[hook.Name()] && s != nil && s.Writes() && s.Event == "" {
+			s.Stage = stage.RepairWebhooks
+		}
+	}
+	planExemptions(d, down)
+	for _, hook := range planned {
+		putBehind(d, hook, inForce, down[hook.Name()])
+	}
 }
 
-// OwnWebhookDown reports whether err is a failure to call a webhook that this installation runs.
-func (p *Plan) OwnWebhookDown(err error) bool {
-	name, failed := kube.FailedWebhook(err)
-	if !failed {
-		return p.ownConversionDown(err)
+// registeredWebhooks lists those that the application has registered by itself, while a workload of its is down.
+func registeredWebhooks(d *draft) []object.Webhook {
+	isDown := func(s *Step) bool {
+		return !s.IsDropped() && s.LeavesDependents() && s.Live.KeepsPodsRunning() && !s.Live.HasReadyPods()
 	}
-	isRegistered := slices.ContainsFunc(p.registered, func(hook object.Webhook) bool { return hook.Name() == name })
-	return isRegistered || slices.ContainsFunc(p.Steps, func(s Step) bool { return s.ID.Traits().Webhooks && slices.Contains(s.Webhooks(), name) })
-}
-
-// findRegistered notes the webhooks that the application has registered by itself, while a workload of its is down.
-func (p *Plan) findRegistered() []Question {
-	isDown := func(s Step) bool {
-		return s.Manifest != nil && s.LeavesDependents() && s.Live.KeepsPodsRunning() && !s.Live.HasReadyPods()
-	}
-	if !slices.ContainsFunc(p.Steps, isDown) || !slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Writes() }) {
+	if !slices.ContainsFunc(d.Steps, isDown) || !slices.ContainsFunc(d.Steps, writes) {
 		return nil
 	}
-	q := inquiry{answers: p.Answers}
-	for _, hook := range askList(&q, p.Answers.Webhooks, ClusterWebhooks{}) {
-		if p.wanted[hook.Service()] && !p.tracked[hook.Configuration] {
-			p.registered = append(p.registered, hook)
+	inventory := d.Decider.Inventory
+	return slices.DeleteFunc(slices.Clone(d.q.ClusterWebhooks()), func(hook object.Webhook) bool {
+		return !inventory.Wants(hook.Service()) || inventory.Tracks(hook.Configuration)
+	})
+}
+
+// operationsOf is what a webhook's rules call the requests of each action.
+var operationsOf = map[decide.Action][]string{
+	decide.Create: {"CREATE"}, decide.Update: {"UPDATE"}, decide.Adopt: {"UPDATE"}, decide.Replace: {"CREATE", "DELETE"}, decide.Delete: {"DELETE"},
+}
+
+// trialsOf lists the requests of a step that a webhook may be asked about. A configuration's own writes pass none.
+func trialsOf(d *draft, hook object.Webhook, s *Step) []snapshot.Trial {
+	if s.ID.Traits().Webhooks {
+		return nil
+	}
+	var trials []snapshot.Trial
+	for _, operation := range operationsOf[s.Action] {
+		sent := s.Live
+		if operation == "CREATE" {
+			sent = s.Result.Intent
+		}
+		trials = append(trials, snapshot.Trial{Request: snapshot.Request{Operation: operation, Collection: s.Resource.In(s.ID.Namespace)}, Object: sent})
+	}
+	return seenBy(d, hook, trials...)
+}
+
+// podTrials is the creation of a workload's pods, if the webhook may be asked about that.
+func podTrials(d *draft, hook object.Webhook, s *Step) []snapshot.Trial {
+	if s.Result.Merged.PodSpecPath() == nil {
+		return nil
+	}
+	return seenBy(d, hook, snapshot.Trial{Request: snapshot.Request{Operation: "CREATE", Collection: kube.Pods.In(s.ID.Namespace)}, Object: s.Result.Merged.SamplePod()})
+}
+
+// recordTrials is the writes of the record and the Lease that a webhook may be asked about.
+func recordTrials(d *draft, hook object.Webhook) []snapshot.Trial {
+	var trials []snapshot.Trial
+	for _, in := range leaseHolders(d) {
+		for _, resource := range []kube.Resource{kube.Leases, kube.Secrets} {
+			sample := d.Goal.Settings.AddTo(object.Object{"apiVersion": resource.GVK.GroupVersion().String(), "kind": resource.GVK.Kind}).
+				With(in.LeaseName(), "metadata", "name").With(in.Namespace, "metadata", "namespace").With("lease", "metadata", "labels", object.RecordLabel)
+			for _, operation := range []string{"CREATE", "UPDATE", "DELETE"} {
+				trials = append(trials, snapshot.Trial{Request: snapshot.Request{Operation: operation, Collection: resource.In(in.Namespace)}, Object: sample})
+			}
 		}
 	}
-	return q.open
+	return seenBy(d, hook, trials...)
 }
 
-// mergeWebhooks merges a configuration without the exemptions that a killed run has left in it, and so removes them.
-func (d *decider) mergeWebhooks(s *Step, from origin) {
-	unexempted := s.Live.WithoutExemptions()
-	if d.merge(s, from, unexempted); !object.Equal(unexempted, s.Live) {
-		s.Result.Live = shape.Of(s.Manifest, nil).Normalize(s.Live)
-	}
+// seenBy keeps the requests that a webhook's rules and selectors let it see, as far as the plan knows their namespaces.
+func seenBy(d *draft, hook object.Webhook, trials ...snapshot.Trial) []snapshot.Trial {
+	hook = hook.WithoutExemptions()
+	return slices.DeleteFunc(trials, func(t snapshot.Trial) bool {
+		isSeen := t.Object != nil && hook.Guards(t.Operation, t.Collection.GVK.Group, t.Collection.Plural) && hook.Selects(t.Object)
+		if namespace := d.NamespaceOf(t.Object.ID()); isSeen && namespace != nil && namespace.After() != nil {
+			isSeen = hook.SelectsNamespace(namespace.After())
+		}
+		return !isSeen
+	})
 }
 
-// FailedWebhook is the application's admission webhook that the server could not call, if that is the error.
-// It may be the bundle's, or one of the Strays.
-func (p *Plan) FailedWebhook(err error) (object.Webhook, bool) {
-	name, failed := kube.FailedWebhook(err)
-	if !failed {
-		return object.Webhook{}, false
-	}
-	for _, hook := range slices.Concat(p.OwnWebhooks(), p.Strays) {
-		if hook.Name() == name {
-			return hook, true
+// awaitNewWebhooks has a custom resource written after a new webhook that covers it, which may have to fill in its defaults.
+func awaitNewWebhooks(d *draft, configurations []*Step) {
+	for _, configuration := range configurations {
+		if configuration.Action != decide.Create || configuration.Stage != stage.Extensions {
+			continue
+		}
+		for _, hook := range configuration.Manifest.Webhooks() {
+			for _, s := range d.where(func(s *Step) bool { return s.Stage == stage.CustomResources && len(trialsOf(d, hook, s)) > 0 }) {
+				s.Stage = stage.GuardedResources
+			}
 		}
 	}
-	return object.Webhook{}, false
 }
 
-// OwnWebhooks lists the webhooks that the bundle holds, as the run leaves them, and those that the application has registered.
-func (p *Plan) OwnWebhooks() []object.Webhook {
-	hooks := slices.Clone(p.registered)
-	for i := range p.Steps {
-		if s := &p.Steps[i]; s.ID.Traits().Webhooks {
-			hooks = append(hooks, s.Result.Merged.Webhooks()...)
+// webhooksThatAreDown tries the requests that a webhook sees before the run has repaired or deleted it. It goes by their names.
+func webhooksThatAreDown(d *draft, inForce []object.Webhook) map[string]bool {
+	var failing []string
+	for _, hook := range slices.DeleteFunc(slices.Clone(inForce), func(hook object.Webhook) bool { return !hook.FailsClosed() }) {
+		configuration := d.index[hook.Configuration]
+		isDropped := configuration != nil && configuration.Action == decide.Delete
+		var trials []snapshot.Trial
+		for _, s := range d.where(func(s *Step) bool {
+			return s.Writes() && s.Kind == decide.Served && (s.Stage <= stage.Workloads || isDropped)
+		}) {
+			trials = append(trials, trialsOf(d, hook, s)...)
+			if s.ChangesPods() {
+				trials = append(trials, podTrials(d, hook, s)...)
+			}
+		}
+		// The record and the Lease can only be tried as they are created.
+		trials = append(trials, slices.DeleteFunc(recordTrials(d, hook), func(t snapshot.Trial) bool { return t.Operation != "CREATE" })...)
+		for _, trial := range trials {
+			failing = append(failing, d.q.FailingWebhook(trial))
 		}
 	}
-	return hooks
+	// The server names only the first that fails, and the others of the same backend are down too.
+	down := map[string]bool{}
+	for _, failed := range slices.DeleteFunc(slices.Clone(inForce), func(hook object.Webhook) bool { return !slices.Contains(failing, hook.Name()) }) {
+		for _, hook := range inForce {
+			sharesBackend := hook.Service().Name != "" && hook.Service() == failed.Service()
+			down[hook.Name()] = down[hook.Name()] || sharesBackend || hook.Name() == failed.Name()
+		}
+	}
+	return down
 }
 
-// IsInForce reports whether the configuration of one of OwnWebhooks existed before the run.
-func (p *Plan) IsInForce(hook object.Webhook) bool {
-	configuration := p.Step(hook.Configuration)
-	return configuration == nil || configuration.Live != nil
-}
-
-// Repairs reports whether the run writes any part of a webhook's backend.
-func (p *Plan) Repairs(hook object.Webhook) bool {
-	return slices.ContainsFunc(p.Backend(hook), func(i int) bool { return p.Steps[i].Writes() })
-}
-
-// Backend lists the steps of what answers for a webhook: its Service, the workloads behind that, and their
+// backendOf lists the steps of what answers for a webhook: its Service, the workloads behind that, and their
 // accounts and configuration.
-func (p *Plan) Backend(hook object.Webhook) []int {
-	service := p.Step(hook.Service())
-	if service == nil || service.Manifest == nil {
+func backendOf(d *draft, hook object.Webhook) []*Step {
+	service := d.index[hook.Service()]
+	if service == nil || service.IsDropped() {
 		return nil
 	}
 	parts := []object.ID{service.ID}
-	for i := range p.Steps {
-		if s := &p.Steps[i]; s.Hook == "" && selects(service.Result.Merged, s.Result.Merged) {
-			account := object.NewID(object.ServiceAccount, s.ID.Namespace, s.Result.Merged.PodTemplate().Str("spec", "serviceAccountName"))
-			parts = slices.Concat(parts, []object.ID{s.ID, account}, s.Result.Merged.PodNeeds())
+	for _, s := range d.where(func(s *Step) bool { return s.Event == "" && service.Result.Merged.SendsTo(s.Result.Merged) }) {
+		account := object.NewID(object.ServiceAccount, s.ID.Namespace, s.Result.Merged.PodTemplate().Str("spec", "serviceAccountName"))
+		parts = slices.Concat(parts, []object.ID{s.ID, account}, s.Result.Merged.PodNeeds())
+	}
+	return d.where(func(s *Step) bool { return d.index[s.ID] == s && slices.Contains(parts, s.ID) })
+}
+
+// putBehind moves the writes that a webhook would refuse to after its repair. Beside one that is down, that
+// is one which only the new pods may be able to serve.
+func putBehind(d *draft, hook object.Webhook, inForce []object.Webhook, isDown bool) {
+	configuration := d.index[hook.Configuration]
+	comesLater := configuration != nil && configuration.Stage > stage.Workloads
+	backend := backendOf(d, hook)
+	if comesLater || !hook.FailsClosed() || !slices.ContainsFunc(backend, writes) {
+		return
+	}
+	sawItBefore := func(s *Step) bool {
+		return slices.ContainsFunc(inForce, func(old object.Webhook) bool { return old.Name() == hook.Name() && len(trialsOf(d, old, s)) > 0 })
+	}
+	movable := d.where(func(s *Step) bool {
+		isInReach := stage.Configuration <= s.Stage && s.Stage <= stage.Workloads
+		return s.Writes() && isInReach && s.Event == "" && !s.IsDropped() && !slices.Contains(backend, s)
+	})
+	slices.SortStableFunc(movable, func(a, b *Step) int { return cmp.Compare(a.Stage, b.Stage) })
+	movedConfiguration, movedRole := false, false
+	for _, s := range movable {
+		isRefused := len(trialsOf(d, hook, s)) > 0 && (isDown || !sawItBefore(s))
+		// While a namespace is exempt, its new pods would pass the webhook unseen.
+		wouldSlipPast := isDown && s.ChangesPods() && len(podTrials(d, hook, s)) > 0
+		mustFollow := movedConfiguration && runsPods(s) || movedRole && s.ID.Traits().Binding
+		if isRefused || wouldSlipPast || mustFollow {
+			movedConfiguration = movedConfiguration || s.Stage < stage.Workloads
+			movedRole = movedRole || s.ID.Traits().Authorizes
+			s.Stage, s.Turn = stage.BehindWebhooks, int(s.Stage)
 		}
 	}
-	var steps []int
-	for _, id := range parts {
-		if i, held := p.index[id]; held {
-			steps = append(steps, i)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(steps)))
 }

@@ -107,3 +107,13 @@ func (o Object) DeletedAfter(outcome HookOutcome) bool {
 
 // HasFailed reports whether a Job or a Pod has ended in failure.
 func (o Object) HasFailed() bool { return o.Holds("Failed") || o.Str("status", "phase") == "Failed" }
+
+// IsHook reports whether the object is created for an event.
+func (o Object) IsHook() bool { return len(o.Hooks()) > 0 }
+
+// IsPre reports whether the event comes before the objects are written.
+func (e HookEvent) IsPre() bool { return e == PreInstall || e == PreUpgrade || e == PreRollback }
+
+// HasFormOf reports whether two states of an object are for the same of Helm's events, or both for none.
+// A chart may render an object once for each event, and once more as an ordinary one.
+func (o Object) HasFormOf(other Object) bool { return slices.Equal(o.HelmHooks(), other.HelmHooks()) }

@@ -150,3 +150,23 @@ func (o Object) Condition(conditionType string) Object {
 func (o Object) Holds(conditionType string) bool {
 	return o.Condition(conditionType).Str("status") == "True"
 }
+
+// ByID indexes some objects. Of several with one ID, the last counts.
+func ByID(objects []Object) map[ID]Object {
+	index := make(map[ID]Object, len(objects))
+	for _, o := range objects {
+		index[o.ID()] = o
+	}
+	return index
+}
+
+// IsCRD reports whether the object is a CustomResourceDefinition.
+func (id ID) IsCRD() bool { return id.Type() == CRD }
+
+// IsNamespace reports whether the object is a Namespace.
+func (id ID) IsNamespace() bool { return id.Type() == Namespace }
+
+// BareNamespace is a namespace that has only its name.
+func BareNamespace(name string) Object {
+	return Object{"apiVersion": "v1", "kind": "Namespace"}.With(name, "metadata", "name")
+}

@@ -190,3 +190,35 @@ func (o Object) HostPorts() []string {
 	}
 	return taken
 }
+
+// SamplePod is a pod as the workload's controller would make it, for a dry run.
+func (o Object) SamplePod() Object {
+	template := o.PodTemplate()
+	prefix := strings.TrimRight(fmt.Sprintf("%.40s", o.Name()), ".") + "-"
+	pod := Object{"apiVersion": "v1", "kind": "Pod", "spec": template["spec"]}.
+		With(template.Get("metadata", "labels"), "metadata", "labels").With(template.Get("metadata", "annotations"), "metadata", "annotations").
+		With(o.Namespace(), "metadata", "namespace").With(prefix, "metadata", "generateName")
+	volumes := slices.DeleteFunc(slices.Clone(pod.List("spec", "volumes")), func(v any) bool {
+		return slices.Contains(o.ClaimTemplates(), AsMap(v).Str("name"))
+	})
+	for _, name := range o.ClaimTemplates() {
+		volumes = append(volumes, Object{"name": name}.With(name, "persistentVolumeClaim", "claimName").Get())
+	}
+	if len(volumes) > 0 {
+		pod = pod.With(volumes, "spec", "volumes")
+	}
+	if pod.Str("spec", "serviceAccountName") == "" {
+		pod = pod.With(pod.Get("spec", "serviceAccount"), "spec", "serviceAccountName") // its old name
+	}
+	return pod
+}
+
+// SendsTo reports whether a Service selects the pods of a workload.
+func (o Object) SendsTo(workload Object) bool {
+	selector := o.Selector()
+	makesPodsThere := workload.PodSpecPath() != nil && workload.Namespace() == o.Namespace()
+	return selector != nil && makesPodsThere && selector.Matches(workload.PodLabels())
+}
+
+// TemplateDigest changes whenever the workload's pod template does.
+func (o Object) TemplateDigest() string { return Digest(o.PodTemplate())[:16] }

@@ -53,12 +53,12 @@ const exemptionTag = "davit-exempts-for-repair"
 
 // ExemptRecord is the exemption of the record and the Lease.
 func ExemptRecord() Exemption {
-	return Exemption{"objectSelector", RecordLabel, []any{"revision", "replacement", "part", "lease", exemptionTag}}
+	return Exemption{"objectSelector", RecordLabel, []any{"revision", "replacement", "part", "lease", "note", exemptionTag}}
 }
 
 // ExemptNamespace is the exemption of all that is in a namespace.
 func ExemptNamespace(name string) Exemption {
-	return Exemption{"namespaceSelector", "kubernetes.io/metadata.name", []any{name, exemptionTag}}
+	return Exemption{"namespaceSelector", namespaceNameLabel, []any{name, exemptionTag}}
 }
 
 // AddTo returns a configuration in which the named webhook has the exemption.
@@ -93,4 +93,36 @@ func (e Exemption) RemoveFrom(configuration Object) Object {
 // WithoutExemptions returns a configuration as it was before any was added.
 func (o Object) WithoutExemptions() Object {
 	return ExemptRecord().RemoveFrom(ExemptNamespace("").RemoveFrom(o))
+}
+
+// FailsClosed reports whether a request is refused while the webhook cannot be called.
+func (w Webhook) FailsClosed() bool { return w.Str("failurePolicy") != "Ignore" }
+
+// Selects reports whether the webhook's object selector lets it see an object.
+func (w Webhook) Selects(o Object) bool {
+	selector := w.Map("objectSelector").AsSelector()
+	return selector == nil || selector.Matches(o.Labels())
+}
+
+// IsIn reports whether any webhook of a configuration has an exemption of this sort.
+func (e Exemption) IsIn(configuration Object) bool {
+	return !Equal(e.RemoveFrom(configuration), configuration)
+}
+
+// IsOfRecord tells the exemption of the record from that of a namespace.
+func (e Exemption) IsOfRecord() bool { return e.label == RecordLabel }
+
+// SelectsNamespace reports whether the webhook's namespace selector lets it see into a namespace.
+func (w Webhook) SelectsNamespace(namespace Object) bool {
+	selector := w.Map("namespaceSelector").AsSelector()
+	return selector == nil || selector.Matches(namespace.With(namespace.Name(), "metadata", "labels", namespaceNameLabel).Labels())
+}
+
+// namespaceNameLabel is one that the server gives every namespace.
+const namespaceNameLabel = "kubernetes.io/metadata.name"
+
+// WithoutExemptions is the webhook as it was before any was added.
+func (w Webhook) WithoutExemptions() Webhook {
+	w.Object = Object{"webhooks": []any{w.Get()}}.WithoutExemptions().Maps("webhooks")[0]
+	return w
 }

@@ -12,6 +12,8 @@ const (
 	TakeLease
 	OpenRevision
 
+	// RepairWebhooks changes or deletes the configuration of the application's own webhook that is down, which may be its repair.
+	RepairWebhooks
 	Namespaces
 	Definitions
 	// ChartPreHooks come before all that Helm would write after them.
@@ -23,12 +25,18 @@ const (
 	Bindings
 	PreHooks
 	PurgeHooks
+	// AfterPreHooks sees what those have done, and makes again what they have deleted of the stages before.
+	AfterPreHooks
 
 	// MakeWay deletes an outgoing object that holds what its successor needs, such as a node port.
 	MakeWay
 	Workloads
 	// Unstick deletes the broken pods that a StatefulSet's controller would wait for.
 	Unstick
+	// ReviveWebhooks gets the pods of the application's own webhook past that webhook, and BehindWebhooks
+	// then writes what it has stood in the way of.
+	ReviveWebhooks
+	BehindWebhooks
 	// AwaitSuccessors, SwitchServices and FinishReplacements hand over from a replaced workload:
 	// its new pods get ready, the Services turn to them, and only then do the old pods go.
 	AwaitSuccessors
@@ -38,8 +46,8 @@ const (
 	CustomResources
 	// Extensions are new webhooks and APIServices, which would block earlier stages while nothing serves them.
 	Extensions
-	// CatchUp retries what failed on the application's own webhook, now that every repair is written.
-	CatchUp
+	// GuardedResources are the custom resources that a new webhook covers.
+	GuardedResources
 	// ProvidedKinds are the objects of kinds that the application registers once it runs.
 	ProvidedKinds
 	Migration
@@ -68,6 +76,8 @@ const (
 	NoteForNamespace
 	CloseRevision
 	ReleaseLease
+	// EndExemptions lets the application's own webhook see the record again.
+	EndExemptions
 	AwaitNamespaces
 )
 
@@ -80,7 +90,9 @@ var names = map[Stage]string{
 	Configuration: "configuration", Bindings: "bindings", PreHooks: "pre-hooks",
 	Workloads: "workloads", Unstick: "unstick", AwaitSuccessors: "await-successors",
 	SwitchServices: "switch-services", FinishReplacements: "finish-replacements",
-	CustomResources: "custom-resources", Extensions: "extensions", CatchUp: "catch-up",
+	CustomResources: "custom-resources", Extensions: "extensions", GuardedResources: "guarded-resources",
+	RepairWebhooks: "repair-webhooks", ReviveWebhooks: "revive-webhooks", BehindWebhooks: "behind-webhooks",
+	AfterPreHooks: "after-pre-hooks", EndExemptions: "end-exemptions",
 	ProvidedKinds: "provided-kinds", Migration: "migration", PostHooks: "post-hooks", Wait: "wait",
 	RemoveCustomResources: "remove-custom-resources", RemoveDefinitions: "remove-definitions",
 	RemoveExtensions: "remove-extensions", RemoveWorkloads: "remove-workloads",
@@ -92,7 +104,3 @@ var names = map[Stage]string{
 	MakeWay: "make-way", RemoveFinalized: "remove-finalized", RemoveWebhookBackends: "remove-webhook-backends",
 	RemoveLastRights: "remove-last-rights", NoteForNamespace: "note-for-namespace",
 }
-
-// HandsOver reports whether the stage is part of the hand-over from replaced workloads.
-// It cannot begin while a write since Workloads is put off.
-func (s Stage) HandsOver() bool { return AwaitSuccessors <= s && s <= FinishReplacements }

@@ -10,38 +10,19 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // This file takes over the template functions that give another result each time.
 
-// family is a kind of generated value. A stored value serves any function of its family.
-type family string
-
-const (
-	randomText family = "text"
-	// randomPick has so few results that a marker may leave no trace.
-	randomPick family = "pick"
-	privateKey family = "key"
-	authority  family = "ca"
-	selfSigned family = "self-signed"
-	signed     family = "signed"
-	// These three are made from their arguments, and stay as long as they fit them.
-	passwordHash family = "bcrypt"
-	passwordLine family = "htpasswd"
-	cipherText   family = "aes"
-)
-
-var families = map[string]family{
-	"randAlphaNum": randomText, "randAlpha": randomText, "randAscii": randomText, "randNumeric": randomText, "randBytes": randomText,
-	"uuidv4": randomText, "randInt": randomPick, "shuffle": randomPick,
-	"genPrivateKey": privateKey, "genCA": authority, "genCAWithKey": authority,
-	"genSelfSignedCert": selfSigned, "genSelfSignedCertWithKey": selfSigned, "genSignedCert": signed, "genSignedCertWithKey": signed,
-	"bcrypt": passwordHash, "htpasswd": passwordLine, "encryptAES": cipherText,
+var families = map[string]generated.Family{
+	"randAlphaNum": generated.Text, "randAlpha": generated.Text, "randAscii": generated.Text, "randNumeric": generated.Text, "randBytes": generated.Text,
+	"uuidv4": generated.Text, "randInt": generated.Pick, "shuffle": generated.Pick,
+	"genPrivateKey": generated.PrivateKey, "genCA": generated.Authority, "genCAWithKey": generated.Authority,
+	"genSelfSignedCert": generated.SelfSigned, "genSelfSignedCertWithKey": generated.SelfSigned, "genSignedCert": generated.Signed, "genSignedCertWithKey": generated.Signed,
+	"bcrypt": generated.PasswordHash, "htpasswd": generated.PasswordLine, "encryptAES": generated.CipherText,
 }
-
-func (f family) isCertificate() bool { return f == authority || f == selfSigned || f == signed }
-func (f family) isDerived() bool     { return f == passwordHash || f == passwordLine || f == cipherText }
 
 // certificate stands in for sprig's type of the same fields, which cannot be named.
 type certificate struct{ Cert, Key string }
@@ -65,7 +46,7 @@ type call struct {
 	args []any
 }
 
-func (c call) family() family { return families[c.function] }
+func (c call) family() generated.Family { return families[c.function] }
 
 // signer is the CA that is to sign a certificate.
 func (c call) signer() certificate { return c.args[4].(certificate) }
@@ -157,7 +138,7 @@ func (c *calls) next(function string, given []reflect.Value) call {
 	for _, arg := range given {
 		made.args = append(made.args, arg.Interface())
 	}
-	if made.family() == randomText {
+	if made.family() == generated.Text {
 		made.arguments = fmt.Sprint(made.args)
 	}
 	file.counts[made.callID]++

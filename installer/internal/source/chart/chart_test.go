@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -63,7 +64,7 @@ func loadAndRender(files fs.FS, in renderer.Input) (renderer.Output, error) {
 	if err != nil {
 		return renderer.Output{}, err
 	}
-	return c.Render(in)
+	return c.Render(context.Background(), in)
 }
 
 func configMap(name, data string) string {

@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/davit/davit/installer/internal/model/certs"
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/renderer"
@@ -20,59 +20,21 @@ import (
 // keyPrefix begins the keys of a chart's values among those that are generated once.
 const keyPrefix = "davit/chart/"
 
-// stored is a generated value. It is part of the record's format.
+// stored is a generated value with its key.
 type stored struct {
-	Family family `json:"family"`
-	Value  any    `json:"value"`
-	// Places are where it has landed, and Rank tells apart the values that share them all.
-	Places []place `json:"places"`
-	Rank   int     `json:"rank,omitempty"`
-	// Version is that of the chart which last used it.
-	Version string `json:"version"`
-	// Subject is a digest of the names that a certificate was made for.
-	Subject string `json:"subject,omitempty"`
-
-	key string
+	generated.Value
+	key generated.Key
 }
 
-func storedIn(once object.Object) []*stored {
+func storedIn(store generated.Store) []*stored {
 	var all []*stored
-	for _, key := range object.Keys(once) {
-		s := &stored{key: key}
-		if Made(key) && json.Unmarshal(object.JSON(once[key]), s) == nil {
-			all = append(all, s)
+	for _, key := range store.Keys() {
+		if value := store.Values[key]; value.Family != generated.Named {
+			all = append(all, &stored{value, key})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *stored) int { return a.Rank - b.Rank })
 	return all
-}
-
-// KeysOf lists the generated values that have landed in an object. One that a manifest left without a namespace counts in any.
-func KeysOf(once object.Object, id object.ID) []string {
-	var keys []string
-	for _, s := range storedIn(once) {
-		if slices.ContainsFunc(s.Places, func(at place) bool { return at.Object.Type() == id.Type() && at.Object.Name == id.Name }) {
-			keys = append(keys, s.key)
-		}
-	}
-	return keys
-}
-
-// Made reports whether a key among the generated values is a chart's.
-func Made(key string) bool { return strings.HasPrefix(key, keyPrefix) }
-
-// PathOfValue leads to the value that a key stands for, without what a chart stores beside it.
-func PathOfValue(key string) []string {
-	if Made(key) {
-		return []string{key, "value"}
-	}
-	return []string{key}
-}
-
-// IsDerived reports whether a key holds a value that follows its input, as a hash follows its password.
-func IsDerived(key string) bool {
-	name, _, _ := strings.Cut(strings.TrimPrefix(key, keyPrefix), "/")
-	return Made(key) && family(name).isDerived()
 }
 
 // keeper answers the calls of the execution that counts.
@@ -83,13 +45,13 @@ type keeper struct {
 	values map[callID]*stored
 	// unpublished holds the CAs whose certificates no object has.
 	unpublished map[string]bool
-	made        object.Object
+	made        map[generated.Key]generated.Value
 	warnings    []renderer.Warning
 }
 
 func newKeeper(p *prepared, t *trace) *keeper {
-	values := match(t.calls, storedIn(p.in.Once), p.Version)
-	return &keeper{prepared: p, trace: t, values: values, unpublished: map[string]bool{}, made: object.Object{}}
+	values := match(t.calls, storedIn(p.in.Generated), p.Version)
+	return &keeper{prepared: p, trace: t, values: values, unpublished: map[string]bool{}, made: map[generated.Key]generated.Value{}}
 }
 
 func (k *keeper) answer(c call) (any, error) {
@@ -102,59 +64,53 @@ func (k *keeper) answer(c call) (any, error) {
 		s = k.newStored(c, traced.places)
 		k.values[c.callID] = s
 	}
-	if s.Value == nil || !k.fits(s, c) {
+	if s.Data == nil || !k.fits(s, c) {
 		if err := k.generate(s, c); err != nil {
 			return nil, err
 		}
 	}
 	if s.Version != k.Version {
 		s.Version, s.Places = k.Version, sorted(slices.Concat(s.Places, traced.places))
-		if err := k.store(s); err != nil {
-			return nil, err
-		}
+		k.made[s.key] = s.Value
 	}
-	if c.family() == authority && !traced.verbatim {
-		k.unpublished[object.AsMap(s.Value).Str("Cert")] = true
+	if c.family() == generated.Authority && !traced.verbatim {
+		k.unpublished[object.AsMap(s.Data).Str("Cert")] = true
 	}
 	if s.Subject != c.subject() {
 		k.warnOfOtherNames(s)
 	}
-	return s.Value, nil
+	return s.Data, nil
 }
 
 func (k *keeper) newStored(c call, places []place) *stored {
-	s := &stored{Family: c.family(), Places: places, Version: k.Version}
+	s := &stored{Value: generated.Value{Family: c.family(), Places: places, Version: k.Version}}
 	for ; ; s.Rank++ {
-		s.key = fmt.Sprintf("%s%s/%s", keyPrefix, s.Family, object.Digest(places, s.Rank)[:16])
-		if k.in.Once[s.key] == nil && k.made[s.key] == nil {
+		s.key = generated.Key(fmt.Sprintf("%s%s/%s", keyPrefix, s.Family, object.Digest(places, s.Rank)[:16]))
+		if _, isMade := k.made[s.key]; !isMade && !k.in.Generated.Has(s.key) {
 			return s
 		}
 	}
 }
 
 func (k *keeper) generate(s *stored, c call) (err error) {
-	if s.Family == signed && !certs.IsPair(c.signer().Cert, c.signer().Key) && k.isStoredAuthority(c.signer()) {
+	if s.Family == generated.Signed && !certs.IsPair(c.signer().Cert, c.signer().Key) && k.isStoredAuthority(c.signer()) {
 		return fmt.Errorf("a certificate for %s is to be signed by a CA whose key was not kept; make the CA anew with %s, naming an object that holds it",
 			s.Places[0].Object, option.Regenerate.Is("KIND/NAME"))
 	}
-	if s.Value, err = c.generate(); err != nil {
+	if s.Data, err = c.generate(); err != nil {
 		return err
 	}
-	if s.Value, err = values.Stored(s.Value); err != nil {
+	if s.Data, err = values.Stored(s.Data); err != nil {
 		return err
 	}
 	s.Subject = c.subject()
-	return k.store(s)
-}
-
-func (k *keeper) store(s *stored) (err error) {
-	k.made[s.key], err = values.Stored(s)
-	return err
+	k.made[s.key] = s.Value
+	return nil
 }
 
 func (k *keeper) isStoredAuthority(ca certificate) bool {
 	for _, s := range k.values {
-		if s.Family == authority && object.AsMap(s.Value).Str("Cert") == ca.Cert {
+		if s.Family == generated.Authority && object.AsMap(s.Data).Str("Cert") == ca.Cert {
 			return true
 		}
 	}
@@ -163,21 +119,21 @@ func (k *keeper) isStoredAuthority(ca certificate) bool {
 
 // fits reports whether a stored value can still be the result of a call.
 func (k *keeper) fits(s *stored, c call) bool {
-	text, _ := s.Value.(string)
+	text, _ := s.Data.(string)
 	switch s.Family {
-	case passwordHash:
+	case generated.PasswordHash:
 		return k.isHashOf(text, c.args[0].(string))
-	case passwordLine:
+	case generated.PasswordLine:
 		hash, sameUser := strings.CutPrefix(text, c.args[0].(string)+":")
 		return sameUser && k.isHashOf(hash, c.args[1].(string))
-	case cipherText:
+	case generated.CipherText:
 		plain, err := call{callID: callID{function: "decryptAES"}, args: []any{c.args[0], text}}.generateSafely()
 		return err == nil && plain == c.args[1]
-	case signed:
+	case generated.Signed:
 		// No one can tell who signed a certificate if the CA is nowhere to be seen, and an adopted one's is lost.
-		return k.unpublished[c.signer().Cert] || certs.SignedBy(object.AsMap(s.Value).Str("Cert"), c.signer().Cert)
-	case randomPick:
-		_, isText := s.Value.(string)
+		return k.unpublished[c.signer().Cert] || certs.SignedBy(object.AsMap(s.Data).Str("Cert"), c.signer().Cert)
+	case generated.Pick:
+		_, isText := s.Data.(string)
 		return isText == (c.function == "shuffle")
 	default:
 		return true
@@ -202,7 +158,7 @@ func (c *Chart) isHashOf(hash, password string) bool {
 
 // subject is a digest of the names that a certificate is asked for, or "".
 func (c call) subject() string {
-	if c.family() != signed && c.family() != selfSigned {
+	if c.family() != generated.Signed && c.family() != generated.SelfSigned {
 		return ""
 	}
 	return object.Digest(c.args[:3]...)[:16]

@@ -12,23 +12,23 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/davit/davit/installer/internal/model/certs"
-	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/generated"
 )
 
 // site renders charts in turn, and remembers what they generate, as an installation does.
 type site struct {
-	t    *testing.T
-	once object.Object
+	t     *testing.T
+	store generated.Store
 }
 
 // render returns the data of all objects, by OBJECT.KEY.
 func (s *site) render(values string, pairs ...string) map[string]string {
 	s.t.Helper()
 	in := input(s.t, values)
-	in.Once = s.once
+	in.Generated = s.store
 	out, err := loadAndRender(folder(pairs...), in)
 	check(s.t, err)
-	maps.Copy(s.once, out.Once)
+	s.store = s.store.With(out.Generated)
 	data := map[string]string{}
 	for _, m := range out.Manifests {
 		for key, value := range m.Object.Map("data") {
@@ -38,7 +38,7 @@ func (s *site) render(values string, pairs ...string) map[string]string {
 	return data
 }
 
-func newSite(t *testing.T) *site { return &site{t: t, once: object.Object{}} }
+func newSite(t *testing.T) *site { return &site{t: t} }
 
 func TestEveryGeneratedValueStays(t *testing.T) {
 	t.Parallel()
@@ -142,8 +142,8 @@ func TestAValueThatLandsNowhereIsNotStored(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.render("password: given", "templates/a.yaml", configMap("a", "k: {{ .Values.password | default (randAlphaNum 16) }}"))
-	if len(s.once) > 0 {
-		t.Errorf("stored %v", s.once)
+	if !s.store.IsZero() {
+		t.Errorf("stored %v", s.store)
 	}
 }
 

@@ -4,19 +4,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // This file pairs the calls of a render with the stored values, by the places where they land.
 
-// place is where a generated value lands. It is part of the record's format.
-type place struct {
-	object.Place
-	// These are digests of the value's context, if it is part of a text.
-	Headings string `json:"headings,omitempty"`
-	Lead     string `json:"lead,omitempty"`
-	Label    string `json:"label,omitempty"`
-}
+type place = generated.Place
 
 // placeAfter is the place of the value that follows a text, in which other generated values are masked.
 func placeAfter(field object.Place, before string) place {
@@ -32,8 +26,6 @@ func placeAfter(field object.Place, before string) place {
 	return place{Place: field, Headings: digest(context.Headings), Lead: digest(ownLead), Label: digest(context.Label())}
 }
 
-func (p place) isWholeField() bool { return p == place{Place: p.Place} }
-
 // likeness says whether a stored value's place is a call's, in one field. newVersion is set if the chart has changed since.
 type likeness func(was, is place, newVersion bool) bool
 
@@ -43,7 +35,7 @@ var likenesses = []likeness{
 	func(was, is place, _ bool) bool { return was.Headings == is.Headings && was.Label == is.Label },
 	func(was, is place, newVersion bool) bool { return newVersion && was.Label == is.Label },
 	func(was, is place, newVersion bool) bool {
-		return newVersion || was.isWholeField() || is.isWholeField()
+		return newVersion || was.IsWholeField() || is.IsWholeField()
 	},
 }
 
@@ -70,19 +62,4 @@ func match(calls []*traced, unused []*stored, version string) map[callID]*stored
 		}
 	}
 	return matched
-}
-
-// JoinsOthers reports whether a new value lands only in fields that hold earlier ones. What is live
-// there is accounted for, so the value cannot be about to overwrite someone's password.
-func JoinsOthers(key string, now, earlier object.Object) bool {
-	var known []object.Place
-	for _, s := range storedIn(earlier) {
-		for _, at := range s.Places {
-			if !at.isWholeField() {
-				known = append(known, at.Place)
-			}
-		}
-	}
-	fresh := storedIn(object.Object{key: now[key]})
-	return len(fresh) == 1 && !slices.ContainsFunc(fresh[0].Places, func(at place) bool { return !slices.Contains(known, at.Place) })
 }

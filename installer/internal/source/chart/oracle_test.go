@@ -51,7 +51,7 @@ func ourTemplate(t *testing.T, chart string, args []string) ([]document.Manifest
 	if err != nil {
 		return nil, err
 	}
-	out, err := c.Render(in)
+	out, err := c.Render(t.Context(), in)
 	return out.Manifests, err
 }
 

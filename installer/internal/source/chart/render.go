@@ -25,23 +25,23 @@ const notesFile = "NOTES.txt"
 
 // Render makes the chart's objects. A chart that generates values runs more than once: first with
 // markers in their place, to see where each lands, and then with the values that belong there.
-func (c *Chart) Render(in renderer.Input) (renderer.Output, error) {
+func (c *Chart) Render(ctx context.Context, in renderer.Input) (renderer.Output, error) {
 	p, err := c.prepare(in)
 	if err != nil {
 		return renderer.Output{}, err
 	}
-	t, err := p.trace()
+	t, err := p.trace(ctx)
 	if err != nil {
 		return renderer.Output{}, err
 	}
 	result, kept := t.result, newKeeper(p, t)
 	if t.anyLands() {
-		if result, err = p.execute(kept.answer); err != nil {
+		if result, err = p.execute(ctx, kept.answer); err != nil {
 			return renderer.Output{}, err
 		}
 	}
 	manifests := arrange(p.definitions, result.manifests)
-	return renderer.Output{Manifests: manifests, Size: result.size, Notes: result.notes, Once: kept.made, Warnings: kept.warnings}, nil
+	return renderer.Output{Manifests: manifests, Size: result.size, Notes: result.notes, Generated: kept.made, Warnings: kept.warnings}, nil
 }
 
 // result is what one execution of the templates has written.
@@ -52,7 +52,7 @@ type result struct {
 }
 
 // execute runs the templates once. answer stands in for the functions that generate values.
-func (p *prepared) execute(answer func(call) (any, error)) (result, error) {
+func (p *prepared) execute(ctx context.Context, answer func(call) (any, error)) (result, error) {
 	type outcome struct {
 		texts map[string]string
 		err   error
@@ -61,7 +61,7 @@ func (p *prepared) execute(answer func(call) (any, error)) (result, error) {
 	done := make(chan outcome, 1)
 	go func() {
 		helm := engine.Engine{CustomTemplateFuncs: p.functions(&calls{answer: answer, expired: &expired})}
-		texts, err := helm.RenderWithContext(context.Background(), p.tree, copyValues(p.scope))
+		texts, err := helm.RenderWithContext(ctx, p.tree, copyValues(p.scope))
 		done <- outcome{texts, err}
 	}()
 	select {
@@ -70,6 +70,9 @@ func (p *prepared) execute(answer func(call) (any, error)) (result, error) {
 			return result{}, p.templateError(o.err)
 		}
 		return p.read(o.texts)
+	case <-ctx.Done():
+		expired.Store(true)
+		return result{}, context.Cause(ctx)
 	case <-time.After(maxRenderTime):
 		expired.Store(true)
 		return result{}, p.at.Errorf("the chart's templates ran past the limit of %s", maxRenderTime)

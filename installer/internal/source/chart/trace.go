@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -36,9 +38,9 @@ func (t *trace) anyLands() bool {
 	return slices.ContainsFunc(t.calls, func(c *traced) bool { return len(c.places) > 0 })
 }
 
-func (p *prepared) trace() (t *trace, err error) {
+func (p *prepared) trace(ctx context.Context) (t *trace, err error) {
 	t = &trace{byID: map[callID]*traced{}, salt: rand.Text()}
-	if t.result, err = p.execute(t.mark); err != nil || len(t.calls) == 0 {
+	if t.result, err = p.execute(ctx, t.mark); err != nil || len(t.calls) == 0 {
 		return t, err
 	}
 	texts := t.texts(t.result)
@@ -49,13 +51,13 @@ func (p *prepared) trace() (t *trace, err error) {
 			untraced = append(untraced, c)
 		}
 	}
-	p.probe(t, texts, untraced)
+	p.probe(ctx, t, texts, untraced)
 	for _, c := range untraced {
 		if len(c.places) == 0 && c.hasFewResults() {
 			c.places = []place{c.ownPlace()}
 		}
 	}
-	return t, nil
+	return t, context.Cause(ctx)
 }
 
 // ownPlace stands for a place that cannot be found.
@@ -74,7 +76,9 @@ func (t *trace) mark(c call) (any, error) {
 	return marker, err
 }
 
-func (c call) hasRandomMarker() bool { return c.family() == randomText || c.family() == randomPick }
+func (c call) hasRandomMarker() bool {
+	return c.family() == generated.Text || c.family() == generated.Pick
+}
 
 const markerLabel = "DAVIT MARKER"
 
@@ -91,11 +95,11 @@ func (c call) newMarker(salt string) (any, error) {
 		return fmt.Sprintf("-----BEGIN %s-----\n%s\n-----END %[1]s-----\n", markerLabel, unique(part))
 	}
 	switch f := c.family(); {
-	case f.isCertificate():
+	case f.IsCertificate():
 		return certificate{Cert: block("cert"), Key: block("key")}, nil
-	case f == privateKey:
+	case f == generated.PrivateKey:
 		return block("key"), nil
-	case f == passwordLine:
+	case f == generated.PasswordLine:
 		return fmt.Sprintf("%s:$2a$10$%s", c.args[0], unique("")), nil
 	}
 	return unique(""), nil
@@ -118,7 +122,7 @@ func (c *traced) words() []string {
 			words[i] = strings.Split(word, "\n")[1] // the lines around it may be indented
 		}
 	}
-	return slices.DeleteFunc(words, func(word string) bool { return len(word) < minSearched || c.family() == randomPick })
+	return slices.DeleteFunc(words, func(word string) bool { return len(word) < minSearched || c.family() == generated.Pick })
 }
 
 func (c *traced) hasFewResults() bool { return len(c.words()) == 0 }
@@ -178,16 +182,16 @@ func (t *trace) placeOfChange(at object.Place, text, other string) place {
 }
 
 // probe finds the places of values that templates transform, by changing their markers and seeing what follows.
-func (p *prepared) probe(t *trace, texts map[object.Place]string, calls []*traced) {
+func (p *prepared) probe(ctx context.Context, t *trace, texts map[object.Place]string, calls []*traced) {
 	if len(calls) == 0 {
 		return
 	}
-	changed, ok := p.placesOf(t, texts, calls)
+	changed, ok := p.placesOf(ctx, t, texts, calls)
 	switch {
 	case ok && len(changed) == 0:
 	case len(calls) > 1:
-		p.probe(t, texts, calls[:len(calls)/2])
-		p.probe(t, texts, calls[len(calls)/2:])
+		p.probe(ctx, t, texts, calls[:len(calls)/2])
+		p.probe(ctx, t, texts, calls[len(calls)/2:])
 	case ok:
 		calls[0].places = changed
 	default:
@@ -195,12 +199,12 @@ func (p *prepared) probe(t *trace, texts map[object.Place]string, calls []*trace
 	}
 }
 
-func (p *prepared) placesOf(t *trace, texts map[object.Place]string, calls []*traced) (changed []place, ok bool) {
+func (p *prepared) placesOf(ctx context.Context, t *trace, texts map[object.Place]string, calls []*traced) (changed []place, ok bool) {
 	others := map[callID]any{}
 	for _, c := range calls {
 		others[c.callID] = c.otherMarker()
 	}
-	result, err := p.execute(func(c call) (any, error) {
+	result, err := p.execute(ctx, func(c call) (any, error) {
 		if other, probed := others[c.callID]; probed {
 			return other, nil
 		}

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"context"
+
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/renderer"
@@ -21,6 +23,6 @@ func parsePlainFiles(b *bundle.Bundle, names []string) (*plainFiles, error) {
 }
 
 // Render returns the files' objects.
-func (p *plainFiles) Render(renderer.Input) (renderer.Output, error) {
+func (p *plainFiles) Render(context.Context, renderer.Input) (renderer.Output, error) {
 	return renderer.Output{Manifests: p.manifests, Size: p.size}, nil
 }

@@ -3,6 +3,7 @@
 package render
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/chart"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
@@ -29,10 +31,11 @@ type Request struct {
 	settings.Settings
 	// Moment is what a chart is told of the run. The default is that of a first install.
 	Moment *settings.Moment
-	// Once holds the values generated on earlier runs.
-	Once object.Object
-	// Cluster is nil when there is none to ask.
+	// Generated holds the values of earlier runs.
+	Generated generated.Store
+	// Cluster and Lookup are nil when there is no cluster to ask.
 	Cluster *Cluster
+	Lookup  renderer.Lookup
 	// Lenient renders values that the schema, required or fail would refuse, as far as that goes.
 	Lenient bool
 	// Now is the time that a version's own templates see. The default is this machine's.
@@ -52,9 +55,8 @@ type Release struct {
 	Images []imageref.Ref
 	// NotImages are the manifests that have, in an image's place, text that is no reference.
 	NotImages []document.Manifest
-	// Once is the request's, with the values generated now, whose keys are in Fresh.
-	Once  object.Object
-	Fresh []string
+	// Generated is the request's, with the values generated now.
+	Generated generated.Store
 	// Warnings are about generated values.
 	Warnings []renderer.Warning
 	// Unmatched are the patches that name no object.
@@ -80,8 +82,6 @@ type Source struct {
 	Files   bundle.Files
 	// Chart is nil if the version has none.
 	Chart *chart.Chart
-	// Lookup is what the chart reads the cluster with, or nil.
-	Lookup renderer.Lookup
 
 	renderers []renderer.Renderer
 	defaults  object.Object
@@ -123,13 +123,6 @@ func Compile(v *bundle.Version) (*Source, error) {
 	return s, nil
 }
 
-// WithLookup returns the same source with another way to read the cluster.
-func (s *Source) WithLookup(lookup renderer.Lookup) *Source {
-	twin := *s
-	twin.Lookup = lookup
-	return &twin
-}
-
 func (s *Source) loadChart() (err error) {
 	s.Chart, err = s.Version.LoadChart()
 	return err
@@ -157,7 +150,7 @@ func (s *Source) parseValues() error {
 }
 
 // Render makes the release.
-func (s *Source) Render(req Request) (*Release, error) {
+func (s *Source) Render(ctx context.Context, req Request) (*Release, error) {
 	if req.Flatten && req.Registry == "" {
 		return nil, fmt.Errorf("%s needs %s", option.Flatten, option.Registry)
 	}
@@ -168,11 +161,11 @@ func (s *Source) Render(req Request) (*Release, error) {
 	if err := s.schema.Check(resolved); err != nil && !req.Lenient {
 		return nil, err
 	}
-	out, err := s.runRenderers(req)
+	out, err := s.runRenderers(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	r := &Release{Manifests: out.Manifests, Notes: out.Notes, Once: out.Once, Fresh: out.Fresh, Warnings: out.Warnings, notImages: s.Version.NotImages}
+	r := &Release{Manifests: out.Manifests, Notes: out.Notes, Generated: req.Generated.With(out.Generated), Warnings: out.Warnings, notImages: s.Version.NotImages}
 	if err := r.place(req); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -31,7 +32,7 @@ func renderFiles(req Request, pairs ...string) (*Release, error) {
 		return nil, err
 	}
 	req.Namespace = cmp.Or(req.Namespace, "home")
-	return source.Render(req)
+	return source.Render(context.Background(), req)
 }
 
 // expect takes, for each object, the fields that it must have.
@@ -92,10 +93,10 @@ func TestOnceKeepsItsFirstValue(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	second, err := renderFiles(Request{Once: first.Once}, "a.yaml.tmpl", text)
+	second, err := renderFiles(Request{Generated: first.Generated}, "a.yaml.tmpl", text)
 	expect(t, second, err, string(object.JSON(first.Manifests[0].Object)))
-	if cert := first.Manifests[0].Object.Str("data", "cert"); !strings.Contains(cert, "BEGIN CERTIFICATE") || len(second.Fresh) > 0 {
-		t.Errorf("certificate %q, fresh keys %q", cert, second.Fresh)
+	if cert := first.Manifests[0].Object.Str("data", "cert"); !strings.Contains(cert, "BEGIN CERTIFICATE") || !second.Generated.Equal(first.Generated) {
+		t.Errorf("certificate %q, keys %q", cert, second.Generated.Keys())
 	}
 }
 

@@ -2,10 +2,12 @@ package render
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"strings"
 	"time"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/chart"
 
@@ -15,20 +17,19 @@ import (
 )
 
 // runRenderers joins what the renderers make, in their order. Each sees the values that those before it generated.
-func (s *Source) runRenderers(req Request) (renderer.Output, error) {
-	all := renderer.Output{Once: object.Object{}}
-	maps.Copy(all.Once, req.Once)
+func (s *Source) runRenderers(ctx context.Context, req Request) (renderer.Output, error) {
+	all := renderer.Output{Generated: map[generated.Key]generated.Value{}}
 	in := renderer.Input{
 		Name: cmp.Or(req.Name, s.Version.Bundle.Name), Moment: settings.FirstInstall(), Integers: req.Integers,
-		Namespace: req.Namespace, Values: req.Values, Defaults: s.defaults, Once: all.Once,
-		Cluster: req.Cluster, Lookup: s.Lookup, Mirror: req.Mirror(), Lenient: req.Lenient, ClockAhead: req.ClockAhead,
+		Namespace: req.Namespace, Values: req.Values, Defaults: s.defaults, Generated: req.Generated,
+		Cluster: req.Cluster, Lookup: req.Lookup, Mirror: req.Mirror(), Lenient: req.Lenient, ClockAhead: req.ClockAhead,
 		Now: cmp.Or(req.Now, time.Now()).UTC(),
 	}
 	if req.Moment != nil {
 		in.Moment = *req.Moment
 	}
 	for _, r := range s.renderers {
-		out, err := r.Render(in)
+		out, err := r.Render(ctx, in)
 		if err != nil {
 			return renderer.Output{}, err
 		}
@@ -47,8 +48,8 @@ func (s *Source) runRenderers(req Request) (renderer.Output, error) {
 		}
 		all.Warnings = append(all.Warnings, out.Warnings...)
 		all.Notes = strings.TrimSpace(all.Notes + "\n\n" + out.Notes)
-		maps.Copy(all.Once, out.Once)
-		all.Fresh = append(all.Fresh, out.Fresh...)
+		maps.Copy(all.Generated, out.Generated)
+		in.Generated = in.Generated.With(out.Generated)
 		all.Images = append(all.Images, out.Images...)
 	}
 	return all, nil

@@ -1,12 +1,14 @@
 package render
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/bundle"
@@ -19,34 +21,40 @@ type canned struct {
 	out renderer.Output
 }
 
-func (c *canned) Render(in renderer.Input) (renderer.Output, error) {
+func (c *canned) Render(_ context.Context, in renderer.Input) (renderer.Output, error) {
 	c.in = in
-	c.in.Once = in.Once.Clone()
 	return c.out, nil
 }
 
+func named(keys ...generated.Key) (store generated.Store) {
+	for _, key := range keys {
+		store = store.With(map[generated.Key]generated.Value{key: {Family: generated.Named, Data: string(key)}})
+	}
+	return store
+}
+
 func TestRenderersAreJoinedInOrder(t *testing.T) {
-	first := &canned{out: renderer.Output{Notes: "one", Once: object.Object{"a": "1"}, Fresh: []string{"a"}, Images: []string{"x:1"}}}
-	second := &canned{out: renderer.Output{Notes: "two", Once: object.Object{"b": "2"}, Fresh: []string{"b"}, Images: []string{"y:1"}}}
+	first := &canned{out: renderer.Output{Notes: "one", Generated: named("a").Values, Images: []string{"x:1"}}}
+	second := &canned{out: renderer.Output{Notes: "two", Generated: named("b").Values, Images: []string{"y:1"}}}
 	version := &bundle.Version{Bundle: &bundle.Bundle{Name: "app"}}
 	source := &Source{Version: version, renderers: []renderer.Renderer{first, &canned{}, second}, defaults: object.Object{"size": "small"}}
-	req := Request{Namespace: "away", Moment: &settings.Moment{Revision: 7}, Settings: settings.Settings{Values: object.Object{"size": nil}}, Once: object.Object{"old": "0"}, Lenient: true}
+	req := Request{Namespace: "away", Moment: &settings.Moment{Revision: 7}, Settings: settings.Settings{Values: object.Object{"size": nil}}, Generated: named("old"), Lenient: true}
 	req.Now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
-	got, err := source.runRenderers(req)
-	want := renderer.Output{Notes: "one\n\ntwo", Once: object.Object{"old": "0", "a": "1", "b": "2"}, Fresh: []string{"a", "b"}, Images: []string{"x:1", "y:1"}}
+	got, err := source.runRenderers(t.Context(), req)
+	want := renderer.Output{Notes: "one\n\ntwo", Generated: named("a", "b").Values, Images: []string{"x:1", "y:1"}}
 	if diff := gocmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(diff, err)
 	}
 	wantInput := renderer.Input{
 		Name: "app", Moment: settings.Moment{Revision: 7}, Namespace: "away", Values: object.Object{"size": nil}, Defaults: object.Object{"size": "small"},
-		Once: object.Object{"old": "0", "a": "1"}, Lenient: true, Now: req.Now,
+		Generated: named("old", "a"), Lenient: true, Now: req.Now,
 	}
 	if diff := gocmp.Diff(wantInput, second.in); diff != "" {
 		t.Error(diff)
 	}
-	if len(req.Once) != 1 {
-		t.Errorf("the request's generated values became %v", req.Once)
+	if len(req.Generated.Values) != 1 {
+		t.Errorf("the request's generated values became %v", req.Generated)
 	}
 }
 

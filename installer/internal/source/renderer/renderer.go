@@ -2,8 +2,10 @@
 package renderer
 
 import (
+	"context"
 	"time"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/settings"
 
 	"github.com/davit/davit/installer/internal/model/imageref"
@@ -14,7 +16,7 @@ import (
 // Renderer makes manifests from some of a version's files. It leaves namespaces, patches,
 // the move to a mirror and validation to package render, which treats every object alike.
 type Renderer interface {
-	Render(Input) (Output, error)
+	Render(context.Context, Input) (Output, error)
 }
 
 // Input is what a renderer is told. It must not change any of it.
@@ -28,8 +30,8 @@ type Input struct {
 	Moment   settings.Moment
 	// Defaults is the version's values.yaml.
 	Defaults object.Object
-	// Once holds the values generated so far.
-	Once object.Object
+	// Generated holds the values generated so far.
+	Generated generated.Store
 	// Cluster and Lookup are nil when there is no cluster to ask.
 	Cluster *Cluster
 	Lookup  Lookup
@@ -51,11 +53,9 @@ type Output struct {
 	// Size is the bytes of text that it came from, which count towards the version's limit.
 	Size  int
 	Notes string
-	// Once is laid over the input's.
-	Once object.Object
-	// Fresh holds the keys that the once function has added.
-	Fresh    []string
-	Warnings []Warning
+	// Generated is laid over the input's.
+	Generated map[generated.Key]generated.Value
+	Warnings  []Warning
 	// Images are declared by the renderer, named as they were before any move to a mirror.
 	Images []string
 }

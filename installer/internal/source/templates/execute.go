@@ -3,7 +3,6 @@ package templates
 import (
 	"cmp"
 	"context"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"text/template"
 	"time"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/source/document"
@@ -66,8 +66,8 @@ type execution struct {
 	in     renderer.Input
 	set    *template.Template
 	scope  scope
-	once   object.Object
-	fresh  []string
+	// drawn holds the values that the function once has added.
+	drawn  map[generated.Key]generated.Value
 	images []string
 	depth  int
 	// size is the output of the files that are done.
@@ -80,8 +80,7 @@ type execution struct {
 }
 
 func newExecution(s *Set, in renderer.Input, resolved object.Object) *execution {
-	e := &execution{source: s, in: in, once: object.Object{}}
-	maps.Copy(e.once, in.Once)
+	e := &execution{source: s, in: in, drawn: map[generated.Key]generated.Value{}}
 	e.scope = scope{
 		"Values":  resolved.Clone().Get(), // sprig's set and merge write into it
 		"Release": releaseInfo{in.Name, in.Namespace, s.version.Name},
@@ -90,7 +89,7 @@ func newExecution(s *Set, in renderer.Input, resolved object.Object) *execution 
 }
 
 // all renders every templated manifest, then the notes.
-func (e *execution) all() (texts []string, notes string, err error) {
+func (e *execution) all(ctx context.Context) (texts []string, notes string, err error) {
 	names := e.source.files.Templated
 	if e.source.files.Notes != "" {
 		names = slices.Concat(names, []string{e.source.files.Notes})
@@ -109,6 +108,9 @@ func (e *execution) all() (texts []string, notes string, err error) {
 	go func() { done <- e.executeAll(names, texts) }()
 	select {
 	case err = <-done:
+	case <-ctx.Done():
+		e.expired.Store(true)
+		return nil, "", context.Cause(ctx)
 	case <-time.After(maxRenderTime):
 		e.expired.Store(true)
 		return nil, "", document.Position{File: e.source.version.Dir}.Errorf("the templates ran past the limit of %s", maxRenderTime)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
@@ -76,7 +77,11 @@ func (e *execution) tpl(text string, data any) (string, error) {
 }
 
 func (e *execution) storeOnce(key string, value any) (any, error) {
-	if _, stored := e.once[key]; !stored {
+	stored, isStored := e.in.Generated.Values[generated.Key(key)]
+	if !isStored {
+		stored, isStored = e.drawn[generated.Key(key)]
+	}
+	if !isStored {
 		plain, err := values.Stored(value)
 		if err != nil {
 			return nil, err
@@ -84,9 +89,10 @@ func (e *execution) storeOnce(key string, value any) (any, error) {
 		if text, ok := value.(string); ok && text != plain {
 			return nil, fmt.Errorf("the value of %q is not text; encode it with b64enc", key)
 		}
-		e.once[key], e.fresh = plain, append(e.fresh, key)
+		stored = generated.Value{Family: generated.Named, Data: plain}
+		e.drawn[generated.Key(key)] = stored
 	}
-	return object.MapLeaves(e.once[key], func(v any) any { return v }), nil
+	return object.Copy(stored.Data), nil
 }
 
 func (e *execution) image(text string) (string, error) {

@@ -2,6 +2,7 @@
 package templates
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"text/template"
@@ -40,9 +41,9 @@ func Parse(v *bundle.Version, files bundle.Files) (*Set, error) {
 }
 
 // Render runs the templates, and parses what they write.
-func (s *Set) Render(in renderer.Input) (renderer.Output, error) {
+func (s *Set) Render(ctx context.Context, in renderer.Input) (renderer.Output, error) {
 	run := newExecution(s, in, values.Resolve(in.Defaults, in.Values))
-	texts, notes, err := run.all()
+	texts, notes, err := run.all(ctx)
 	if err != nil {
 		return renderer.Output{}, err
 	}
@@ -50,7 +51,7 @@ func (s *Set) Render(in renderer.Input) (renderer.Output, error) {
 	if err != nil {
 		return renderer.Output{}, inRenderedText(err)
 	}
-	return renderer.Output{Manifests: manifests, Size: run.size, Notes: notes, Once: run.once, Fresh: run.fresh, Images: run.images}, nil
+	return renderer.Output{Manifests: manifests, Size: run.size, Notes: notes, Generated: run.drawn, Images: run.images}, nil
 }
 
 // inRenderedText points out that an error's line is one of a template's output.

@@ -1,0 +1,193 @@
+// Package desire works out what an installation is to hold, from the request, the record and the source.
+// It is the only part of the engine that renders.
+package desire
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/engine/snapshot"
+	"github.com/davit/davit/installer/internal/model/generated"
+	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
+	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/render"
+	"github.com/davit/davit/installer/internal/source/renderer"
+)
+
+// Desired is what the installation is to hold. It has no objects for an uninstall.
+type Desired struct {
+	Objects []object.Object
+	// FromRecord is set if the objects are those of a stored revision, and were not rendered.
+	FromRecord bool
+	// Generated is the goal's, with the values that this run has generated.
+	Generated generated.Store
+	// Note is, in the cluster scope, what the namespace half is told.
+	Note   *record.Note
+	Notes  string
+	Images []imageref.Ref
+	// Provides are the kinds that the application registers when it runs.
+	Provides []object.Type
+	// UnmatchedPatches name no object.
+	UnmatchedPatches []object.Object
+	// HeldKeys are the data keys whose live values a newly generated one must not overwrite.
+	HeldKeys map[object.ID][]string
+	// Renewed are the objects whose generated values are made anew.
+	Renewed map[object.ID]bool
+	// ReadsCluster is set if a chart has looked up something that exists.
+	ReadsCluster bool
+	// Untouched are the objects that a chart leaves out only because of that. They are listed as they were recorded.
+	Untouched map[object.ID]bool
+	// OldValues is the objects as the last run's settings render them. It is nil if the settings
+	// are the same or, with OldValuesRefused, if this version cannot render the old ones.
+	OldValues        map[object.ID]object.Object
+	OldValuesRefused bool
+	// InstalledValues is the same for the installed revision's settings, if an unfinished run has changed those.
+	InstalledValues map[object.ID]object.Object
+	// CopiedDefaults are the operator's values that merely repeat a default, of this version or an earlier one.
+	CopiedDefaults object.Object
+	// Findings are about the settings.
+	Findings []finding.Finding
+	// Found is, for a rollback to the state that an adoption found, what the record is to say of each object.
+	Found map[object.ID]*record.Entry
+}
+
+// Cluster is what has to be read before the objects are known.
+type Cluster interface {
+	Lookup(context.Context, kube.Ref) ([]object.Object, error)
+	Revision(context.Context, *record.Revision) (*record.Revision, error)
+	HelmRelease(context.Context, adopt.Release) (adopt.Stored, error)
+}
+
+// Desirer works out one run's objects.
+type Desirer struct {
+	Goal Goal
+	// Source is nil if the objects come from the record.
+	Source *render.Source
+
+	bundle   *bundle.Bundle
+	request  request.Request
+	snapshot snapshot.Snapshot
+	cluster  Cluster
+	// model is the revision that a rollback restores, that status shows or that an uninstall ends. It is nil for an install.
+	model *record.Revision
+	// lookup is what a chart reads the cluster with.
+	lookup renderer.Lookup
+}
+
+// ErrNothingThere means that there is no installation for a status or an uninstall to act on.
+var ErrNothingThere = errors.New("nothing is installed")
+
+// New works out a run's goal. source is the version that an install asks for, and nil for any other command.
+func New(ctx context.Context, cluster Cluster, b *bundle.Bundle, source *render.Source, req request.Request, s snapshot.Snapshot) (*Desirer, error) {
+	d := &Desirer{Source: source, bundle: b, request: req, snapshot: s, cluster: cluster}
+	if err := checkBundle(b, s); err != nil {
+		return nil, err
+	}
+	if err := d.loadModel(ctx); err != nil {
+		return nil, err
+	}
+	if !d.hasChart() {
+		d.request.Settings.Integers = nil // only a chart tells them from floats
+	}
+	d.Goal = newGoal(d.request, s, d.model)
+	d.Goal.Bundle = b.Name
+	if !d.hasChart() {
+		return d, nil
+	}
+	d.lookup = newLookup(ctx, cluster, s)
+	return d, d.completeGoalForChart(ctx)
+}
+
+func (d *Desirer) hasChart() bool { return d.Source != nil && d.Source.Chart != nil }
+
+// checkBundle refuses an installation whose name another application has taken, all of which an upgrade would prune.
+func checkBundle(b *bundle.Bundle, s snapshot.Snapshot) error {
+	latest, target := s.History.Latest(), s.Target()
+	if latest == nil || cmp.Or(latest.Bundle, target.Name) == b.Name {
+		return nil
+	}
+	return fmt.Errorf("%s in namespace %s is an installation of %s, and this is %s; choose another %s",
+		target.Name, target.Namespace, cmp.Or(latest.Bundle, target.Name), b.Name, option.Name)
+}
+
+// Draft is the objects as far as they are known before the live ones are read.
+func (d *Desirer) Draft(ctx context.Context) (Desired, error) {
+	switch {
+	case d.request.Command == request.Uninstall:
+		return Desired{Generated: d.Goal.Generated}, nil
+	case d.Source == nil:
+		desired := fromRecord(d.model)
+		desired.Objects, desired.Generated = append(desired.Objects, d.objectsOfClusterHalf()...), d.Goal.Generated
+		return desired, nil
+	case d.hasChart():
+		return d.draftChart(ctx)
+	}
+	return d.rendering().run(ctx)
+}
+
+// Finish adds to a draft what follows from the live objects, and from the previous settings.
+func (d *Desirer) Finish(ctx context.Context, draft Desired, live snapshot.Objects) (Desired, error) {
+	desired, err := d.finishGenerated(ctx, draft, live)
+	if err != nil {
+		return desired, err
+	}
+	desired.Findings = append(desired.Findings, ageingCertificates(desired, d.Goal.Now)...)
+	if d.Source == nil {
+		return d.withNote(ctx, desired), nil
+	}
+	if d.hasChart() {
+		desired.Findings = append(desired.Findings, heldWarnings(desired.HeldKeys)...)
+	}
+	desired.Findings = append(desired.Findings, d.unmovedNamespaces(desired)...)
+	// The values that a rollback brings back are older than any edit, and so overwrite none.
+	if d.request.Command == request.Install {
+		desired = d.compareValues(ctx, desired)
+	}
+	return d.withNote(ctx, d.withUntouched(ctx, desired)), context.Cause(ctx)
+}
+
+// finishGenerated gives the generated values their final form.
+func (d *Desirer) finishGenerated(ctx context.Context, draft Desired, live snapshot.Objects) (Desired, error) {
+	switch {
+	case d.Source == nil:
+		return draft, nil
+	case d.request.Approval != nil:
+		return d.asApproved(ctx, draft)
+	}
+	desired, stored, err := d.withValuesOfWholeRun(ctx, draft, live)
+	if err != nil {
+		return desired, err
+	}
+	if desired, err = spareLiveValues(ctx, d.rendering().with(stored), desired, live); err != nil {
+		return desired, err
+	}
+	if desired, err = d.holdHelmsValues(ctx, desired); err != nil {
+		return desired, err
+	}
+	return d.regenerate(ctx, desired)
+}
+
+func (d *Desirer) unmovedNamespaces(desired Desired) []finding.Finding {
+	own := d.bundle.Namespace
+	if own == d.snapshot.Target().Namespace {
+		return nil
+	}
+	var found []finding.Finding
+	for _, o := range desired.Objects {
+		if mention := render.Mention(o, own, desired.Objects); mention != "" {
+			f := finding.Warning(code.NamespaceNotMoved, o.ID(), "still names namespace %s, in %s", own, mention)
+			found = append(found, f.WithRemedy("if it means this installation, correct it with values or %s", option.Patches))
+		}
+	}
+	return found
+}

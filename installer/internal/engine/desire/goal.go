@@ -1,0 +1,111 @@
+package desire
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/engine/snapshot"
+	"github.com/davit/davit/installer/internal/model/generated"
+	"github.com/davit/davit/installer/internal/model/settings"
+)
+
+// Goal is the revision that a run sets out to make. It follows from the request and the record alone.
+type Goal struct {
+	// Bundle is the name of the bundle, which an installation need not bear.
+	Bundle   string
+	Action   record.Action
+	Version  string
+	Settings settings.Settings
+	// Generated holds the values of earlier runs.
+	Generated generated.Store
+	// Now is the time of the run, or that of its saved plan.
+	Now time.Time
+	// From is the version that is installed, or "".
+	From string
+	// Restores is, for a rollback, the revision that it goes back to.
+	Restores int
+	// Adopts is set if objects that are not ours are taken over, and FromVersion says which version they are.
+	Adopts      bool
+	FromVersion string
+
+	// Moment is nil unless the version has a chart. KeepsMoment is set if it is that of an earlier run.
+	Moment      *settings.Moment
+	KeepsMoment bool
+	// Imported is the Helm release of the same chart that the run goes on from, or nil.
+	Imported *adopt.Stored
+}
+
+func newGoal(req request.Request, s snapshot.Snapshot, model *record.Revision) Goal {
+	goal := Goal{Action: record.Install, Now: s.Now, Adopts: req.TakeOwnership || req.Skips(finding.OwnershipCheck), FromVersion: req.FromVersion}
+	if latest := s.History.Latest(); latest != nil {
+		goal.Settings, goal.Generated = latest.Settings, latest.Generated
+	}
+	if installed := s.History.Installed(); installed != nil {
+		goal.Action, goal.From = record.Upgrade, installed.Version
+	}
+	// A policy that asks for a label does so for an earlier revision's objects too.
+	metadata := goal.Settings.Updated(req.Settings.Metadata, req.Unset)
+	if model != nil {
+		goal.Version, goal.Settings, goal.Moment, goal.KeepsMoment = model.Version, model.Settings, model.Moment, true
+	}
+	goal.Settings.Metadata = metadata
+	switch req.Command {
+	case request.Install:
+		goal.Version, goal.Settings = req.Version, req.Over(goal.Settings)
+		goal = goal.finishingAdoption(s.History)
+	case request.Rollback:
+		goal.Action, goal.Restores = record.Rollback, model.Number
+		goal = goal.finishingAdoption(s.History)
+	case request.Status:
+		goal.Action = record.Upgrade
+		goal = goal.finishingAdoption(s.History)
+	case request.Uninstall:
+		goal.Action, goal.Adopts = record.Uninstall, false
+	case request.Test:
+		goal.Adopts = false
+	}
+	goal = goal.withOtherHalf(req, s)
+	if req.Approval != nil {
+		goal.Now, goal.Generated = req.Approval.Now, req.Approval.Generated
+	}
+	return goal
+}
+
+// finishingAdoption goes on with an adoption that an earlier run began, without its options being given again.
+func (g Goal) finishingAdoption(h *record.History) Goal {
+	for _, r := range h.Current() {
+		if r.Adoption == nil || r.Status == record.Complete {
+			continue
+		}
+		g.Adopts, g.FromVersion = true, cmp.Or(g.FromVersion, r.Adoption.FromVersion)
+		if g.Action == record.Install {
+			g.Action = r.Action
+		}
+	}
+	return g
+}
+
+// withMoment gives the goal its moment: that of the revision which applied the same version and settings, or else a new one.
+func (g Goal) withMoment(s snapshot.Snapshot, model *record.Revision) Goal {
+	latest := s.History.Latest()
+	model = cmp.Or(model, latest)
+	installedAChart := model != nil && model.Moment != nil && model.Action != record.Uninstall
+	if installedAChart && model.Version == g.Version && model.Settings.Equal(g.Settings) {
+		g.Moment, g.KeepsMoment = model.Moment, true
+		return g
+	}
+	// However often the cluster half has run, a chart finds nothing of its own before the other half has.
+	namespaceIsEmpty := s.Scope == record.ClusterScope && s.Partner.History.Installed() == nil && g.Imported == nil
+	g.Moment, g.KeepsMoment = &settings.Moment{IsInstall: g.Action == record.Install || namespaceIsEmpty, Revision: 1, Now: g.Now}, false
+	if latest != nil {
+		g.Moment.Revision = latest.Number + 1
+	}
+	if latest != nil && latest.Moment != nil {
+		g.Moment.Revision = max(g.Moment.Revision, latest.Moment.Revision+1) // it may go on from Helm's
+	}
+	return g
+}

@@ -1,0 +1,142 @@
+package desire
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/engine/snapshot"
+	"github.com/davit/davit/installer/internal/model/generated"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
+	"github.com/davit/davit/installer/internal/option"
+)
+
+// This file is about what the two halves of an installation take from each other.
+
+// withOtherHalf completes a goal with what the other half knows. The cluster half takes no settings from the namespace.
+func (g Goal) withOtherHalf(req request.Request, s snapshot.Snapshot) Goal {
+	switch {
+	case s.Scope == record.NamespaceScope && !s.History.NoteIsStale():
+		g.Generated = g.Generated.Under(s.History.Note.Generated)
+	case s.Scope == record.ClusterScope && s.RanWholeLast() && s.Partner.History.Installed() != nil && req.Command == request.Install:
+		g.Action, g.From = record.Upgrade, s.Partner.History.Installed().Version
+	case s.Scope == "" && !s.RanWholeLast():
+		g.Generated = g.Generated.Under(s.Partner.History.Latest().Generated)
+		if req.Command == request.Install {
+			g.Settings = req.Over(SettingsOfBothHalves(s))
+		}
+	}
+	return g
+}
+
+// SettingsOfBothHalves lays the namespace half's over the cluster half's, for a whole run that has a partner.
+func SettingsOfBothHalves(s snapshot.Snapshot) (both settings.Settings) {
+	for _, h := range []*record.History{s.Partner.History, s.History} {
+		if latest := h.Latest(); latest != nil {
+			both = request.Request{Settings: latest.Settings}.Over(both)
+		}
+	}
+	return both
+}
+
+// objectsOfClusterHalf is what that has installed, for a whole run that goes by a revision of the namespace half.
+func (d *Desirer) objectsOfClusterHalf() []object.Object {
+	s := d.snapshot
+	if s.Scope != "" || d.model.Scope != record.NamespaceScope || s.Partner.History.Active() == nil {
+		return nil
+	}
+	return fromRecord(s.Partner.History.Active()).Objects
+}
+
+// withNote keeps, in the cluster scope, the generated values that its objects depend on, and notes those
+// for the other half that both depend on. Which they are shows when each is generated anew.
+func (d *Desirer) withNote(ctx context.Context, desired Desired) Desired {
+	s := d.snapshot
+	if s.Scope != record.ClusterScope || d.Goal.Action == record.Uninstall {
+		return desired
+	}
+	desired.Note, desired.Notes = &record.Note{Version: d.Goal.Version, Follows: s.Partner.History.LastWhole().Number}, ""
+	for _, o := range desired.Objects {
+		if s.Covers(o.ID()) {
+			desired.Note.Objects = append(desired.Note.Objects, o.ID())
+		}
+	}
+	if d.Source == nil {
+		desired.Note.Generated = d.notedAgain(desired.Generated)
+		return desired
+	}
+	reach := func(values generated.Store) (outside, inside bool) {
+		other := d.rendering().with(values).try(ctx)
+		for id, o := range object.ByID(desired.Objects) {
+			differs := !desired.Untouched[id] && !object.Equal(o, other[id])
+			outside, inside = outside || differs && s.Covers(id), inside || differs && !s.Covers(id)
+		}
+		return outside, inside
+	}
+	own, shared := map[generated.Key]generated.Value{}, map[generated.Key]generated.Value{}
+	if reachesOutside, _ := reach(generated.Store{}); reachesOutside {
+		for key, value := range desired.Generated.Values {
+			outside, inside := reach(desired.Generated.Without(key))
+			if outside {
+				own[key] = value
+			}
+			if outside && inside {
+				shared[key] = value
+			}
+		}
+	}
+	desired.Generated.Values, desired.Note.Generated = own, generated.Store{}.With(shared)
+	return desired
+}
+
+// notedAgain is those of the cluster half's values that its last note has shared.
+func (d *Desirer) notedAgain(own generated.Store) generated.Store {
+	shared := map[generated.Key]generated.Value{}
+	for key, value := range own.Values {
+		if note := d.snapshot.Partner.History.Note; note != nil && note.Generated.Has(key) {
+			shared[key] = value
+		}
+	}
+	return generated.Store{}.With(shared)
+}
+
+// withValuesOfWholeRun lets the cluster half go on with the generated values of a run of both halves. They come from
+// a record that the namespace's users can write, so they may fill the places of generated values, and add nothing.
+// It also returns all the values that count as stored.
+func (d *Desirer) withValuesOfWholeRun(ctx context.Context, draft Desired, live snapshot.Objects) (Desired, generated.Store, error) {
+	s, stored := d.snapshot, d.Goal.Generated
+	if s.Scope != record.ClusterScope {
+		return draft, stored, nil
+	}
+	if len(d.request.Regenerate) > 0 {
+		return draft, stored, fmt.Errorf("%s may concern both halves; run it without %s", option.Regenerate, option.Scope)
+	}
+	whole := s.Partner.History.Latest()
+	hasWrittenOutside := slices.ContainsFunc(slices.Collect(maps.Values(live)), func(seen snapshot.Observed) bool {
+		return seen.Live.Mark().Install == s.Target().String() && s.Covers(seen.Live.ID())
+	})
+	if !hasWrittenOutside || !s.RanWholeLast() || whole == nil || whole.Generated.IsZero() {
+		return draft, stored, nil
+	}
+	stored = stored.Under(whole.Generated)
+	desired, err := d.rendering().with(stored).run(ctx)
+	if err == nil && !maps.Equal(placesInScope(s, desired.Objects), placesInScope(s, draft.Objects)) {
+		err = fmt.Errorf("the generated values in the record of namespace %s change more than generated values can; "+
+			"find out who has written it, and run without %s once it is right", s.Target().Namespace, option.Scope)
+	}
+	return desired, stored, err
+}
+
+func placesInScope(s snapshot.Snapshot, objects []object.Object) map[object.Place]bool {
+	places := map[object.Place]bool{}
+	for at := range leavesOf(objects) {
+		if s.Covers(at.Object) {
+			places[at] = true
+		}
+	}
+	return places
+}

@@ -1,0 +1,158 @@
+package desire
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/model/generated"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/render"
+	"github.com/davit/davit/installer/internal/source/values"
+)
+
+// This file takes over a Helm release of the bundle's own chart.
+
+// completeGoalForChart gives the goal its moment, and the Helm release that it goes on from.
+func (d *Desirer) completeGoalForChart(ctx context.Context) error {
+	mayImport := d.Goal.Adopts && d.snapshot.History.Installed() == nil && d.model == nil
+	if mayImport {
+		release := adopt.Release{Namespace: d.snapshot.Target().Namespace, Name: d.snapshot.Target().Name}
+		stored, err := d.cluster.HelmRelease(ctx, release)
+		if err != nil {
+			return fmt.Errorf("reading Helm release '%s': %w", release.Name, err)
+		}
+		if stored.Chart.Name == d.Source.Chart.Name {
+			d.Goal = d.goalImporting(&stored)
+			return nil
+		}
+	}
+	d.Goal = d.Goal.withMoment(d.snapshot, d.model)
+	return nil
+}
+
+func (d *Desirer) goalImporting(release *adopt.Stored) Goal {
+	g, helms := d.Goal, release.Settings()
+	if !d.request.ResetValues {
+		merged := values.Overlay(helms.Values, g.Settings.Values)
+		g.Settings.Integers = values.OverlayIntegers(merged, g.Settings.Values, helms.Integers, g.Settings.Integers)
+		g.Settings.Values = merged
+	}
+	g.Imported, g.From, g.Action = release, versionOfChart(d.Source, release.Chart.Version), record.Upgrade
+	g = g.withMoment(d.snapshot, nil)
+	switch {
+	case g.KeepsMoment: // an adoption that was cut off
+	case g.From == g.Version && object.Equal(g.Settings.Values, values.Overlay(helms.Values, nil)):
+		g.Moment, g.KeepsMoment = release.Moment(), true
+	default:
+		g.Moment.Revision = release.Revision + 1
+	}
+	return g
+}
+
+// holdHelmsValues keeps what Helm has made of random values and of the time, where they cannot be read
+// back: a checksum, for one, is of other passwords than those in the Secret. A new version ends that.
+func (d *Desirer) holdHelmsValues(ctx context.Context, desired Desired) (Desired, error) {
+	release := d.Goal.Imported
+	if release == nil || d.Goal.From != d.Goal.Version {
+		return desired, nil
+	}
+	asHelm := d.rendering().with(desired.Generated).withSettings(release.Settings())
+	asHelm.Moment, asHelm.Lenient = release.Moment(), true
+	ours, err := asHelm.run(ctx)
+	if err != nil {
+		return desired, err
+	}
+	volatile, err := volatilePlaces(ctx, asHelm)
+	if err != nil {
+		return desired, err
+	}
+	renamed, helms, store := randomlyNamed(ours.Objects, release.Manifests), leavesOf(release.Manifests), ours.Generated
+	for at, value := range leavesOf(ours.Objects) {
+		// A key that is held as an edit survives a change of its other lines, which a held value would not.
+		if slices.Contains(desired.HeldKeys[at.Object], strings.TrimPrefix(at.Path, "/data/")) {
+			continue
+		}
+		twin, isRenamed := renamed[at.Object]
+		theirs := helms[object.Place{Object: cmp.Or(twin, at.Object), Path: at.Path}]
+		cannotBeRepeated := volatile[at] || isRenamed || differInLineEnds(theirs, value)
+		if cannotBeRepeated && theirs != nil && theirs != value {
+			store = store.Holding(at, value, theirs)
+		}
+	}
+	holding, err := d.rendering().with(store).run(ctx)
+	holding.HeldKeys = desired.HeldKeys
+	return holding, err
+}
+
+// volatilePlaces are those that differ between two first installs at different times.
+func volatilePlaces(ctx context.Context, r rendering) (map[object.Place]bool, error) {
+	r.Lookup, r.Generated, r.Moment = nil, generated.Store{}, nil
+	first, err := r.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.ClockAhead = 400*24*time.Hour + time.Hour + time.Minute + time.Second
+	second, err := r.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	volatile, before := map[object.Place]bool{}, leavesOf(first.Objects)
+	for at, value := range leavesOf(second.Objects) {
+		if before[at] != value {
+			volatile[at] = true
+		}
+	}
+	return volatile, nil
+}
+
+// versionOfChart is the bundle's name for a version of its chart, or "" if there is no telling.
+func versionOfChart(source *render.Source, chartVersion string) string {
+	if source.Chart.Version == chartVersion {
+		return source.Version.Name
+	}
+	for _, v := range source.Version.Bundle.Versions {
+		if c, _ := v.LoadChart(); c != nil && c.Version == chartVersion {
+			return v.Name
+		}
+	}
+	if numberedAlike := source.Chart.Version == source.Version.Name; numberedAlike {
+		return chartVersion
+	}
+	return ""
+}
+
+// differInLineEnds matches the last text of a document, whose final line ends Helm 3 trims and Helm 4 keeps.
+func differInLineEnds(a, b any) bool {
+	one, isText := a.(string)
+	other, _ := b.(string)
+	return isText && strings.TrimRight(one, " \n") == strings.TrimRight(other, " \n")
+}
+
+// randomlyNamed pairs our objects with those of Helm's whose names differ only in a last word of the same length.
+func randomlyNamed(ours, helms []object.Object) map[object.ID]object.ID {
+	stem := func(id object.ID) object.ID {
+		end := strings.LastIndex(id.Name, "-") + 1
+		id.Name = id.Name[:end] + strings.Repeat("*", len(id.Name)-end)
+		return id
+	}
+	own, theirs := object.ByID(ours), object.ByID(helms)
+	unmatched := map[object.ID][]object.ID{}
+	for id := range theirs {
+		if own[id] == nil {
+			unmatched[stem(id)] = append(unmatched[stem(id)], id)
+		}
+	}
+	pairs := map[object.ID]object.ID{}
+	for id, o := range own {
+		if twins := unmatched[stem(id)]; theirs[id] == nil && !o.IsChartHook() && len(twins) == 1 {
+			pairs[id] = twins[0]
+		}
+	}
+	return pairs
+}

@@ -1,0 +1,83 @@
+package desire
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/snapshot"
+	"github.com/davit/davit/installer/internal/memo"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/renderer"
+)
+
+// This file lets a chart read the cluster.
+
+// newLookup asks the server once for each query, so that all the renders of a plan see the same.
+func newLookup(ctx context.Context, cluster Cluster, s snapshot.Snapshot) renderer.Lookup {
+	var answers memo.Map[renderer.Query, object.Object]
+	return func(q renderer.Query) (object.Object, error) {
+		found, err := answers.Get(q, func() (object.Object, error) { return lookUp(ctx, cluster, s, q) })
+		if err != nil {
+			return nil, fmt.Errorf("the chart looks up %s %q, and cannot be rendered without an answer: %w", q.Kind, q.Name, err)
+		}
+		return found, nil
+	}
+}
+
+func lookUp(ctx context.Context, cluster Cluster, s snapshot.Snapshot, q renderer.Query) (object.Object, error) {
+	resource, isServed := s.API.Find(schema.FromAPIVersionAndKind(q.APIVersion, q.Kind))
+	if !resource.Namespaced {
+		q.Namespace = ""
+	}
+	isOutOfSight := s.Scope == record.NamespaceScope && q.Namespace != s.Target().Namespace
+	if !isServed || isOutOfSight {
+		return nil, nil
+	}
+	found, err := cluster.Lookup(ctx, resource.At(q.Namespace, q.Name))
+	switch {
+	case q.Name == "":
+		return listOf(q, found), err
+	case len(found) == 0:
+		return nil, err
+	}
+	return found[0], err
+}
+
+func listOf(q renderer.Query, objects []object.Object) object.Object {
+	items := []any{}
+	for _, o := range objects {
+		items = append(items, o.Get())
+	}
+	return object.Object{"apiVersion": q.APIVersion, "kind": q.Kind + "List", "metadata": map[string]any{}, "items": items}
+}
+
+// withUntouched puts back the objects that a chart leaves out only because it has found the installation to exist.
+func (d *Desirer) withUntouched(ctx context.Context, desired Desired) Desired {
+	if !desired.ReadsCluster {
+		return desired
+	}
+	known := object.ByID(desired.Objects)
+	var dropped []object.Object
+	for _, r := range slices.Backward(d.snapshot.History.Current()) {
+		for _, e := range r.Installs().Entries {
+			if id := e.Manifest.ID(); known[id] == nil {
+				known[id], dropped = e.Manifest, append(dropped, e.Manifest)
+			}
+		}
+	}
+	if len(dropped) == 0 {
+		return desired
+	}
+	otherwise := d.rendering().with(desired.Generated).blindTo(func(id object.ID) bool { return known[id] != nil }).try(ctx)
+	desired.Untouched = map[object.ID]bool{}
+	for _, manifest := range dropped {
+		if otherwise[manifest.ID()] != nil {
+			desired.Objects, desired.Untouched[manifest.ID()] = append(desired.Objects, manifest), true
+		}
+	}
+	return desired
+}

@@ -1,0 +1,66 @@
+package desire
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// This file is for the commands that go by a stored revision.
+
+// loadModel finds the revision that a rollback restores, that status shows or that an uninstall ends.
+func (d *Desirer) loadModel(ctx context.Context) (err error) {
+	h, target := d.snapshot.History, d.snapshot.Target()
+	switch d.request.Command {
+	case request.Install:
+		return nil
+	case request.Rollback:
+		return d.loadRollback(ctx)
+	case request.Uninstall:
+		d.model = h.Latest()
+		if d.model == nil && d.snapshot.Scope == "" && d.snapshot.Partner != nil {
+			d.model = d.snapshot.Partner.History.Latest() // only the cluster half has run
+		}
+	case request.Test:
+		if d.model = h.Installed(); d.model == nil {
+			return fmt.Errorf("%s is %w in namespace %s", target.Name, record.ErrNotInstalled, target.Namespace)
+		}
+	case request.Status:
+		if d.model = h.Active(); d.model != nil && d.model.Action == record.Uninstall {
+			d.model = h.Current()[0]
+		}
+	}
+	if d.model == nil {
+		return ErrNothingThere
+	}
+	return nil
+}
+
+// loadRollback leaves the source nil if the objects are to come from the record.
+func (d *Desirer) loadRollback(ctx context.Context) error {
+	to, err := d.snapshot.History.RollbackTarget(d.request.Revision)
+	if err != nil {
+		return fmt.Errorf("cannot roll back %s in namespace %s: %w", d.snapshot.Target().Name, d.snapshot.Target().Namespace, err)
+	}
+	if d.model, err = d.cluster.Revision(ctx, to); err != nil || to.Action == record.Found || !d.bundle.Has(to.Version) {
+		return err
+	}
+	d.Source, err = Compile(d.bundle, to.Version)
+	return err
+}
+
+// fromRecord is what a stored revision installs.
+func fromRecord(r *record.Revision) Desired {
+	desired := Desired{FromRecord: r.Action != record.Found, CopiedDefaults: r.CopiedDefaults, Found: map[object.ID]*record.Entry{}}
+	for _, e := range r.Installs().Entries {
+		if e.AsFound == nil {
+			desired.Objects = append(desired.Objects, e.Manifest)
+		} else {
+			desired.Objects, desired.Found[e.Manifest.ID()] = append(desired.Objects, e.AsFound), &e
+		}
+	}
+	return desired
+}

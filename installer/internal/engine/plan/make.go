@@ -1,0 +1,206 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/desire"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/op"
+	"github.com/davit/davit/installer/internal/engine/origin"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/engine/snapshot"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/stage"
+	"github.com/davit/davit/installer/internal/parallel"
+)
+
+// Input is all that a plan is made from.
+type Input struct {
+	Request request.Request
+	Goal    desire.Goal
+	Desired desire.Desired
+	snapshot.Snapshot
+}
+
+// draft is a plan in the making, and what its passes share.
+type draft struct {
+	Input
+	*Plan
+	q snapshot.Inquiry
+	// hooks are all the bundle's, whether or not they have a turn in this run.
+	hooks []decide.Subject
+	// otherHalf lists the bundle's objects that the scope leaves out.
+	otherHalf []object.ID
+	// adoption is nil unless the run takes over objects.
+	adoption *record.Adoption
+	storage  op.Storage
+	// recordsNothing is set if the run only tidies up after a finished one, or runs tests.
+	recordsNothing bool
+}
+
+func newDraft(in Input) *draft {
+	d := &draft{Input: in, Plan: &Plan{From: in.Goal.From}, q: snapshot.Inquiry{Answers: in.Answers}}
+	narrowToScope(d)
+	ledger := origin.NewLedger(in.Snapshot)
+	d.Decider = &decide.Decider{
+		Inventory: decide.NewInventory(in.Snapshot, d.Desired.Objects, ledger), Ledger: ledger,
+		Version: in.Goal.Version, Restoring: in.Goal.Action == record.Rollback,
+	}
+	switch {
+	case in.Goal.Adopts && in.Request.Skips(finding.OwnershipCheck):
+		d.Decider.Takes = decide.TakesAny
+	case in.Goal.Adopts:
+		d.Decider.Takes = decide.TakesUnowned
+	}
+	return d
+}
+
+// passes are run in order. None begins while a question of an earlier one is open.
+var (
+	passes = []func(*draft){
+		decideObjects,
+		decideConfiguration,
+		draftRevision,
+		addHooks,
+		arrange,
+		planRemovals,
+		planWebhooks,
+		planSuccessors,
+		schedule,
+	}
+	testPasses = []func(*draft){addTests, arrange, schedule}
+)
+
+// Make makes a plan. If it needs to know more it returns questions instead, and is to be called
+// again with their answers in the snapshot.
+func Make(in Input) (*Plan, []snapshot.Question, error) {
+	d := newDraft(in)
+	subjects := subjectsOf(d)
+	if err := checkInput(d, subjects); err != nil {
+		return nil, nil, err
+	}
+	separateHooks(d, subjects)
+	if err := prepareAdoption(d); err != nil {
+		return nil, nil, err
+	}
+	chosen := passes
+	if in.Request.Command == request.Test {
+		chosen = testPasses
+	}
+	for _, pass := range chosen {
+		if d.q.IsOpen() {
+			return nil, d.q.Open, nil
+		}
+		pass(d)
+	}
+	d.Findings = slices.Concat(scopeFindings(d), inputFindings(d), d.Findings, stepFindings(d), ambiguousNames(d), requireUpgrade(d), approvalFindings(d))
+	return d.Plan, nil, nil
+}
+
+// checkInput refuses a request that no plan can be made for.
+func checkInput(d *draft, subjects []decide.Subject) error {
+	for _, patch := range d.Desired.UnmatchedPatches {
+		if d.Request.Gives(patch) {
+			return fmt.Errorf("the patch for %s matches no object of version %s", patch.ID(), d.Goal.Version)
+		}
+	}
+	if d.isUninstall() {
+		return nil
+	}
+	if d.homeIsTerminating() {
+		return fmt.Errorf("%s is being deleted; run this again when it is gone", d.Snapshot.Home())
+	}
+	return checkNames(d.Request, subjects)
+}
+
+func (d *draft) isUninstall() bool { return d.Request.Command == request.Uninstall }
+
+func (d *draft) homeIsTerminating() bool { return d.Objects[d.Snapshot.Home()].Live.Terminating() }
+
+// decide decides some steps, or decides them anew after their subjects have changed.
+func (d *draft) decide(steps ...*Step) {
+	questions := make([][]snapshot.Question, len(steps))
+	_ = parallel.Each(len(steps), runtime.GOMAXPROCS(0), func(i int) error {
+		s := steps[i]
+		s.Step, questions[i] = d.Decider.Decide(s.Subject, d.Objects[s.ID], d.Answers)
+		deferForNamespaceHalf(d, s)
+		return nil
+	})
+	d.q.Open = append(d.q.Open, slices.Concat(questions...)...)
+}
+
+// where lists the steps that meet a condition.
+func (d *draft) where(holds func(*Step) bool) []*Step {
+	var found []*Step
+	for _, s := range d.Steps {
+		if holds(s) {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+func writes(s *Step) bool { return s.Writes() }
+
+func decideObjects(d *draft) {
+	d.decide(d.Steps...)
+	// An object that the bundle still holds under another group is not removed.
+	wanted := map[string]bool{}
+	for _, s := range d.Steps {
+		if !s.IsDropped() && s.Live != nil && !s.IsImplicit() {
+			wanted[s.Live.UID()] = true
+		}
+	}
+	d.Steps = slices.DeleteFunc(d.Steps, func(s *Step) bool { return s.IsDropped() && wanted[s.Live.UID()] })
+}
+
+// arrange sorts the steps. The printed order goes by their usual stages, so that it is the same from run to run
+// whatever exists. The later passes take some out of those stages.
+func arrange(d *draft) {
+	slices.SortStableFunc(d.Steps, func(a, b *Step) int {
+		return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Turn, b.Turn), a.ID.Compare(b.ID))
+	})
+	d.index = make(map[object.ID]*Step, len(d.Steps))
+	for _, s := range d.Steps {
+		standsForItsObject := s.Event == "" || s.Want == decide.Maintained && d.index[s.ID] == nil
+		if standsForItsObject && !s.IsImplicit() {
+			d.index[s.ID] = s
+		}
+		if s.ID == d.Snapshot.Home() && !s.IsDropped() {
+			d.home = s
+		}
+		s.Quiet = isQuiet(d, s)
+		if s.Kind == decide.Provided && s.Event == "" {
+			s.Stage = stage.ProvidedKinds
+		}
+	}
+	// The target namespace is made before the record, and deleted after all else.
+	if d.home.Action == decide.Create {
+		d.home.Stage = stage.HomeNamespace
+	}
+	if listed := d.index[d.home.ID]; listed != nil && listed.Action == decide.Delete {
+		listed.Stage = stage.RemoveHomeNamespace
+	}
+}
+
+// isQuiet matches what is not the bundle's, what is not there, and what an earlier run has already said stays.
+func isQuiet(d *draft, s *Step) bool {
+	switch {
+	case s.IsImplicit():
+		return true
+	case s.Writes():
+		return false
+	case s.Reason == decide.Deferred:
+		return s.Live == nil
+	case !s.IsDropped():
+		return false
+	case s.Reason == decide.InUse:
+		return s.Entry.InUse && s.Removal.Users == decide.AssumeUsed
+	}
+	return s.Reason == decide.Gone || s.Entry.Left && !d.isUninstall()
+}

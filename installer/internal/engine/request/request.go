@@ -1,0 +1,80 @@
+// Package request holds what the operator asks of a run.
+package request
+
+import (
+	"slices"
+
+	"github.com/davit/davit/installer/internal/engine/approval"
+	"github.com/davit/davit/installer/internal/model/merge"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
+)
+
+// Command is what the operator sets out to do.
+type Command int
+
+// The commands.
+const (
+	// Install also upgrades.
+	Install Command = iota
+	Rollback
+	Uninstall
+	// Status plans the latest revision again from the record, which shows what is missing and what is edited.
+	Status
+	// Test runs the test hooks of the installed revision.
+	Test
+)
+
+// Request is what the operator asks for. Its JSON is part of the plan file's format.
+type Request struct {
+	Command Command `json:"-"`
+	// Version is the one to install.
+	Version string `json:"version,omitzero"`
+	// Revision is the one to roll back to. 0 is the last completed one before the latest.
+	Revision int `json:"-"`
+	// Settings are laid over the remembered ones.
+	Settings settings.Settings `json:"settings,omitzero"`
+	// Unset are the remembered labels and annotations that are to go.
+	Unset settings.MetadataKeys `json:"unset,omitzero"`
+	// Reason is why the operator makes the change.
+	Reason string `json:"reason,omitzero"`
+	// ValuesFromFile is set if the values are a file's, which the operator may take to be all of them.
+	ValuesFromFile bool `json:"valuesFromFile,omitzero"`
+	ResetValues    bool `json:"resetValues,omitzero"`
+	ResetRegistry  bool `json:"resetRegistry,omitzero"`
+	// Policy settles conflicts, and Policies does so for the objects that it names.
+	Policy   merge.Policy            `json:"policy,omitzero"`
+	Policies map[string]merge.Policy `json:"policies,omitzero"`
+	// ResetAll and Reset discard the edits of every object, or of those named.
+	ResetAll bool     `json:"resetAll,omitzero"`
+	Reset    []string `json:"reset,omitzero"`
+	// Upgrade allows changes to what exists.
+	Upgrade        bool     `json:"upgrade,omitzero"`
+	AllowDowngrade bool     `json:"allowDowngrade,omitzero"`
+	NoHooks        bool     `json:"noHooks,omitzero"`
+	TakeOwnership  bool     `json:"takeOwnership,omitzero"`
+	FromVersion    string   `json:"fromVersion,omitzero"`
+	SkipChecks     []string `json:"skipChecks,omitzero"`
+	// Regenerate names the objects whose generated values are made anew.
+	Regenerate []string `json:"regenerate,omitzero"`
+	// RunDeleteHooks lets an uninstall run the delete hooks of a chart.
+	RunDeleteHooks bool `json:"-"`
+	// HistoryMax is how many revisions are kept from now on, or 0 to go on as before.
+	HistoryMax int `json:"historyMax,omitzero"`
+	// Purge makes an uninstall delete what it would leave in place.
+	Purge bool `json:"-"`
+	// Restart rolls the pods whose configuration has changed.
+	Restart bool `json:"restart,omitzero"`
+	// Wait makes the run wait until the application is ready.
+	Wait bool `json:"wait,omitzero"`
+	// Approval is the saved plan that the run has to keep to, or nil.
+	Approval *approval.Approval `json:"-"`
+}
+
+// Skips reports whether a check is left out.
+func (r Request) Skips(check string) bool { return slices.Contains(r.SkipChecks, check) }
+
+// Gives reports whether a patch is one of this run's.
+func (r Request) Gives(patch object.Object) bool {
+	return slices.ContainsFunc(r.Settings.Patches, func(given object.Object) bool { return object.Equal(given, patch) })
+}
