@@ -72,3 +72,12 @@ func TestACopyInAnotherNamespaceIsAdopted(t *testing.T) {
 	a.has("ConfigMap/a/NS-copy", "data: {mode: fast, mine: kept}")
 	a.has("ConfigMap/a", "data: {mode: safe, mine: kept}")
 }
+
+func TestTheStatusOfACopyIsNotThatOfItsOriginal(t *testing.T) {
+	t.Parallel()
+	a := threeModes(t)
+	a.install(1)
+	a.create(`{apiVersion: v1, kind: Namespace, metadata: {name: NS-copy}}`)
+	a.createAs("velero", a.backUp("Secret/davit.app.v1").With(a.ns+"-copy", "metadata", "namespace"))
+	a.run("status --check -n NS-copy").exits(1).says("ConfigMap 'a' missing")
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -124,4 +125,50 @@ func TestAWebhookThatAValueTurnsOnWaitsForItsService(t *testing.T) {
 	a.ok("install --upgrade --scope cluster --set guard=true").says("is created by the next run")
 	a.install(1, "--scope namespace", "--set guard=true")
 	a.install(1, "--scope cluster").says("' created")
+}
+
+func TestAFirstClusterHalfCanFollowARollback(t *testing.T) {
+	t.Parallel()
+	version := func(column string) string {
+		return definition("", strings.Replace(crdVersion("v1", true, sized), "served:", "additionalPrinterColumns: [{name: "+column+", type: integer, jsonPath: .spec.size}], served:", 1))
+	}
+	a := newApp(t, version("One"), version("Two"))
+	a.install(1)
+	a.install(2)
+	a.ok("rollback")
+	a.ok("install --upgrade --version 1.0.0 --scope cluster")
+}
+
+func TestTheClusterHalfOfAChartCanBeCorrectedBeforeTheOtherHasRun(t *testing.T) {
+	t.Parallel()
+	a := newChartApp(t, templated(`{{ if and .Release.IsUpgrade (not (lookup "v1" "Secret" .Release.Namespace "db")) }}{{ fail "give the password" }}{{ end }}`,
+		secret("db", "password: {{ randAlpha 12 }}"), `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS, labels: {tier: {{ .Values.tier }} } } }`))
+	a.install(1, "--scope cluster", "--set tier=a")
+	a.install(1, "--scope cluster", "--set tier=b")
+	a.has("ClusterRole/NS", "metadata: {labels: {tier: b}}")
+}
+
+func TestAHalfWaitsForAWholeRun(t *testing.T) {
+	t.Parallel()
+	a := splitApp(t)
+	a.install(1, "--scope cluster")
+	a.install(1, "--scope namespace")
+	whole := *a
+	whole.before(writeTo(http.MethodPost, "/clusterroles"), func() {
+		a.run("install --upgrade --scope cluster --timeout 1s").exits(1).says("Waiting for another run").omits("' created")
+	})
+	whole.ok("install --upgrade").says("-new' created")
+	a.delete(ownConfiguration)
+}
+
+func TestAPurgeFindsAClusterHalfThatNeverFinished(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	agent := strings.Replace(deployment("web:missing"), "name: web}", "name: NS, namespace: default}", 1)
+	a := newApp(t, docs(clusterRole("a"), agent, configMap("conf", "")))
+	a.create("")
+	a.run("install --scope cluster --wait --timeout 1s").exits(1)
+	a.ok("uninstall --purge -y")
+	a.gone("ClusterRole/NS-a", "Deployment/NS/default")
+	a.ok("history --scope cluster").says("is not installed")
 }

@@ -208,3 +208,23 @@ func TestRecreateNeverRunsOldAndNewPodsAtOnce(t *testing.T) {
 	}
 	a.install(2).says("Deployment 'web' replaced")
 }
+
+func TestStatefulSetsWithOneSelectorKeepTheirOwnPods(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	var before, after []string
+	for _, part := range []string{"east", "north", "west"} {
+		const spec = "replicas: 2, serviceName: db, podManagementPolicy: Parallel"
+		before = append(before, workload("StatefulSet", part, "app: db", "db:1", spec))
+		after = append(after, workload("StatefulSet", part, "app: db, part: "+part, "db:2", spec))
+	}
+	a := newApp(t, docs(before...), docs(after...))
+	a.install(1, "--wait")
+	a.install(2, "--wait")
+	for _, pod := range a.list("Pod") {
+		part := pod.Labels()["part"]
+		if pod.Controller().Str("name") != part || !strings.HasPrefix(pod.Name(), part+"-") || pod.Containers()[0].Str("image") != "db:2" {
+			t.Errorf("%s has the labels %v and the owner %v", pod.ID(), pod.Labels(), pod.Controller())
+		}
+	}
+}

@@ -97,6 +97,14 @@ func (c *calls) functions() template.FuncMap {
 	for name := range families {
 		funcs[name] = c.standIn(name)
 	}
+	// Nothing can interrupt a template, but one that no one waits for any more ends at its next counted loop.
+	until := sprigFunctions()["until"].(func(int) []int)
+	funcs["until"] = func(count int) ([]int, error) {
+		if c.expired.Load() {
+			return nil, errExpired
+		}
+		return until(count), nil
+	}
 	return funcs
 }
 

@@ -43,7 +43,7 @@ func (e *execution) functions() template.FuncMap {
 		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
 	})
 	for name, function := range funcs {
-		funcs[name] = limited(name, function)
+		funcs[name] = limited(name, function, &e.expired)
 	}
 	return funcs
 }

@@ -2,12 +2,14 @@ package templates
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"text/template"
 	"text/template/parse"
 	"unicode"
@@ -104,7 +106,7 @@ func (l *limitedText) Write(p []byte) (int, error) {
 }
 
 // limited holds a function to the limits. It panics, which text/template reports as the call's error.
-func limited(name string, function any) any {
+func limited(name string, function any, expired *atomic.Bool) any {
 	inner := reflect.ValueOf(function)
 	call := inner.Call
 	if inner.Type().IsVariadic() {
@@ -116,6 +118,7 @@ func limited(name string, function any) any {
 		}
 	}
 	return reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
+		refuseIf(expired.Load(), context.DeadlineExceeded)
 		items, bytes := sizeAskedFor(name, args)
 		refuseIf(math.Abs(items) > maxItems, errTooMany)
 		refuseIf(bytes > document.MaxBytes, errTooLarge)
