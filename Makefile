@@ -16,8 +16,8 @@ test: ## All tests, on a real API server
 	go test -trimpath -count=1 -timeout 20m ./...
 
 SEQUENCES ?= 300
-soak: ## Many random sequences of installs, edits, kills and rollbacks
-	go test -trimpath -count=1 -timeout 0 ./installer/e2e -run TestRandomSequences -first-sequence 100 -sequences $(SEQUENCES)
+soak: ## Many random sequences of installs, edits, kills and rollbacks, and the crash sweeps in full
+	go test -trimpath -count=1 -timeout 0 ./installer/e2e -run 'TestRandomSequences|TestCrashSweep' -thorough -first-sequence 100 -sequences $(SEQUENCES)
 
 # The tests in which workers, the Lease's renewal or two runs meet. The race detector needs a C compiler.
 CONCURRENT := Flaky|TwoRuns|Lease|Webhook|Hooks|Pruning|Uninstall|Replaced|Selector|Stored|DecidedAgain|LostAnswer|Stalled|RequestCounts

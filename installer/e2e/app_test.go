@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -19,6 +20,8 @@ import (
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/cli"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
@@ -46,7 +49,18 @@ func newApp(t *testing.T, versions ...string) *app {
 	for i, text := range versions {
 		a.file(fmt.Sprintf("manifests/%d.0.0/all.yaml.tmpl", i+1), text)
 	}
+	t.Cleanup(a.tidyUp)
 	return a.on(shared)
+}
+
+// tidyUp deletes what would slow down later tests: the server pays for each CRD, and a purge reads every record.
+func (a *app) tidyUp() {
+	ctx, client := context.Background(), clientOf(shared)
+	_ = client.Delete(ctx, kube.CRDs.At("", a.expand("widgets.NS.example.com")), kube.DeleteOptions{})
+	records, _ := client.List(ctx, kube.Secrets.In(a.ns), kube.ListOptions{Labels: object.RecordLabel, MetadataOnly: true})
+	for _, secret := range records {
+		_ = client.Delete(ctx, kube.Secrets.Of(secret), kube.DeleteOptions{})
+	}
 }
 
 func (a *app) on(cluster *testcluster.Cluster) *app {

@@ -116,6 +116,10 @@ func TestCrashSweep(t *testing.T) {
 	for n := 1; n <= writes+1; n++ {
 		for _, sent := range []bool{false, true} {
 			for version := range want {
+				// A write that does not arrive leaves much the same as the one before it.
+				if isSample := sent && version == 2+n%2; !isSample && !*thorough {
+					continue
+				}
 				t.Run(fmt.Sprintf("write=%d/sent=%t/then=%d", n, sent, version), func(t *testing.T) {
 					t.Parallel()
 					a := eventfulApp(t)
@@ -130,7 +134,6 @@ func TestCrashSweep(t *testing.T) {
 					if diff := gocmp.Diff(want[version], a.state()); diff != "" {
 						t.Errorf("the state differs from an undisturbed run's:\n%s", diff)
 					}
-					a.delete(widgets) // many CRDs slow the server down
 				})
 			}
 		}

@@ -197,6 +197,9 @@ func TestCrashSweepOfAChartWithWeightedHooks(t *testing.T) {
 	const never = -1
 	for n := range upgrade(t, never, false) {
 		for _, sent := range []bool{false, true} {
+			if !sent && !*thorough {
+				continue
+			}
 			t.Run(fmt.Sprintf("write=%d/sent=%t", n+1, sent), func(t *testing.T) {
 				t.Parallel()
 				upgrade(t, n+1, sent)

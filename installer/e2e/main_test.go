@@ -13,6 +13,8 @@ import (
 	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
+var thorough = flag.Bool("thorough", false, "cut each crash sweep's runs off in every way, and not in one for each write")
+
 // shared is the cluster of all tests that keep to their own namespace and API group.
 var shared *testcluster.Cluster
 

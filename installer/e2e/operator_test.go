@@ -11,25 +11,34 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/memo"
 	"github.com/davit/davit/installer/internal/model/merge/cases"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
 // This file is what an operator does with kubectl. Objects are named KIND/NAME, or KIND/NAME/NAMESPACE.
 
 // clients holds one client for each cluster.
-var clients sync.Map
+var clients memo.Map[*testcluster.Cluster, *kube.Client]
 
-func (a *app) client() *kube.Client {
-	client, _ := clients.LoadOrStore(a.cluster, must(kube.New(a.cluster.Config, func(string) {})))
-	return client.(*kube.Client)
+func clientOf(cluster *testcluster.Cluster) *kube.Client {
+	return clients.Value(cluster, func() *kube.Client { return must(kube.New(cluster.Config, func(string) {})) })
 }
+
+func (a *app) client() *kube.Client { return clientOf(a.cluster) }
+
+// builtIn holds the resource of each of Kubernetes' own kinds that a test has asked for.
+var builtIn sync.Map
 
 // resource prefers the test's own API group, then the built-in kind.
 func (a *app) resource(kind string) (found kube.Resource) {
 	a.t.Helper()
+	if known, isKnown := builtIn.Load(kind); isKnown {
+		return known.(kube.Resource)
+	}
 	eventually(a.t, "the kind "+kind, func() bool {
 		for t, resources := range must(a.client().Discover(a.t.Context())).Kinds {
 			other := strings.HasSuffix(t.Group, ".example.com") && t.Group != a.ns+".example.com" && t.Group != "myapp.example.com"
@@ -39,6 +48,9 @@ func (a *app) resource(kind string) (found kube.Resource) {
 		}
 		return found.Plural != ""
 	})
+	if shape.GoType(found.GVK) != nil || found.GVK.GroupKind() == object.CRD {
+		builtIn.Store(kind, found)
+	}
 	return found
 }
 

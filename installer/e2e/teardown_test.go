@@ -126,7 +126,6 @@ func TestCrashSweepOfUninstallAndPurge(t *testing.T) {
 				if got := a.remains(); got != want {
 					t.Errorf("what remains is %q, want %q", got, want)
 				}
-				a.delete(widgets) // many CRDs slow the server down
 			})
 		}
 	}
