@@ -119,3 +119,13 @@ func TestTheClusterHalfGetsItsNotePastTheWebhook(t *testing.T) {
 		t.Errorf("the note is %s", note)
 	}
 }
+
+func TestASavedPlanAddsNoExemptionThatItDoesNotList(t *testing.T) {
+	t.Parallel()
+	needKubernetes(t, 21)
+	a := guardedApp(t)
+	a.install(1)
+	file := a.savePlan("")
+	a.failClosed()
+	a.refused("install --plan "+file, "the plan does not exempt the record of this run")
+}

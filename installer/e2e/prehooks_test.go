@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -107,4 +108,72 @@ func TestAHooksConfigurationIsAnOrdinaryObject(t *testing.T) {
 
 	a.patch("Secret/seed", "stringData: {password: rotated-by-hand}")
 	a.ok("edits").says("kept data.password: ***").omits("rotated-by-hand", object.Base64("rotated-by-hand"))
+}
+
+func TestEditsOutlastAHookThatDeletesTheirObjectAndFails(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	a := newApp(t, deployment("web:1"), docs(deployment("web:2"), job("prepare", "prepare:{{ .Values.tag }}", "pre-upgrade", "")))
+	a.install(1)
+	a.patch("Deployment/web", container("env: [{name: MINE, value: x}]"))
+	a.duringHook(func() { a.delete("Deployment/web") })
+	a.run("install --upgrade --set tag=failing").exits(1)
+	a.install(2, "--set tag=1")
+	a.has("Deployment/web", container("image: web:2, env: [{name: MINE, value: x}]"))
+}
+
+func TestAScaleDownAfterAHookThatWasCutOffIsAnEdit(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	web := workload("Deployment", "web", "app: web", "web:1", "replicas: 3")
+	a := newApp(t, web, docs(web, job("prepare", "prepare:endless", "pre-upgrade", "")), web)
+	a.install(1)
+	a.run("install --upgrade --version 2.0.0 --timeout 1s").exits(1)
+	a.patch("Deployment/web", "spec: {replicas: 1}")
+	a.install(3).says("kept spec.replicas: 1")
+}
+
+func TestAHookMayDeleteAJobACRDAndAnotherHook(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	version := func(n int) chartFiles {
+		reader := strings.Replace(deployment(fmt.Sprint("web:", n)), "name: web, image", "envFrom: [{configMapRef: {name: once}}], name: web, image", 1)
+		return templated(reader, job("seed", "seed:1", "", ""), definition("", crdVersion("v1", true, sized)), widget("v1", "w", "size: 1"),
+			helmHook(configMap("once", "k: v"), "pre-install", 0, ""), helmHook(job("prepare", "prepare:1", "", ""), "pre-upgrade", 0, ""))
+	}
+	a := newChartApp(t, version(1), version(2))
+	a.install(1)
+	a.duringHook(func() {
+		for _, name := range []string{"Job/seed", "ConfigMap/once", widgets} {
+			a.delete(name)
+		}
+	})
+	a.install(2).says("Job 'seed' created", "ConfigMap 'once' created", "Widget 'w' created")
+}
+
+func TestAHookOfTheInstallAloneIsWrittenOnce(t *testing.T) {
+	t.Parallel()
+	version := func(class string) chartFiles {
+		return templated(configMap("conf", "class: "+class), helmHook(claim("data", class), "pre-install", 0, ""),
+			helmHook(secret("once", "{{ if .Release.IsInstall }}password: {{ randAlpha 12 }}{{ end }}"), "pre-install", 0, ""))
+	}
+	a := newChartApp(t, version("slow"), version("fast"))
+	a.install(1)
+	password := a.secretValue("once", "password")
+	a.install(2).says("Secret 'once' up-to-date", "PersistentVolumeClaim 'data' up-to-date")
+	a.has("Secret/once", "data: {password: "+object.Base64(password)+"}")
+}
+
+func TestAnObjectKeepsItsPasswordAndEditsThroughTheFormOfItsHook(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	const looksUp = `{{ $found := lookup "v1" "Secret" .Release.Namespace "db" }}`
+	a := newChartApp(t, templated(
+		looksUp+secret("db", `user: app, password: {{ if $found }}{{ dig "data" "password" "" $found | b64dec | default "lost" }}{{ else }}first{{ end }}`),
+		helmHook(secret("db", "user: admin"), "pre-upgrade", -1, ""), helmHook(job("prepare", "prepare:{{ .Values.tag }}", "", ""), "pre-upgrade", 0, "")))
+	a.install(1, "--set tag=1")
+	a.patch("Secret/db", "stringData: {password: rotated, user: mine}")
+	a.run("install --upgrade --set tag=failing").exits(1).says("hook did not succeed")
+	a.install(1, "--set tag=2")
+	a.has("Secret/db", "data: {password: "+object.Base64("rotated")+", user: "+object.Base64("mine")+"}")
 }

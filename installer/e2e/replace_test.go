@@ -228,3 +228,22 @@ func TestStatefulSetsWithOneSelectorKeepTheirOwnPods(t *testing.T) {
 		}
 	}
 }
+
+func TestADeploymentWithTheSameSelectorDoesNotStopTheOldPods(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	sibling := workload("Deployment", "worker", "app: web", "worker:1", "")
+	a := newApp(t, docs(deployment("web:1"), sibling), docs(workload("Deployment", "web", "app: web, part: web", "web:missing", ""), sibling),
+		docs(workload("Deployment", "web", "app: web, part: web", "web:3", ""), sibling))
+	a.install(1, "--wait")
+	a.run("install --upgrade --version 2.0.0 --timeout 2s").exits(1).says("The old pods keep serving")
+	if !a.hasPodOf("web:1") {
+		t.Error("the old pods have stopped")
+	}
+	a.install(3, "--wait")
+	eventually(t, "the old pods gone", func() bool { return !a.hasPodOf("web:1") })
+}
+
+func (a *app) hasPodOf(image string) bool {
+	return slices.ContainsFunc(a.list("Pod"), func(pod object.Object) bool { return pod.Containers()[0]["image"] == image })
+}

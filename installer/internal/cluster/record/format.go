@@ -3,6 +3,7 @@
 package record
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -104,6 +105,8 @@ type Content struct {
 	Adoption *Adoption `json:"adoption,omitempty"`
 	// Discarded are the edits that the revision overwrites, or deletes with their objects.
 	Discarded []DiscardedEdit `json:"discarded,omitempty"`
+	// BeforeHooks are the edited objects as they were before the revision's pre hooks, which may delete them.
+	BeforeHooks []object.Object `json:"beforeHooks,omitempty"`
 	// Moment is what the version's chart was told, if it has one.
 	Moment *settings.Moment `json:"moment,omitempty"`
 	// CopiedDefaults are the values that repeated a default when they were given, by dotted key.
@@ -194,18 +197,26 @@ type Replacement struct {
 
 // Same reports whether two revisions would install the same.
 func (c *Content) Same(other *Content) bool {
-	if !c.Settings.Equal(other.Settings) || len(c.Entries) != len(other.Entries) || !c.Generated.Equal(other.Generated) {
-		return false
-	}
-	theirs := map[object.ID][]Entry{} // a chart's hook may have several forms
-	for _, e := range other.Entries {
-		theirs[e.Manifest.ID()] = append(theirs[e.Manifest.ID()], e)
-	}
-	return !slices.ContainsFunc(c.Entries, func(e Entry) bool {
-		return !slices.ContainsFunc(theirs[e.Manifest.ID()], func(twin Entry) bool {
-			return twin.Left == e.Left && object.Equal(twin.Manifest, e.Manifest)
+	ours, theirs := c.formsByID(), other.formsByID()
+	return c.Settings.Equal(other.Settings) && c.Generated.Equal(other.Generated) && maps.EqualFunc(ours, theirs, func(a, b []Entry) bool {
+		return len(a) == len(b) && !slices.ContainsFunc(a, func(e Entry) bool {
+			return !slices.ContainsFunc(b, func(twin Entry) bool { return twin.Left == e.Left && object.Equal(twin.Manifest, e.Manifest) })
 		})
 	})
+}
+
+// formsByID groups the entries, of which a chart's hook may have several. A hook that only precedes an ordinary object is left out.
+func (c *Content) formsByID() map[object.ID][]Entry {
+	forms := make(map[object.ID][]Entry, len(c.Entries))
+	for _, e := range c.Entries {
+		forms[e.Manifest.ID()] = append(forms[e.Manifest.ID()], e)
+	}
+	for id, all := range forms {
+		if i := slices.IndexFunc(all, func(e Entry) bool { return !e.Manifest.IsHook() }); i >= 0 {
+			forms[id] = all[i : i+1]
+		}
+	}
+	return forms
 }
 
 // ByID indexes the entries.

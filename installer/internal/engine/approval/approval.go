@@ -3,6 +3,7 @@ package approval
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
@@ -28,8 +29,8 @@ type Approval struct {
 	// Spared is the configuration that stays for its pods, even if those have gone since.
 	Spared []object.ID `json:"spared,omitempty"`
 	Writes []Write     `json:"operations"`
-	// Exemptions are those that the run may add to the application's own webhooks.
-	Exemptions []Exemption `json:"exemptions,omitempty"`
+	// Exemptions are those that the run may add to the application's own webhooks. It is nil in a plan of format 1, which allows any.
+	Exemptions []Exemption `json:"exemptions"`
 }
 
 // HeldKeys are keys of an object whose live values stay.
@@ -102,4 +103,9 @@ func changedLeaves(from, to object.Object) map[string][2]any {
 	}
 	maps.DeleteFunc(pairs, func(_ string, pair [2]any) bool { return object.Equal(pair[0], pair[1]) })
 	return pairs
+}
+
+// Allows reports whether a run may add an exemption. A nil Approval allows any.
+func (a *Approval) Allows(e Exemption) bool {
+	return a == nil || a.Exemptions == nil || slices.Contains(a.Exemptions, e)
 }

@@ -93,3 +93,14 @@ func (v *Inventory) serverMinor() uint64 { return v.API.Number().Minor() }
 func (v *Inventory) isOutgoing(id object.ID) bool {
 	return v.listed[id] && !v.Wants(id) && !v.Seen[id].Live.MarkedKeep()
 }
+
+// HasRivalFor reports whether another live workload of the same kind selects a workload's pods.
+func (v *Inventory) HasRivalFor(workload object.Object) bool {
+	for id, seen := range v.Seen {
+		isSibling := id.Type() == workload.Type() && id.Namespace == workload.Namespace() && id.Name != workload.Name()
+		if isSibling && seen.Live.Selector() != nil && seen.Live.Selector().Matches(workload.PodLabels()) {
+			return true
+		}
+	}
+	return false
+}

@@ -23,6 +23,11 @@ func (w write) merge(s *Step, base origin.Base, live object.Object) {
 		Base: base.Manifest, New: s.Manifest, Live: live, OldValues: s.Merge.OldValues, Editors: base.Editors,
 		Shape: w.shapeOf(s), Policy: s.Merge.Policy, Reset: s.Merge.Reset, ScaleUntracked: w.Inventory.serverMinor() < 22,
 	}
+	// The way from an object to the form of its hook, and back, is no change of the vendor's that an edit could conflict with.
+	changesForm := base.Manifest != nil && !base.Manifest.HasFormOf(s.Manifest)
+	if changesForm && in.Policy == merge.Stop {
+		in.Policy = merge.Keep
+	}
 	if s.Merge.Renewed && in.OldValues == nil {
 		in.OldValues = base.Manifest // new values beat an edit, as if the operator had given them
 	}

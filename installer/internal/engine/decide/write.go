@@ -72,7 +72,7 @@ func (w write) decideExecution(s *Step) {
 }
 
 func (w write) decideMissing(s *Step) {
-	if s.ID.Traits().RunsToCompletion && w.Ledger.HasRun(s.Manifest) {
+	if s.ID.Traits().RunsToCompletion && s.Merge.BeforeHooks == nil && w.Ledger.HasRun(s.Manifest) {
 		s.Action, s.Reason = Keep, HasRun
 		return
 	}

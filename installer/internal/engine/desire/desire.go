@@ -153,7 +153,7 @@ func (d *Desirer) Finish(ctx context.Context, draft Desired, live snapshot.Objec
 	if d.request.Command == request.Install {
 		desired = d.compareValues(ctx, desired)
 	}
-	return d.withNote(ctx, d.withUntouched(ctx, desired)), context.Cause(ctx)
+	return d.withNote(ctx, d.withPastHooks(d.withUntouched(ctx, desired))), context.Cause(ctx)
 }
 
 // finishGenerated gives the generated values their final form.

@@ -44,7 +44,7 @@ func lookUp(ctx context.Context, cluster Cluster, s snapshot.Snapshot, q rendere
 	case len(found) == 0:
 		return nil, err
 	}
-	return found[0], err
+	return asOrdinaryObject(found[0], s.History), err
 }
 
 func listOf(q renderer.Query, objects []object.Object) object.Object {

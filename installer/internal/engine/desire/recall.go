@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/source/renderer"
@@ -70,8 +71,8 @@ func (r rendering) withStandIns(standIn func(object.ID) object.Object) rendering
 
 // lastSecrets is the Secrets of the last revision that installed something, also if an uninstall has followed it.
 func (d *Desirer) lastSecrets(ctx context.Context) (map[object.ID]object.Object, error) {
-	last := d.snapshot.History.Installed()
-	if last == nil {
+	last := d.snapshot.History.Active()
+	if last == nil || last.Action == record.Uninstall {
 		last, _ = d.snapshot.History.RollbackTarget(0) // there is none before the first install
 	}
 	if last == nil {

@@ -47,16 +47,25 @@ func orphansOf(ctx context.Context, client *kube.Client, s *decide.Step) ([]orph
 
 // tagDependents marks what a workload controls, just before it is deleted. Afterwards nothing but a name would tell its
 // pods from those of another workload with the same selector, which may be being replaced at the same time.
-func tagDependents(ctx context.Context, client *kube.Client, s *decide.Step) error {
+func tagDependents(ctx context.Context, env *Env, s *decide.Step) error {
 	if s.Live.Selector() == nil {
 		return nil
 	}
-	selected, err := listDependents(ctx, client, s, s.Live.Selector().String())
+	selected, err := listDependents(ctx, env.Client, s, s.Live.Selector().String())
 	if err != nil {
 		return err
 	}
 	own := slices.DeleteFunc(selected, func(o orphan) bool { return o.Controller().Str("uid") != s.Live.UID() })
-	return relabel(ctx, client, own, func(orphan) object.Object { return object.Object{object.OrphanLabel: orphanTag(s.ID)} })
+	if !s.ID.Traits().Overlaps || !env.Decider.Inventory.HasRivalFor(s.Live) {
+		return relabel(ctx, env.Client, own, func(orphan) object.Object { return object.Object{object.OrphanLabel: orphanTag(s.ID)} })
+	}
+	// The other Deployment would adopt a ReplicaSet the moment it has no owner, and stop its pods. So these lose their
+	// labels first. The ReplicaSet that their Deployment may then still make is not needed.
+	setAside, err := orphansOf(ctx, env.Client, s)
+	if err != nil || len(setAside) > 0 {
+		return err
+	}
+	return relabel(ctx, env.Client, own, func(o orphan) object.Object { return labelsOfOrphan(s, o) })
 }
 
 // gatherOrphans labels what the old workload has left for its successor: a new StatefulSet or DaemonSet must adopt the
@@ -75,20 +84,22 @@ func gatherOrphans(ctx context.Context, client *kube.Client, s *decide.Step) err
 	if err != nil {
 		return err
 	}
-	return relabel(ctx, client, append(late, tagged...), func(o orphan) object.Object {
-		labels := object.Object{}
-		if s.ID.Traits().Overlaps {
-			for key := range o.Labels() {
-				labels[key] = nil
-			}
-		} else {
-			for key, value := range s.Result.Intent.PodLabels() {
-				labels[key] = value
-			}
+	return relabel(ctx, client, append(late, tagged...), func(o orphan) object.Object { return labelsOfOrphan(s, o) })
+}
+
+func labelsOfOrphan(s *decide.Step, o orphan) object.Object {
+	labels := object.Object{}
+	if s.ID.Traits().Overlaps {
+		for key := range o.Labels() {
+			labels[key] = nil
 		}
-		labels[object.OrphanLabel] = orphanTag(s.ID)
-		return labels
-	})
+	} else {
+		for key, value := range s.Result.Intent.PodLabels() {
+			labels[key] = value
+		}
+	}
+	labels[object.OrphanLabel] = orphanTag(s.ID)
+	return labels
 }
 
 // isNamedAfter reports whether a controller has named an object after a workload: with one more word, a number or a hash.

@@ -52,7 +52,7 @@ func deletePredecessor(ctx context.Context, env *Env, s *decide.Step, dependents
 	opts := kube.AsSeen(s.Live)
 	opts.Orphan, opts.Foreground = s.OrphansPods(), s.StopsPodsFirst() && s.Live.Int("status", "replicas") > 0
 	if opts.Orphan {
-		err = tagDependents(ctx, env.Client, s)
+		err = tagDependents(ctx, env, s)
 	} else {
 		err = releaseDependents(ctx, env, s, dependents)
 	}

@@ -64,7 +64,10 @@ func (o Write) rightsFor(s *decide.Step, own record.Installation) []Right {
 // Run implements Operation.
 func (o Write) Run(ctx context.Context, env *Env) error {
 	t := env.task(o.Step)
-	if err := awaitKind(ctx, env, &t.step, o.Definition); err != nil {
+	if o.Definition != nil {
+		o.Definition = env.Outcome(o.Definition) // a hook may have deleted it
+	}
+	if err := awaitKind(declareAlso(ctx, o.Rights(env.Store.Installation)), env, &t.step, o.Definition); err != nil {
 		return about(o.Step, err)
 	}
 	// An object was perhaps read at another API version, or not at all, before its CRD was written.

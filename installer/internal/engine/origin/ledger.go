@@ -21,6 +21,8 @@ type Ledger struct {
 	acceptsPartnersMark bool
 	// original is the mark of the installation that the record was copied from, or "".
 	original string
+	// runsHooks is the revision whose pre hooks the run starts, or 0.
+	runsHooks int
 }
 
 // book indexes the current revisions of one record.

@@ -49,7 +49,9 @@ func (l *Ledger) CountBeforeHooks(live object.Object) int64 {
 			continue
 		}
 		count := r.Counts[i]
-		if count.After == nil || *count.After == now {
+		// Where no run has seen what the hooks did, only a stop is put down to them.
+		mayBeByHooks := count.After == nil && (now == 0 || r.Number == l.runsHooks)
+		if mayBeByHooks || count.After != nil && *count.After == now {
 			return max(now, count.Before)
 		}
 	}
@@ -69,3 +71,20 @@ func (l *Ledger) NotedStale(live object.Object) *record.Revision {
 
 // IsUninstalled reports whether nothing of the application runs, because the last run has removed it.
 func (l *Ledger) IsUninstalled() bool { return l.isUninstalled }
+
+// WhileHooksRun is the ledger for a run that starts the pre hooks of a revision, and so knows whose work a lower count is.
+func (l *Ledger) WhileHooksRun(revision int) *Ledger {
+	next := *l
+	next.runsHooks = revision
+	return &next
+}
+
+// BeforeHooks is an edited object as it was before the hooks of an unfinished revision, or nil.
+func (l *Ledger) BeforeHooks(id object.ID) object.Object {
+	for _, r := range slices.Backward(l.unfinished()) {
+		if i := slices.IndexFunc(r.BeforeHooks, func(o object.Object) bool { return o.ID() == id }); i >= 0 {
+			return r.BeforeHooks[i]
+		}
+	}
+	return nil
+}

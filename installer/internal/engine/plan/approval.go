@@ -9,6 +9,7 @@ import (
 	"github.com/davit/davit/installer/internal/engine/approval"
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/op"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/option"
 )
@@ -17,7 +18,7 @@ import (
 func Approval(in Input, p *Plan) approval.Approval {
 	a := approval.Approval{
 		Settings: object.Digest(in.Goal.Settings), Now: in.Goal.Now, Generated: in.Desired.Generated,
-		Renewed: slices.SortedFunc(maps.Keys(in.Desired.Renewed), object.ID.Compare), Writes: []approval.Write{},
+		Renewed: slices.SortedFunc(maps.Keys(in.Desired.Renewed), object.ID.Compare), Writes: []approval.Write{}, Exemptions: []approval.Exemption{},
 	}
 	if latest := in.History.Latest(); latest != nil {
 		a.Base, a.BaseStatus = latest.Number, latest.Status
@@ -33,9 +34,13 @@ func Approval(in Input, p *Plan) approval.Approval {
 		}
 	}
 	for _, e := range p.Exemptions {
-		a.Exemptions = append(a.Exemptions, approval.Exemption{Configuration: e.Webhook.Configuration, Webhook: e.Webhook.Name(), Exempt: e.What()})
+		a.Exemptions = append(a.Exemptions, summaryOf(e))
 	}
 	return a
+}
+
+func summaryOf(e op.Exempt) approval.Exemption {
+	return approval.Exemption{Configuration: e.Webhook.Configuration, Webhook: e.Webhook.Name(), Exempt: e.What()}
 }
 
 // approvalFindings stops a run that would write anything else than its saved plan.
@@ -63,6 +68,11 @@ func approvalFindings(d *draft) []finding.Finding {
 		stop(object.ID{}, "another run has changed the installation: it is at revision %d, and the plan was made at revision %d", latest.Number, approved.Base)
 	case object.Digest(d.Goal.Settings) != approved.Settings:
 		stop(object.ID{}, "a run of the other half has changed the remembered settings")
+	}
+	for _, e := range d.Exemptions {
+		if !approved.Allows(summaryOf(e)) {
+			stop(e.Webhook.Configuration, "its webhook %s is down, and the plan does not exempt %s from it", e.Webhook.Name(), e.What())
+		}
 	}
 	for _, s := range d.Steps {
 		if departure := approved.Departure(&s.Step, isUnderWay && !isApplied); departure != "" {

@@ -15,7 +15,9 @@ import (
 func planExemptions(d *draft, down map[string]bool) {
 	listed := map[string]bool{}
 	add := func(e op.Exempt) {
-		if e.IsExpected = down[e.Webhook.Name()]; !listed[e.String()] {
+		e.IsExpected = down[e.Webhook.Name()]
+		// One that is needed, and that a saved plan lacks, stops the run.
+		if !listed[e.String()] && (e.IsExpected || d.Request.Approval.Allows(summaryOf(e))) {
 			d.Exemptions, listed[e.String()] = append(d.Exemptions, e), true
 		}
 	}

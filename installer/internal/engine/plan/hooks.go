@@ -120,15 +120,20 @@ func lastingHooks(d *draft) []decide.Subject {
 func isLasting(d *draft, hook decide.Subject, live object.Object) bool {
 	if live == nil {
 		// It is made again without its event only if pods cannot start without it.
-		return d.History.Installed() != nil && !d.Request.NoHooks && slices.ContainsFunc(d.Steps, func(s *Step) bool {
-			return slices.Contains(s.Manifest.PodNeeds(), hook.ID) && !s.Manifest.ReadsOptionally(hook.ID)
-		})
+		return d.History.Installed() != nil && !d.Request.NoHooks && isNeededByPods(d, hook.ID)
 	}
 	p := d.Decider.Ledger.Provenance(hook.ID, hook.Manifest, live)
 	if p.Owner == origin.HelmHook {
 		return d.Goal.Adopts || d.Decider.Ledger.IsListedHook(live)
 	}
 	return p.IsOurs() || d.Goal.Adopts
+}
+
+// isNeededByPods reports whether a workload that is no hook cannot start its pods without an object.
+func isNeededByPods(d *draft, id object.ID) bool {
+	return slices.ContainsFunc(d.Steps, func(s *Step) bool {
+		return !s.Manifest.IsHook() && slices.Contains(s.Manifest.PodNeeds(), id) && !s.Manifest.ReadsOptionally(id)
+	})
 }
 
 // addHooks gives each hook its turns in this revision. Whether they have any depends on all the other decisions.
@@ -261,46 +266,6 @@ func addTests(d *draft) {
 	d.decide(d.Steps...)
 }
 
-// lastPreHook is the last Job or Pod that the run starts before it writes the application's workloads, or nil.
-func lastPreHook(d *draft) *Step {
-	var last *Step
-	for _, s := range d.Steps {
-		runsFirst := s.Want == decide.Executed && s.Event.IsPre() && s.Writes()
-		if runsFirst && (last == nil || last.Precedes(s)) {
-			last = s
-		}
-	}
-	return last
-}
-
-// guardAgainstHooks notes what pre hooks may take from the objects: their existence, and their counts. The counts go
-// in the revision, so that they outlast a kill.
-func guardAgainstHooks(d *draft) {
-	var counts []record.Count
-	for _, s := range d.where(isRechecked) {
-		s.Merge.BeforeHooks = s.Live
-		if s.Live.Traits().Replicated && d.Decider.Ledger.CountBeforeHooks(s.Live) > 0 {
-			counts = append(counts, record.Count{Object: s.ID, Before: d.Decider.Ledger.CountBeforeHooks(s.Live)})
-		}
-	}
-	if len(counts) == 0 {
-		return
-	}
-	revision := *d.Revision
-	revision.Counts, d.Revision = counts, &revision
-	if d.storage == op.Stored {
-		d.storage = op.StoredInPart
-	}
-	useRevision(d)
-}
-
-// isRechecked matches the objects that are to exist as planned, whatever a hook does.
-func isRechecked(s *Step) bool {
-	isLookedAfter := s.Writes() && s.Reason != decide.NotOurs || s.Reason == decide.Unchanged
-	comesAndGoes := s.Manifest.IsHook() || s.ID.Traits().RunsToCompletion
-	return s.Want == decide.Maintained && isLookedAfter && !comesAndGoes && !s.ID.IsNamespace()
-}
-
 // scheduleHook adds the operations of a hook's turn.
 func scheduleHook(w *scheduler, s *Step) {
 	comesAgain := w.hasEarlierTurn(s)
@@ -337,35 +302,4 @@ func droppedOnFailureOf(d *draft, failed *Step) []*decide.Step {
 		goesForSuccess := s.Turn < failed.Turn && s.Manifest.DeletedAfter(object.HookSucceeded) && goesAfterSuccess(d, s)
 		return goesForSuccess || s == failed && s.Manifest.DeletedAfter(object.HookFailed)
 	}))
-}
-
-// scheduleRechecks has every object read again after the pre hooks. A write that comes later is conditional, and so does that by itself.
-func scheduleRechecks(w *scheduler) {
-	last := lastPreHook(w.draft)
-	if last == nil {
-		return
-	}
-	rechecks := map[slot][]op.Write{}
-	var counted []*decide.Step
-	for _, s := range w.where(isRechecked) {
-		if s.Live.Traits().Replicated {
-			counted = append(counted, &s.Step)
-		}
-		at := slotOf(s)
-		switch {
-		case last.Precedes(s) && w.isWritten(s):
-			continue
-		case s.ID.Traits().Webhooks:
-			at = slot{stage: stage.Extensions} // a hook that deletes one wants it out of the way until then
-		case s.Stage < stage.AfterPreHooks:
-			at = slot{stage: stage.AfterPreHooks, turn: int(s.Stage)}
-		}
-		rechecks[at] = append(rechecks[at], w.writeOf(s))
-	}
-	for at, writes := range rechecks {
-		w.add(at, op.Recheck{Writes: writes})
-	}
-	if len(w.Revision.Counts) > 0 {
-		w.add(slot{stage: stage.AfterPreHooks}, op.NoteCounts{Steps: counted})
-	}
 }

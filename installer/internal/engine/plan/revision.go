@@ -159,7 +159,7 @@ func expendable(d *draft) []*record.Revision {
 		}
 		// An object that a completed revision has seen has its base there, whatever its mark names.
 		mayBeBase := r.Status == record.Complete || marked[r.Number] || someAreUnread
-		guardsData := r.RanHooks() || len(r.Counts) > 0 || r.Adoption != nil
+		guardsData := r.RanHooks() || len(r.Counts)+len(r.BeforeHooks) > 0 || r.Adoption != nil
 		return isTarget || mayBeBase || guardsData
 	})
 }

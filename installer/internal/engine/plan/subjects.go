@@ -48,6 +48,9 @@ func wanted(d *draft, manifest object.Object) decide.Subject {
 		OldValues: inFormOf(manifest, d.Desired.OldValues[id]), InstalledValues: inFormOf(manifest, d.Desired.InstalledValues[id]),
 		Renewed: d.Desired.Renewed[id], HeldKeys: d.Desired.HeldKeys[id], HoldsEdits: d.Desired.Found[id] != nil,
 	}
+	if d.Objects[id].Live == nil {
+		s.Merge.BeforeHooks = d.Decider.Ledger.BeforeHooks(id)
+	}
 	return s
 }
 

@@ -118,15 +118,60 @@ func seenBy(d *draft, hook object.Webhook, trials ...snapshot.Trial) []snapshot.
 // awaitNewWebhooks has a custom resource written after a new webhook that covers it, which may have to fill in its defaults.
 func awaitNewWebhooks(d *draft, configurations []*Step) {
 	for _, configuration := range configurations {
-		if configuration.Action != decide.Create || configuration.Stage != stage.Extensions {
+		if !configuration.Writes() || configuration.Event != "" {
 			continue
 		}
 		for _, hook := range configuration.Manifest.Webhooks() {
-			for _, s := range d.where(func(s *Step) bool { return s.Stage == stage.CustomResources && len(trialsOf(d, hook, s)) > 0 }) {
-				s.Stage = stage.GuardedResources
+			comeFirst := neededByBackend(d, hook)
+			for _, s := range d.where(func(s *Step) bool { return s.Stage == stage.CustomResources && !slices.Contains(comeFirst, s) }) {
+				if len(trialsOf(d, hook, s)) > 0 && !isSeenAlready(d, configuration.Live.Webhooks(), hook, s) {
+					s.Stage = stage.GuardedResources
+				}
 			}
 		}
 	}
+}
+
+// isSeenAlready reports whether a webhook, as it is in force, sees a step's requests.
+func isSeenAlready(d *draft, inForce []object.Webhook, hook object.Webhook, s *Step) bool {
+	return slices.ContainsFunc(inForce, func(old object.Webhook) bool { return old.Name() == hook.Name() && len(trialsOf(d, old, s)) > 0 })
+}
+
+// neededByBackend lists the custom resources without which a webhook's pods cannot start: those that name a Secret
+// which the pods need and the bundle does not hold, as a Certificate does, and the ones that those name in turn.
+func neededByBackend(d *draft, hook object.Webhook) []*Step {
+	lacking := map[string]bool{}
+	for _, s := range backendOf(d, hook) {
+		for _, id := range s.Result.Merged.PodNeeds() {
+			lacking[id.Name] = lacking[id.Name] || !d.Decider.Inventory.Wants(id)
+		}
+	}
+	resources := d.where(func(s *Step) bool { return s.ID.Traits().Custom && !s.IsDropped() })
+	var needed []*Step
+	for _, s := range resources {
+		if slices.ContainsFunc(textsIn(s.Manifest), func(text string) bool { return lacking[text] }) {
+			needed = append(needed, s)
+		}
+	}
+	for i := 0; i < len(needed); i++ {
+		named := textsIn(needed[i].Manifest)
+		for _, s := range resources {
+			if slices.Contains(named, s.ID.Name) && !slices.Contains(needed, s) {
+				needed = append(needed, s)
+			}
+		}
+	}
+	return needed
+}
+
+func textsIn(o object.Object) []string {
+	var texts []string
+	for _, value := range o.Map("spec").Leaves() {
+		if text, isText := value.(string); isText {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }
 
 // webhooksThatAreDown tries the requests that a webhook sees before the run has repaired or deleted it. It goes by their names.
@@ -185,9 +230,6 @@ func putBehind(d *draft, hook object.Webhook, inForce []object.Webhook, isDown b
 	if comesLater || !hook.FailsClosed() || !slices.ContainsFunc(backend, writes) {
 		return
 	}
-	sawItBefore := func(s *Step) bool {
-		return slices.ContainsFunc(inForce, func(old object.Webhook) bool { return old.Name() == hook.Name() && len(trialsOf(d, old, s)) > 0 })
-	}
 	movable := d.where(func(s *Step) bool {
 		isInReach := stage.Configuration <= s.Stage && s.Stage <= stage.Workloads
 		return s.Writes() && isInReach && s.Event == "" && !s.IsDropped() && !slices.Contains(backend, s)
@@ -195,7 +237,7 @@ func putBehind(d *draft, hook object.Webhook, inForce []object.Webhook, isDown b
 	slices.SortStableFunc(movable, func(a, b *Step) int { return cmp.Compare(a.Stage, b.Stage) })
 	movedConfiguration, movedRole := false, false
 	for _, s := range movable {
-		isRefused := len(trialsOf(d, hook, s)) > 0 && (isDown || !sawItBefore(s))
+		isRefused := len(trialsOf(d, hook, s)) > 0 && (isDown || !isSeenAlready(d, inForce, hook, s))
 		// While a namespace is exempt, its new pods would pass the webhook unseen.
 		wouldSlipPast := isDown && s.ChangesPods() && len(podTrials(d, hook, s)) > 0
 		mustFollow := movedConfiguration && runsPods(s) || movedRole && s.ID.Traits().Binding
