@@ -193,8 +193,9 @@ func TestRequestCounts(t *testing.T) {
 	if o := a.ok("install --version 1.0.0"); len(o.requests) != 7 {
 		t.Errorf("a rerun sent %d requests: %q", len(o.requests), o.requests)
 	}
-	// Then reviews of the user and their access, dry runs of the write, the lease and the record, and lists of pods and quotas; the lease (2), the record (4) and the write.
-	if o := a.ok("install --upgrade"); len(o.requests) != 21 {
+	// Then a look for a cluster half, reviews of the user and their access, dry runs of the write, the lease and the record, and
+	// lists of pods and quotas; the lease (2), the record (4) and the write.
+	if o := a.ok("install --upgrade"); len(o.requests) != 22 {
 		t.Errorf("a one-object upgrade sent %d requests: %q", len(o.requests), o.requests)
 	}
 }

@@ -90,12 +90,17 @@ func (c *Client) Discover(ctx context.Context) (*API, error) {
 	return api, c.discoverEach(ctx, api, unread)
 }
 
-func (a *API) add(r Resource) { a.Kinds[r.GVK.GroupKind()] = append(a.Kinds[r.GVK.GroupKind()], r) }
-
-// isReadable leaves out a resource that only answers a request and stores nothing. OpenShift serves its kind Template
-// as one of those, processedtemplates, and as one that stores.
-func isReadable(resource object.Object) bool {
-	return slices.Contains(resource.Strings("verbs"), "get")
+// add notes a resource with its verbs. OpenShift serves its kind Template twice: as templates, which are stored, and as
+// processedtemplates, which only answers a request. Of two such resources, the one that can be read stands for the kind.
+func (a *API) add(r Resource, verbs []string) {
+	t := r.GVK.GroupKind()
+	twin := slices.IndexFunc(a.Kinds[t], func(known Resource) bool { return known.GVK == r.GVK })
+	switch {
+	case twin < 0:
+		a.Kinds[t] = append(a.Kinds[t], r)
+	case slices.Contains(verbs, "get"):
+		a.Kinds[t][twin] = r
+	}
 }
 
 func (a *API) noteDown(gv schema.GroupVersion) {
@@ -110,8 +115,8 @@ func (a *API) addAggregated(list object.Object) {
 				a.noteDown(gv)
 			}
 			for _, r := range v.Maps("resources") {
-				if kind := r.Str("responseKind", "kind"); kind != "" && isReadable(r) {
-					a.add(Resource{gv.WithKind(kind), r.Str("resource"), r["scope"] == "Namespaced"})
+				if kind := r.Str("responseKind", "kind"); kind != "" {
+					a.add(Resource{gv.WithKind(kind), r.Str("resource"), r["scope"] == "Namespaced"}, r.Strings("verbs"))
 					if slices.ContainsFunc(r.Maps("subresources"), func(sub object.Object) bool { return sub["subresource"] == "status" }) {
 						a.HasStatus[gv.WithKind(kind).GroupKind()] = true
 					}
@@ -132,8 +137,8 @@ func (c *Client) discoverEach(ctx context.Context, api *API, versions []schema.G
 			api.noteDown(gv)
 		}
 		for _, r := range lists[i].Object.Maps("resources") {
-			if !strings.Contains(r.Str("name"), "/") && isReadable(r) {
-				api.add(Resource{gv.WithKind(r.Str("kind")), r.Str("name"), r["namespaced"] == true})
+			if !strings.Contains(r.Str("name"), "/") {
+				api.add(Resource{gv.WithKind(r.Str("kind")), r.Str("name"), r["namespaced"] == true}, r.Strings("verbs"))
 			} else if strings.HasSuffix(r.Str("name"), "/status") {
 				api.HasStatus[gv.WithKind(r.Str("kind")).GroupKind()] = true
 			}
