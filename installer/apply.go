@@ -31,10 +31,13 @@ type Result struct {
 //
 // What has changed in the cluster since the plan was made is decided again. If that would lose
 // more than the plan showed, the run stops. If the run fails, or ctx ends, planning and applying
-// again finishes the job.
+// again finishes the job. With Options.RollbackOnFailure, the rollback runs after ctx has ended too.
 func (in *Installation) Apply(ctx context.Context, p *Plan) (*Result, error) {
 	if p == nil || p.inner == nil || p.madeBy != in {
 		return &Result{}, errors.New("the plan was not made by this Installation")
+	}
+	if p.opts.OnlyShow {
+		return &Result{}, errors.New("the plan was made only to be shown")
 	}
 	result, err := in.apply(ctx, p)
 	failure, hasBegun := errors.AsType[*run.Failure](err)
@@ -47,15 +50,19 @@ func (in *Installation) Apply(ctx context.Context, p *Plan) (*Result, error) {
 	const goOn = "Once the cause is dealt with, the same command goes on from here"
 	installed := result.inner.LastGoodState()
 	switch {
-	case !p.rollsBackOnFailure() || ctx.Err() != nil || run.Superseded(err):
+	case errors.Is(err, op.ErrGaveWay):
+		return result, err
+	case !p.rollsBackOnFailure() || run.Superseded(err):
 		return result, fmt.Errorf("%w\n%s", err, goOn)
 	case installed == nil:
 		return result, fmt.Errorf("%w\nThere is no earlier revision to roll back to. %s", err, goOn)
+	case result.inner.Plan.Revision.Irreversible != "":
+		return result, fmt.Errorf("%w\nNot rolled back, because version %s is irreversible. %s", err, result.inner.Plan.Revision.Irreversible, goOn)
 	case failure.HooksRan:
 		return result, fmt.Errorf("%w\nNot rolled back, because a hook has run and may have changed data. Run the same command to go on, or 'rollback' to go back", err)
 	}
 	in.tell(Event{Code: code.RollingBack, Detail: installed.Version})
-	if undoErr := in.undo(ctx, result, installed.Number); undoErr != nil {
+	if undoErr := in.undo(context.WithoutCancel(ctx), result, installed.Number); undoErr != nil {
 		return result, fmt.Errorf("%w\nRolling back failed too: %w", err, undoErr)
 	}
 	return result, fmt.Errorf("%w\nRolled back to version %s, with the values of revision %d", err, installed.Version, installed.Number)
@@ -67,11 +74,11 @@ func (p *Plan) rollsBackOnFailure() bool {
 	return p.opts.RollbackOnFailure && (command == request.Install || command == request.Rollback)
 }
 
-// undo runs no hooks, because the failed run has run none that they could undo.
 func (in *Installation) undo(ctx context.Context, failed *Result, revision int) error {
+	was := failed.inner.Request
 	req := request.Request{
-		Command: request.Rollback, Revision: revision, Upgrade: true, AllowDowngrade: true,
-		Policy: merge.Keep, NoHooks: true, Wait: true, SkipChecks: failed.inner.Request.SkipChecks, Restart: failed.inner.Request.Restart,
+		Command: request.Rollback, Revision: revision, IsUndo: true, Upgrade: true, AllowDowngrade: true, Policy: merge.Keep, Wait: true,
+		NoHooks: was.NoHooks, SkipChecks: was.SkipChecks, Restart: was.Restart, NoRestart: was.NoRestart, Reason: was.Reason,
 	}
 	p, err := in.settledPlan(ctx, req, Options{Timeout: failed.opts.Timeout, ShowSecrets: failed.opts.ShowSecrets})
 	if err == nil {
@@ -97,6 +104,7 @@ func (in *Installation) apply(ctx context.Context, p *Plan) (*Result, error) {
 			e.Detail = mask.Hide(e.Detail)
 			event := describeEvent(e, p.opts.ShowSecrets)
 			if event.Done != nil {
+				event.Done.Details = result.details[event.Done.ID]
 				result.Objects = append(result.Objects, *event.Done)
 			}
 			in.tell(event)

@@ -5,16 +5,13 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"strings"
 
 	"github.com/davit/davit/installer/internal/engine/desire"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/render"
-	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // Bundle is an application in all its versions. It is safe for concurrent use.
@@ -50,13 +47,15 @@ type Version struct {
 	KubeVersion  string `json:"kubeVersion,omitempty"`
 	UpgradeFrom  string `json:"upgradeFrom,omitempty"`
 	UpgradeNotes string `json:"upgradeNotes,omitempty"`
+	// Irreversible is set if earlier versions do not work on the data once this one has run.
+	Irreversible bool `json:"irreversible,omitempty"`
 }
 
 // Versions lists the releases, oldest first.
 func (b *Bundle) Versions() []Version {
 	var versions []Version
 	for _, v := range b.inner.Versions {
-		described := Version{Version: v.Name, Default: v == b.inner.Default, UpgradeNotes: v.UpgradeNotes}
+		described := Version{Version: v.Name, Default: v == b.inner.Default, UpgradeNotes: v.UpgradeNotes, Irreversible: v.Irreversible}
 		if v.KubeVersion != nil {
 			described.KubeVersion = v.KubeVersion.String()
 		}
@@ -103,42 +102,6 @@ func (b *Bundle) Defaults(version string) (map[string]any, error) {
 		return nil, err
 	}
 	return render.DefaultsOf(v)
-}
-
-// Settings adjust what a version renders. An installation remembers them.
-type Settings struct {
-	// Values are laid over the version's defaults. They must be expressible in JSON. A nil removes a key.
-	// A chart sees an int as it would one from --set, and a float64 as it would a number from a file.
-	Values map[string]any
-	// Patches are strategic merge patches, each of which names its object as a manifest does.
-	Patches []map[string]any
-	// Registry is a host, perhaps with a project path, that replaces the host of every image.
-	Registry string
-	// Flatten keeps only the last part of each image's path there. RegistryCA is the registry's certificate
-	// authority in PEM, which a later push finds in Plan.RegistryCA. Another Registry forgets both.
-	Flatten    bool
-	RegistryCA string
-	// ImagePullSecret names an existing Secret that every pod is to pull with.
-	ImagePullSecret string
-	// Labels and Annotations go on every object, pod template, record Secret and Lease, and never into a selector.
-	Labels, Annotations map[string]string
-}
-
-func (s Settings) internal() (settings.Settings, error) {
-	out := settings.Settings{PullSecret: s.ImagePullSecret}
-	out.Labels, out.Annotations = maps.Clone(s.Labels), maps.Clone(s.Annotations)
-	if err := out.Check(); err != nil {
-		return out, err
-	}
-	stored, err := values.Stored(map[string]any{"values": s.Values, "patches": s.Patches})
-	if err != nil {
-		return out, fmt.Errorf("the values and patches must be expressible in JSON: %w", err)
-	}
-	out.Integers = values.Integers(s.Values)
-	out.Values, out.Patches = object.AsMap(stored).Map("values"), object.AsMap(stored).Maps("patches")
-	mirror, err := imageref.ParseMirror(s.Registry, s.Flatten)
-	out.Registry, out.Flatten, out.RegistryCA = mirror.Registry, s.Flatten, s.RegistryCA
-	return out, err
 }
 
 // RenderOptions say what to render.

@@ -14,9 +14,9 @@ import (
 // bookkeeping are annotations that say nothing about an object. kubectl's holds a Secret's values.
 var bookkeeping = append([]string{"deprecated.daemonset.template.generation"}, object.Bookkeeping...)
 
-// Diff is a unified diff of the live object against what a plan would leave, or "" if the plan does not write it.
+// Diff is a unified diff of the live object against what a plan would leave, or "" if the plan changes nothing about it.
 func (o Object) Diff() string {
-	if o.Verb == UpToDate || o.Verb == LeftInPlace {
+	if !o.Changes() {
 		return ""
 	}
 	before, after := withoutNoise(o.before), withoutNoise(o.after)

@@ -23,6 +23,7 @@ import (
 // ConnectOptions say where an installation is, and who hears of its work.
 type ConnectOptions struct {
 	// Name and Namespace default to the bundle's. Installations of different names can share a namespace.
+	// Without a Name, a first install stops if the namespace has the application under another.
 	Name, Namespace string
 	// Scope, if set, keeps every run to one half of the installation.
 	Scope Scope
@@ -45,9 +46,10 @@ const (
 
 // Installation is a bundle in one namespace of one cluster. It need not be installed yet.
 type Installation struct {
-	target engine.Target
-	tell   func(Event)
-	checks []Check
+	target         engine.Target
+	tell           func(Event)
+	checks         []Check
+	hasDefaultName bool
 }
 
 // Connect addresses an installation. It sends no request.
@@ -74,7 +76,7 @@ func (b *Bundle) Connect(config *rest.Config, opts ConnectOptions) (*Installatio
 		return nil, err
 	}
 	observer := observe.Observer{Client: client, Installation: record.Installation{Namespace: namespace, Name: name}, Scope: record.Scope(opts.Scope)}
-	return &Installation{target: engine.Target{Bundle: b.inner, Observer: observer}, tell: tell, checks: slices.Clone(opts.Checks)}, nil
+	return &Installation{target: engine.Target{Bundle: b.inner, Observer: observer}, tell: tell, checks: slices.Clone(opts.Checks), hasDefaultName: opts.Name == ""}, nil
 }
 
 // Server is the address of the API server.
@@ -90,7 +92,7 @@ func (in *Installation) Plan(ctx context.Context, opts Options) (*Plan, error) {
 	return in.settledPlan(ctx, req, opts)
 }
 
-// PlanRollback works out an upgrade to the version and settings of an earlier revision.
+// PlanRollback works out an upgrade to the objects and settings that an earlier revision has stored. See Plan.Risks.
 // Revision 0 is the last completed one before the latest.
 func (in *Installation) PlanRollback(ctx context.Context, revision int, opts Options) (*Plan, error) {
 	req, err := in.request(request.Rollback, opts)

@@ -52,7 +52,11 @@ type Object struct {
 	// Overwritten are the edits that do not stay, and DeletedClaims the claims that go with a lower count.
 	Overwritten   []DiscardedEdit `json:"overwritten,omitempty"`
 	DeletedClaims []string        `json:"deletedClaims,omitempty"`
+	// Details say more of what happens to it, in words.
+	Details []string `json:"details,omitempty"`
 
+	// isNewlyLeft is set if it is this run that stops looking after the object.
+	isNewlyLeft bool
 	// before and after are nil where the object does not exist.
 	before, after object.Object
 	// shortName is the shortest name by which an option picks this object alone.
@@ -71,8 +75,14 @@ func (o Object) String() string {
 	for _, name := range o.DeletedClaims {
 		text += "\n  deletes claim " + name
 	}
+	for _, detail := range o.Details {
+		text += "\n  " + detail
+	}
 	return text
 }
+
+// Changes reports whether the run writes the object, or is the one that leaves it in place.
+func (o Object) Changes() bool { return o.isNewlyLeft || o.Verb != UpToDate && o.Verb != LeftInPlace }
 
 // Body is the object as the plan leaves it, with the operator's edits, or nil if it is not to exist.
 // A Secret's values are masked unless Options.ShowSecrets is set. The caller may change it.
@@ -115,6 +125,7 @@ func describeStep(s *decide.Step, showSecrets bool) Object {
 	if len(o.Conflicts) > 0 && o.Verb == UpToDate {
 		o.Verb = Updated
 	}
+	o.isNewlyLeft = o.Verb == LeftInPlace && s.IsDropped() && !s.Entry.Left
 	o.before, o.after = s.Live, s.Live
 	if o.Verb != UpToDate && o.Verb != LeftInPlace {
 		o.after = s.Result.Merged

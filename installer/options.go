@@ -2,6 +2,7 @@ package installer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,6 +29,15 @@ const (
 	Overwrite Resolution = "overwrite"
 )
 
+// Drop says what is done with an object that is no longer wanted.
+type Drop string
+
+// The choices.
+const (
+	DropDelete = Drop(request.Delete)
+	DropKeep   = Drop(request.Keep)
+)
+
 // Options adjust a run. The zero value installs the default version.
 type Options struct {
 	// Version defaults to the bundle's. It and Settings apply to Installation.Plan alone, except for labels and annotations.
@@ -37,8 +47,10 @@ type Options struct {
 	RemoveLabels, RemoveAnnotations []string
 	// Reason is recorded with the revision.
 	Reason string
-	// ValuesFromFile says that Values come from a file. The plan then warns of remembered values that it lacks.
+	// ValuesFromFile says that Values are the whole of a file without a name, such as a pipe.
 	ValuesFromFile bool
+	// ReuseValues keeps the remembered files that a run leaves out while it gives others. Without it, that stops the run.
+	ReuseValues bool
 	// ResetValues forgets the values and patches of earlier runs.
 	ResetValues bool
 	// ResetRegistry forgets the registry and the pull secret of earlier runs.
@@ -76,15 +88,25 @@ type Options struct {
 	// Purge makes an uninstall also delete the data that it would leave in place.
 	Purge bool
 
-	// RestartOnConfigChange rolls the pods that read a Secret or a ConfigMap which has changed under them.
+	// OnDrop decides on each custom resource that the run drops. Without it one is deleted unless that could destroy
+	// data, and then the run stops. OnDropFor decides on objects of any kind, which it names like OnConflictFor.
+	OnDrop    Drop
+	OnDropFor map[string]Drop
+
+	// A workload rolls when the run changes a key that it has in a variable or mounts by a subPath. RestartOnConfigChange
+	// also rolls those that mount a whole Secret or ConfigMap, and NoRestart rolls none.
 	RestartOnConfigChange bool
+	NoRestart             bool
+
+	// OnlyShow says that the plan is to be looked at or saved, so that missing rights only warn. Apply refuses such a plan.
+	OnlyShow bool
 
 	// Wait makes Apply wait until the application is ready.
 	Wait bool
 	// Timeout bounds each wait.
 	Timeout time.Duration
-	// RollbackOnFailure implies Wait, and makes Apply restore the last completed revision if the
-	// run fails before any hook has started. An uninstall and a test ignore it.
+	// RollbackOnFailure implies Wait, and makes Apply restore the last completed revision if the run fails or its context ends.
+	// It does not once a davit/hook Job has started, or across an irreversible version. An uninstall and a test ignore it.
 	RollbackOnFailure bool
 
 	// ShowSecrets puts the values of Secrets into plans, diffs and the logs that explain a failure.
@@ -99,12 +121,19 @@ func (in *Installation) request(command request.Command, o Options) (request.Req
 		return request.Request{}, err
 	}
 	req := request.Request{
-		Command: command, ValuesFromFile: o.ValuesFromFile, Wait: o.Wait || o.RollbackOnFailure,
+		Command: command, ReuseValues: o.ReuseValues, Wait: o.Wait || o.RollbackOnFailure,
 		Version: o.Version, ResetValues: o.ResetValues, ResetRegistry: o.ResetRegistry, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
 		ResetAll: o.ResetEdits, Reset: slices.Clone(o.ResetEditsOf), TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
 		Regenerate: slices.Clone(o.Regenerate), RunDeleteHooks: o.RunDeleteHooks, HistoryMax: o.HistoryMax, Restart: o.RestartOnConfigChange,
 		NoHooks: o.NoHooks, SkipChecks: slices.Clone(o.SkipChecks), Policies: map[string]merge.Policy{},
+		NoRestart: o.NoRestart, OnDrop: request.Drop(o.OnDrop), OnlyShows: o.OnlyShow, RollbackOnFailure: o.RollbackOnFailure, HasDefaultName: in.hasDefaultName,
 		Reason: o.Reason, Unset: settings.MetadataKeys{Labels: slices.Clone(o.RemoveLabels), Annotations: slices.Clone(o.RemoveAnnotations)},
+	}
+	for ref, choice := range o.OnDropFor {
+		if req.OnDropFor == nil {
+			req.OnDropFor = map[string]request.Drop{}
+		}
+		req.OnDropFor[ref] = request.Drop(choice)
 	}
 	var err error
 	if req.Policy, err = o.OnConflict.policy(merge.KeepExceptImages); err != nil {
@@ -114,6 +143,9 @@ func (in *Installation) request(command request.Command, o Options) (request.Req
 		if req.Policies[ref], err = resolution.policy(merge.Keep); err != nil {
 			return req, err
 		}
+	}
+	if o.ValuesFromFile {
+		o.ValueFiles, o.Values = append(slices.Clip(o.ValueFiles), ValueFile{Values: o.Values}), nil
 	}
 	req.Settings, err = o.internal()
 	return req, err
@@ -137,13 +169,24 @@ func (o Options) validate(checks []string) error {
 			return fmt.Errorf("there is no check %q; the checks are %s", name, strings.Join(checks, ", "))
 		}
 	}
+	for ref, choice := range o.OnDropFor {
+		if !strings.Contains(ref, "/") || choice != DropDelete && choice != DropKeep {
+			return fmt.Errorf("%s takes delete or keep, perhaps after KIND/NAME=, not %q", option.OnDrop, ref+"="+string(choice))
+		}
+	}
 	switch {
+	case !slices.Contains([]Drop{"", DropDelete, DropKeep}, o.OnDrop):
+		return fmt.Errorf("%s takes delete or keep, perhaps after KIND/NAME=, not %q", option.OnDrop, string(o.OnDrop))
+	case o.RestartOnConfigChange && o.NoRestart:
+		return errors.New("RestartOnConfigChange and NoRestart exclude each other")
 	case len(o.Reason) > maxReason:
 		return fmt.Errorf("%s is longer than %d bytes", option.Reason, maxReason)
 	case o.FromVersion != "" && !o.TakeOwnership:
 		return fmt.Errorf("%s needs %s", option.FromVersion, option.TakeOwnership)
 	case o.RunDeleteHooks && o.NoHooks:
 		return fmt.Errorf("%s and %s exclude each other", option.RunDeleteHooks, option.NoHooks)
+	case o.ReuseValues && o.ResetValues:
+		return fmt.Errorf("%s and %s exclude each other", option.ReuseValues, option.ResetValues)
 	case o.HistoryMax < 0:
 		return fmt.Errorf("%s must not be negative", option.HistoryMax)
 	case o.Timeout < 0:

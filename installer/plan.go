@@ -2,6 +2,7 @@ package installer
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -45,11 +46,15 @@ type Plan struct {
 	Revision int `json:"revision"`
 	// Changes is false if the run has nothing to write, not even its record.
 	Changes bool `json:"changes"`
-	// FromRecord is set for a rollback to a version that the bundle lacks, which uses the objects as they were recorded.
+	// FromRecord is set for a rollback, which uses the objects as they were recorded.
 	FromRecord bool `json:"fromRecord,omitempty"`
+	// Risks say why the version that a rollback restores may not work on the data as it is now. The command asks before it goes on.
+	Risks []string `json:"risks,omitempty"`
 
 	Objects  []Object  `json:"objects"`
 	Findings []Finding `json:"findings,omitempty"`
+	// Notices tell of what needs no action, and concerns none of the Objects. Those have their Details.
+	Notices []Finding `json:"notices,omitempty"`
 	// Exemptions are what the run may exempt from the application's own webhooks, if those turn out to be down.
 	Exemptions []Exemption `json:"exemptions,omitempty"`
 
@@ -58,7 +63,7 @@ type Plan struct {
 	// Notes is the version's NOTES.txt, and Hints are what is left for the operator to do.
 	Notes string   `json:"notes,omitempty"`
 	Hints []string `json:"hints,omitempty"`
-	// Losses is, for a purge, the data that goes with it.
+	// Losses is the data that a purge deletes, or that OnDropFor does.
 	Losses []string `json:"losses,omitempty"`
 
 	// Images are named as they were before the move to Registry, which may be a remembered one.
@@ -70,6 +75,8 @@ type Plan struct {
 	inner  *engine.Planned
 	madeBy *Installation
 	opts   Options
+	// details are the notices about each object.
+	details map[ID][]string
 	// blocked is what Err returns. It is settled when the plan is made.
 	blocked error
 	applied *atomic.Bool
@@ -155,12 +162,21 @@ func (in *Installation) describe(made *engine.Planned, opts Options) *Plan {
 		return p
 	}
 	p.describeRevision(made)
-	p.describeWork(made)
 	mask := messageMask(made, opts.ShowSecrets)
+	p.details = map[ID][]string{}
 	for _, f := range made.Plan.Findings {
 		f.Cause = mask.Hide(f.Cause)
-		p.Findings = append(p.Findings, describeFinding(f))
+		step := made.Plan.Step(f.Object)
+		switch {
+		case !f.NeedsNoAction:
+			p.Findings = append(p.Findings, describeFinding(f))
+		case step != nil && !step.Quiet:
+			p.details[ID(f.Object)] = append(p.details[ID(f.Object)], f.Cause)
+		default:
+			p.Notices = append(p.Notices, describeFinding(f))
+		}
 	}
+	p.describeWork(made)
 	for _, v := range (&Bundle{in.target.Bundle}).Versions() {
 		if v.UpgradeNotes != "" && bundle.Newer(v.Version, p.From) && !bundle.Newer(v.Version, p.Version) {
 			p.Passed = append(p.Passed, v)
@@ -174,6 +190,7 @@ func (p *Plan) describeRevision(made *engine.Planned) {
 	r := made.Plan.Revision
 	p.Action, p.Version, p.Revision, p.FromRecord = Action(r.Action), r.Version, r.Number, made.Desired.FromRecord
 	p.Registry, p.Flatten, p.RegistryCA = r.Settings.Registry, r.Settings.Flatten, r.Settings.RegistryCA
+	p.Risks = slices.Clone(made.Plan.Risks)
 	if made.Request.Command == request.Test {
 		p.Action = Test
 	}
@@ -185,7 +202,9 @@ func (p *Plan) describeRevision(made *engine.Planned) {
 func (p *Plan) describeWork(made *engine.Planned) {
 	for _, s := range made.Plan.Steps {
 		if !s.Quiet {
-			p.Objects = append(p.Objects, describeStep(&s.Step, p.opts.ShowSecrets))
+			o := describeStep(&s.Step, p.opts.ShowSecrets)
+			o.Details = slices.Clone(p.details[o.ID])
+			p.Objects = append(p.Objects, o)
 		}
 	}
 	for _, e := range made.Plan.Exemptions {
@@ -195,7 +214,7 @@ func (p *Plan) describeWork(made *engine.Planned) {
 		p.Hints = append(p.Hints, release.Retire())
 	}
 	for _, loss := range made.Plan.Losses() {
-		if made.Request.Purge && !loss.IsEdit() {
+		if !loss.IsEdit() && loss.Kind != finding.ScaledAwayClaim {
 			p.Losses = append(p.Losses, loss.String())
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/document"
 )
@@ -87,18 +88,32 @@ func ParsePlan(data []byte) (*SavedPlan, error) {
 }
 
 func openPlanFile(file planFile) (*SavedPlan, error) {
-	var stored struct {
-		planContent
-		// Once is where format 1 keeps the generated values.
-		Once object.Object `json:"generated"`
-	}
-	if err := decodeStrictly(file.Plan, &stored); err != nil {
-		return nil, err
-	}
 	if file.Format == 1 {
-		stored.Generated = generated.FromOnce(stored.Once)
+		var earlier planOfFormat1
+		err := decodeStrictly(file.Plan, &earlier)
+		return &SavedPlan{file: file, content: earlier.migrated()}, err
 	}
-	return &SavedPlan{file: file, content: stored.planContent}, nil
+	saved := &SavedPlan{file: file}
+	return saved, decodeStrictly(file.Plan, &saved.content)
+}
+
+// planOfFormat1 has the fields that the current format lacks.
+type planOfFormat1 struct {
+	planContent
+	Request struct {
+		request.Request
+		ValuesFromFile bool `json:"valuesFromFile"`
+	} `json:"request"`
+	Once object.Object `json:"generated"`
+}
+
+// migrated asks by name for what were the defaults then, so that the plan writes what was reviewed.
+func (p planOfFormat1) migrated() planContent {
+	content, req := p.planContent, p.Request.Request
+	req.Settings.Origins = settings.Origins{Set: req.Settings.Values, Patches: req.Settings.Patches}
+	req.NoRestart, req.OnDrop = !req.Restart, request.Keep
+	content.Request, content.Generated = req, generated.FromOnce(p.Once)
+	return content
 }
 
 func decodeStrictly(data []byte, into any) error {

@@ -81,7 +81,7 @@ func (in *Installation) reportStatus(ctx context.Context, p *engine.Planned, r *
 func (in *Installation) reportDiff(ctx context.Context, current *engine.Planned, r *support.Report) {
 	scoped := *in
 	scoped.target.Scope = current.Scope
-	p, err := scoped.Plan(ctx, Options{Upgrade: true})
+	p, err := scoped.Plan(ctx, Options{Upgrade: true, OnlyShow: true})
 	if err != nil {
 		r.AddProblem("diff.txt", err)
 		return

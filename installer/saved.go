@@ -70,9 +70,9 @@ func (in *Installation) PlanSaved(ctx context.Context, saved *SavedPlan, opts Op
 	}
 	req := content.Request
 	req.Approval, req.Wait, req.Reason = &content.Approval, req.Wait || given.Wait, cmp.Or(given.Reason, req.Reason)
-	req.Approval.Digest = saved.Digest()
+	req.Approval.Digest, req.RollbackOnFailure = saved.Digest(), opts.RollbackOnFailure || content.RollbackOnFailure
 	return in.settledPlan(ctx, req, Options{
-		Timeout: cmp.Or(opts.Timeout, content.Timeout), RollbackOnFailure: opts.RollbackOnFailure || content.RollbackOnFailure, ShowSecrets: opts.ShowSecrets,
+		Timeout: cmp.Or(opts.Timeout, content.Timeout), RollbackOnFailure: req.RollbackOnFailure, ShowSecrets: opts.ShowSecrets,
 	})
 }
 

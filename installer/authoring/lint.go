@@ -68,7 +68,7 @@ func (s *subject) lint(ctx context.Context, t *terminal.Terminal, flags *valuefl
 		return nil, err
 	}
 	findings, err := terminal.Await(t, func() ([]lint.Finding, error) {
-		return lint.Run(ctx, s.files, lint.Options{Values: given, Details: details})
+		return lint.Run(ctx, s.files, lint.Options{Values: given.All, Details: details})
 	})
 	for i := range findings {
 		findings[i].File = s.locate(findings[i].File)

@@ -53,8 +53,7 @@ func (v *invocation) planAndApply(flags *runFlags, makePlan planner, before func
 		return planned, err
 	}
 	v.onObject = func(o installer.Object) {
-		changes := o.Verb != installer.UpToDate && o.Verb != installer.LeftInPlace
-		if flags.output != terminal.JSON && (changes || !v.quiet) {
+		if flags.output != terminal.JSON && (o.Changes() || !v.quiet) {
 			v.printObject(o)
 		}
 	}
@@ -98,7 +97,13 @@ func (v *invocation) plan(flags *runFlags, makePlan planner) (*installer.Install
 			v.Log.Infof("Upgrade notes for %s:\n  %s", version.Version, strings.ReplaceAll(version.UpgradeNotes, "\n", "\n  "))
 		}
 	}
+	for _, notice := range withFlagNames(p.Notices) {
+		v.about(notice.Code, notice.Object).Info(notice)
+	}
 	v.printWarnings(p.Findings)
+	if len(p.Losses) > 0 && p.Err() == nil {
+		v.Log.Warn("this deletes for good:\n  " + strings.Join(p.Losses, "\n  "))
+	}
 	return in, p, nil
 }
 

@@ -8,11 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/ui/terminal"
-	"github.com/spf13/cobra"
 )
 
 // completer lists the words that a shell may offer.
@@ -29,7 +30,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 	for name, words := range map[string]completer{
 		"version": a.versionWords, "from-version": a.versionWords, "revision": a.revisionWords,
 		"reset-edits": a.objectWords, "regenerate": a.objectWords, "on-conflict": a.resolutionWords,
-		"skip-check": oneOf(installer.Checks()...), "scope": oneOf(string(installer.ClusterScope), string(installer.NamespaceScope)),
+		"on-drop": oneOf(string(installer.DropDelete), string(installer.DropKeep)), "skip-check": oneOf(installer.Checks()...), "scope": oneOf(string(installer.ClusterScope), string(installer.NamespaceScope)),
 	} {
 		if cmp.Or(cmd.Flags().Lookup(name), cmd.PersistentFlags().Lookup(name)) != nil {
 			_ = cmd.RegisterFlagCompletionFunc(name, words.complete) // it fails only for a flag that has one

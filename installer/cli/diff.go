@@ -47,7 +47,7 @@ func (a *app) diff() *cobra.Command {
 		Args: func(cmd *cobra.Command, args []string) error { return asDiffError(noArgs(cmd, args)) },
 	}
 	cmd.RunE = a.run(func(v *invocation) error {
-		flags.Upgrade = true
+		flags.Upgrade, flags.OnlyShow = true, true
 		err := v.printDiff(&flags)
 		cmd.SilenceErrors = errors.Is(err, ErrDiffers)
 		return asDiffError(err)

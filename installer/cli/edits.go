@@ -15,7 +15,7 @@ import (
 func (a *app) edits() *cobra.Command {
 	var opts installer.StatusOptions
 	var revision int
-	var export bool
+	var export, check bool
 	var output terminal.Format
 	cmd := &cobra.Command{
 		Use:   "edits",
@@ -59,12 +59,18 @@ func (a *app) edits() *cobra.Command {
 			ifEmpty = fmt.Sprintf("%s is not installed in namespace %s.", status.Name, status.Namespace)
 		}
 		edited := slices.DeleteFunc(status.Objects, func(o installer.ObjectStatus) bool { return len(o.Kept) == 0 })
-		return printAll(v, output, edited, ifEmpty)
+		if err := printAll(v, output, edited, ifEmpty); err != nil || !check || len(edited) == 0 {
+			return err
+		}
+		return fmt.Errorf("%s has edits in %s", status.Name, english.Count(len(edited), "object"))
 	})
 	cmd.Flags().BoolVar(&export, "export", false, "Print the edits, after the remembered patches, as a file for --patch")
+	cmd.Flags().BoolVar(&check, "check", false, "Exit with 1 if there is any edit")
 	cmd.Flags().IntVar(&revision, "revision", 0, "List the edits that this revision has discarded")
 	cmd.Flags().BoolVar(&opts.ShowSecrets, "show-secrets", false, "Show the values of Secrets")
 	output.Add(cmd.Flags(), terminal.Text, terminal.JSON)
+	cmd.MarkFlagsMutuallyExclusive("check", "export")
+	cmd.MarkFlagsMutuallyExclusive("check", "revision")
 	return cmd
 }
 

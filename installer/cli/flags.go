@@ -19,6 +19,7 @@ type runFlags struct {
 	installer.Options
 	settings   settingsFlags
 	onConflict []string
+	onDrop     []string
 	resetEdits []string
 	dryRun     bool
 	quiet      bool
@@ -45,7 +46,7 @@ func (f *runFlags) addDecisions(cmd *cobra.Command) {
 	terminal.Group(cmd, whatToInstall, f.addVersion)
 	terminal.Group(cmd, valuesHeading, f.settings.add, f.addResets)
 	terminal.Group(cmd, editsHeading, f.addMerge)
-	terminal.Group(cmd, runHeading, f.addWays, f.addRestart, f.addHistory)
+	terminal.Group(cmd, runHeading, f.addWays, f.addDrop, f.addRestart, f.addHistory)
 	terminal.Group(cmd, imagesHeading, f.settings.addRegistry, func(flags *pflag.FlagSet) {
 		flags.BoolVar(&f.ResetRegistry, "reset-registry", false, "Forget the registry and the pull secret of earlier runs")
 	})
@@ -62,6 +63,7 @@ func (f *runFlags) addVersion(flags *pflag.FlagSet) {
 
 func (f *runFlags) addResets(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.ResetValues, "reset-values", false, "Forget the values and patches of earlier runs")
+	flags.BoolVar(&f.ReuseValues, "reuse-values", false, "Keep what earlier runs were given in files that this one leaves out")
 	flags.StringArrayVar(&f.Regenerate, "regenerate", nil, "Make the generated values of an object, KIND/NAME, anew, and roll the pods that read them")
 }
 
@@ -76,8 +78,12 @@ func (f *runFlags) addWays(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.SkipChecks, "skip-check", nil, "A check to leave out: "+strings.Join(installer.Checks(), ", "))
 }
 
+func (f *runFlags) addDrop(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.onDrop, "on-drop", nil, "For custom resources that are no longer wanted: delete or keep; or for one object of any kind KIND/NAME=delete or KIND/NAME=keep")
+}
+
 func (f *runFlags) addRestart(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.RestartOnConfigChange, "restart-on-config-change", false, "Roll the pods that read a Secret or a ConfigMap which has changed")
+	flags.BoolVar(&f.RestartOnConfigChange, "restart-on-config-change", false, "Also roll the pods that mount a changed Secret or ConfigMap whole; with =false, roll none")
 }
 
 func (f *runFlags) addHistory(flags *pflag.FlagSet) {
@@ -116,7 +122,7 @@ func (f *runFlags) addWait(flags *pflag.FlagSet) {
 }
 
 func (f *runFlags) addRollback(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.RollbackOnFailure, "rollback-on-failure", false, "Wait, and restore the last completed revision if the run fails before a hook has run")
+	flags.BoolVar(&f.RollbackOnFailure, "rollback-on-failure", false, "Wait, and restore the last completed revision if the run fails or is interrupted")
 }
 
 func (f *runFlags) addReason(flags *pflag.FlagSet) {
@@ -146,9 +152,17 @@ func (f *runFlags) options(v *invocation) (opts installer.Options, err error) {
 			opts.OnConflict = installer.Resolution(given)
 		}
 	}
+	opts.OnDropFor = map[string]installer.Drop{}
+	for _, given := range f.onDrop {
+		if i := strings.LastIndex(given, "="); i >= 0 {
+			opts.OnDropFor[given[:i]] = installer.Drop(given[i+1:])
+		} else {
+			opts.OnDrop = installer.Drop(given)
+		}
+	}
+	opts.NoRestart = v.flags.Changed("restart-on-config-change") && !f.RestartOnConfigChange
 	opts.ResetEdits = slices.Contains(f.resetEdits, allEdits)
 	opts.ResetEditsOf = slices.DeleteFunc(slices.Clone(f.resetEdits), func(ref string) bool { return ref == allEdits })
-	opts.ValuesFromFile = len(f.settings.values.Files) > 0
 	opts.RemoveLabels, opts.RemoveAnnotations = removals(f.settings.metadata.labels), removals(f.settings.metadata.annotations)
 	opts.Settings, err = f.settings.read(v)
 	return opts, err

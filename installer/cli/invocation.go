@@ -71,10 +71,10 @@ func (v *invocation) connect() (*installer.Installation, error) {
 		return nil, err
 	}
 	opts := installer.ConnectOptions{
-		Name: cmp.Or(v.name, v.defaults.Name, v.bundle.Name()), Namespace: v.namespace(), Scope: cmp.Or(installer.Scope(v.scope), v.defaults.Scope),
+		Name: cmp.Or(v.name, v.defaults.Name), Namespace: v.namespace(), Scope: cmp.Or(installer.Scope(v.scope), v.defaults.Scope),
 		Events: v.tell, Checks: v.Checks,
 	}
-	v.Log = v.Log.With(logrus.Fields{"installation": opts.Name, "namespace": opts.Namespace})
+	v.Log = v.Log.With(logrus.Fields{"installation": cmp.Or(opts.Name, v.bundle.Name()), "namespace": opts.Namespace})
 	if v.verbose || v.Logger != nil {
 		config = rest.CopyConfig(config)
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return requestLog{next, v.Log, v.verbose} })

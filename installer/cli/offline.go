@@ -64,8 +64,8 @@ func (a *app) values() *cobra.Command {
 		Use:   "values",
 		Short: "Print a version's default values",
 		Example: a.examples(`
-			# Start a values file of your own
-			APP values > values.yaml`),
+			# See what you can set. Put only what you change in a file of your own
+			APP values`),
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
 			if output == terminal.JSON {

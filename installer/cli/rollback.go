@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
@@ -16,11 +17,11 @@ func (a *app) rollback() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "rollback [REVISION]",
-		Short: "Go back to the version and values of an earlier revision",
+		Short: "Go back to the objects and values of an earlier revision",
 		Long: templates.LongDesc(`
-			A rollback is an upgrade to an earlier revision's version and values, so your edits
-			survive it. CRDs stay as they are. With no revision, it goes to the last completed
-			one before the latest.`),
+			Restores the objects that an earlier revision has stored, and keeps your edits. CRDs stay
+			as they are. With no revision, it goes to the last completed one before the latest. It asks
+			first if a hook or an irreversible version may have changed the data since.`),
 		Example: a.examples(`
 			# Undo the last upgrade
 			APP rollback
@@ -38,17 +39,22 @@ func (a *app) rollback() *cobra.Command {
 			return v.change(&flags, func(in *installer.Installation, ctx context.Context, opts installer.Options) (*installer.Plan, error) {
 				return in.PlanRollback(ctx, revision, opts)
 			}, func(p *installer.Plan) error {
-				if !p.FromRecord || flags.yes || flags.dryRun {
+				if len(p.Risks) == 0 {
 					return nil
 				}
-				return v.Confirm(fmt.Sprintf("This installer does not hold version %s, so the objects would be taken from the record in the cluster.", p.Version))
+				risk := fmt.Sprintf("Version %s may not work on the data as it is now: %s.", p.Version, strings.Join(p.Risks, ", and "))
+				if flags.yes || flags.dryRun {
+					v.Log.Warn(risk)
+					return nil
+				}
+				return v.Confirm(risk)
 			})
 		}),
 	}
 	cmd.ValidArgsFunction = completer(a.revisionWords).complete
 	terminal.Group(cmd, editsHeading, flags.addMerge)
 	terminal.Group(cmd, runHeading, flags.addDryRun, flags.addWait, flags.addTimeout, flags.addYes, flags.addReason,
-		flags.addWays, flags.addRestart, flags.addHistory, flags.settings.metadata.add)
+		flags.addWays, flags.addDrop, flags.addRestart, flags.addHistory, flags.settings.metadata.add)
 	terminal.Group(cmd, outputHeading, flags.addQuiet, flags.addOutput)
 	return cmd
 }

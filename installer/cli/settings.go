@@ -38,11 +38,11 @@ func (f *settingsFlags) addRegistry(flags *pflag.FlagSet) {
 }
 
 func (f *settingsFlags) read(v *invocation) (installer.Settings, error) {
-	given, err := f.values.Read(v.ReadFile)
+	settings, err := imageflags.ReadSettings(v.Terminal, &f.values, f.patches)
 	if err != nil {
-		return installer.Settings{}, err
+		return settings, err
 	}
-	settings := installer.Settings{Values: given, Registry: f.registry, Flatten: f.flatten, ImagePullSecret: f.pullSecret}
+	settings.Registry, settings.Flatten, settings.ImagePullSecret = f.registry, f.flatten, f.pullSecret
 	if f.access != nil && !v.flags.Changed("plan") {
 		if settings.RegistryCA, err = f.access.CA(); err != nil {
 			return settings, err
@@ -51,10 +51,7 @@ func (f *settingsFlags) read(v *invocation) (installer.Settings, error) {
 	if settings.Labels, err = assignments("--label", f.metadata.labels); err != nil {
 		return settings, err
 	}
-	if settings.Annotations, err = assignments("--annotation", f.metadata.annotations); err != nil {
-		return settings, err
-	}
-	settings.Patches, err = imageflags.ReadPatches(v.Terminal, f.patches)
+	settings.Annotations, err = assignments("--annotation", f.metadata.annotations)
 	return settings, err
 }
 

@@ -23,6 +23,7 @@ func resultWithFlagNames(result *installer.Result) *installer.Result {
 	}
 	spelled := *result
 	spelled.Findings, spelled.RolledBack = withFlagNames(result.Findings), resultWithFlagNames(result.RolledBack)
+	spelled.Notices = withFlagNames(result.Notices)
 	return &spelled
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,9 +17,9 @@ func (a *app) uninstall() *cobra.Command {
 		Use:   "uninstall",
 		Short: "Remove the application, and with --purge its data",
 		Long: templates.LongDesc(`
-			Deletes the objects that this installation owns. Claims, volumes, CRDs, custom
-			resources, namespaces and generated passwords stay, and a later install finds them
-			again. With --purge they go too, after it has counted them and asked.`),
+			Deletes the objects that this installation owns. Claims, volumes, CRDs, namespaces,
+			generated passwords and the custom resources that may hold data stay, and a later install
+			finds them again. With --purge they go too, after it has counted them and asked.`),
 		Example: a.examples(`
 			# Remove the application and keep its data
 			APP uninstall
@@ -30,9 +29,6 @@ func (a *app) uninstall() *cobra.Command {
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
 			return v.change(&flags, (*installer.Installation).PlanUninstall, func(p *installer.Plan) error {
-				if len(p.Losses) > 0 {
-					v.Log.Warn("a purge deletes for good:\n  " + strings.Join(p.Losses, "\n  "))
-				}
 				// A plain uninstall loses no data, so a script need not confirm it.
 				needsAnswer := flags.Purge || v.Interactive()
 				isAnswered := flags.yes || flags.dryRun
@@ -47,7 +43,7 @@ func (a *app) uninstall() *cobra.Command {
 		set.BoolVar(&flags.Purge, "purge", false, "Also delete claims, volumes, CRDs, custom resources, namespaces and the record")
 		set.BoolVar(&flags.RunDeleteHooks, "run-delete-hooks", false, "Run a chart's delete hooks, which may destroy data; --purge implies it")
 	})
-	terminal.Group(cmd, runHeading, flags.addDryRun, flags.addTimeout, flags.addYes, flags.addReason, flags.addWays, flags.settings.metadata.add)
+	terminal.Group(cmd, runHeading, flags.addDryRun, flags.addTimeout, flags.addYes, flags.addReason, flags.addWays, flags.addDrop, flags.settings.metadata.add)
 	terminal.Group(cmd, outputHeading, flags.addQuiet, flags.addOutput)
 	return cmd
 }

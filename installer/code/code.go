@@ -19,13 +19,15 @@ const (
 	UnknownValue Finding = "unknown-value"
 	// OldDefault: a value repeats an older version's default, and holds back the new one.
 	OldDefault Finding = "old-default"
-	// OnlyRemembered: a value or a patch still applies, though the files that this run was given no longer hold it.
+	// OnlyRemembered: the run gives files, and leaves out a remembered one that still sets something.
 	OnlyRemembered Finding = "only-remembered"
+	// NoLongerSet: a file that is given again no longer holds a value, or a field of a patch.
+	NoLongerSet Finding = "no-longer-set"
 	// ImageNotMoved: an object holds what looks like an image, and that is not moved to the registry.
 	ImageNotMoved Finding = "image-not-moved"
 	// MissingPullSecret: the Secret that pods are to pull with does not exist.
 	MissingPullSecret Finding = "missing-pull-secret"
-	// InstalledElsewhere: a first install finds the application in another namespace.
+	// InstalledElsewhere: a first install finds the application in another namespace, or under another name.
 	InstalledElsewhere Finding = "installed-elsewhere"
 	// NamespaceLabels: a namespace that exists lacks labels that the bundle gives it.
 	NamespaceLabels Finding = "namespace-labels"
@@ -81,7 +83,9 @@ const (
 	DisruptiveReplacement Finding = "disruptive-replacement"
 	// StalePods: configuration changes, and the pods that read it are not restarted.
 	StalePods Finding = "stale-pods"
-	// InUse: configuration that the bundle has dropped stays, because pods still use it.
+	// Restarts: a workload rolls, because its configuration changes.
+	Restarts Finding = "restarts"
+	// InUse: an object that the bundle has dropped stays, because pods use it or need it.
 	InUse Finding = "in-use"
 	// GoesFirst: an outgoing object is deleted before its successor is written, because it holds what that one needs.
 	GoesFirst Finding = "goes-first"
@@ -121,6 +125,16 @@ const (
 	CertificateDue Finding = "certificate-due"
 	// ValueNotRecovered: a live text holds a generated value that cannot be read back, and so stays as it is.
 	ValueNotRecovered Finding = "value-not-recovered"
+	// MayHoldData: a custom resource is no longer wanted, and deleting it could destroy data.
+	MayHoldData Finding = "may-hold-data"
+	// ClaimDetached: a workload, or its successor, would go on without a claim that it has mounted.
+	ClaimDetached Finding = "claim-detached"
+	// ClaimGrows: a StatefulSet's claim grows with its template.
+	ClaimGrows Finding = "claim-grows"
+	// ClaimCannotGrow: the claim or its class does not allow that.
+	ClaimCannotGrow Finding = "claim-cannot-grow"
+	// NoRollback: a failure of the run will not be rolled back, though that was asked for.
+	NoRollback Finding = "no-rollback"
 	// EditsDeleted: an object is deleted with the operator's edits.
 	EditsDeleted Finding = "edits-deleted"
 	// OldValuesRefused: the version cannot render the previous values, so new values beat no edit.

@@ -23,13 +23,19 @@ func newChartApp(t *testing.T, charts ...chartFiles) *app {
 	for i, files := range charts {
 		version := fmt.Sprintf("%d.0.0", i+1)
 		metadata += "  " + version + ": {chart: app}\n"
-		a.file("manifests/"+version+"/app/Chart.yaml", "{apiVersion: v2, name: app, version: "+version+"}")
-		for name, text := range files {
-			a.file("manifests/"+version+"/app/"+name, text)
-		}
+		a.chartFiles(i+1, files)
 	}
 	a.file("manifests/bundle.yaml", metadata)
 	return a
+}
+
+// chartFiles puts files into the chart of a version.
+func (a *app) chartFiles(version int, files chartFiles) {
+	folder := fmt.Sprintf("manifests/%d.0.0/app/", version)
+	a.file(folder+"Chart.yaml", fmt.Sprintf("{apiVersion: v2, name: app, version: %d.0.0}", version))
+	for name, text := range files {
+		a.file(folder+name, text)
+	}
 }
 
 // chartFolder writes the first version's chart where helm can read it.

@@ -140,10 +140,7 @@ func TestArgoCDOperatorCRDsAreNotRefused(t *testing.T) {
 		`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop},
 		  spec: {project: default, destination: {namespace: shop}, sources: [{repoURL: "https://example.com/shop.git", path: deploy}]}}`))
 	must(a.client().Patch(t.Context(), a.ref("ArgoCD/main"), types.MergePatchType, a.parse("status: {sso: Success}"), kube.WriteOptions{Subresource: "status"}))
-	o := a.program(operator, "install", "-n", "NS", "--upgrade").exits(0).says("status.sso would be lost in ArgoCD")
-	if strings.Count(o.errOut, "Warning") != 1 {
-		o.fatalf("want one warning")
-	}
+	a.program(operator, "install", "-n", "NS", "--upgrade").exits(0).says("status.sso would be lost in ArgoCD").omits("Warning")
 }
 
 func TestAnOperatorsImagesAreAllFound(t *testing.T) {

@@ -23,7 +23,7 @@ func undeclared(req *http.Request) bool {
 	}
 	resource := strings.TrimSuffix(info.Resource+"/"+info.Subresource, "/")
 	return !slices.ContainsFunc(rights, func(r op.Right) bool {
-		sameUse := r.Verb == info.Verb && r.Group == info.APIGroup && r.Resource == resource
+		sameUse := r.Verb == info.Verb && (r.Resource == "*" || r.Group == info.APIGroup && r.Resource == resource)
 		inScope := (r.Namespace == "" || r.Namespace == info.Namespace) && (r.Name == "" || r.Name == info.Name)
 		return sameUse && inScope && (!r.DryRun || !isWrite(req))
 	})

@@ -28,9 +28,9 @@ func TestPruning(t *testing.T) {
 	a.delete("ConfigMap/taken")
 	a.create(docs(configMap("taken", ""), `{apiVersion: v1, kind: ConfigMap, metadata: {name: unlisted, annotations: {davit/install: NS/app, davit/revision: "1"}}}`))
 	a.install(2).says("ConfigMap 'dropped' deleted", "PersistentVolumeClaim 'scratch' deleted", "ConfigMap 'shared' left in place", "ConfigMap 'pinned' left in place",
-		"PersistentVolumeClaim 'data' left in place", "Widget 'w' left in place", "example.com' left in place", "-extra' left in place", "still has objects")
+		"PersistentVolumeClaim 'data' left in place", "Widget 'w' deleted", "example.com' left in place", "-extra' left in place").omits("still has objects")
 	a.gone("ConfigMap/dropped", "PersistentVolumeClaim/scratch")
-	for _, name := range []string{"ConfigMap/taken", "ConfigMap/unlisted", "ConfigMap/shared", "PersistentVolumeClaim/data", "Widget/w", "Namespace/NS-extra"} {
+	for _, name := range []string{"ConfigMap/taken", "ConfigMap/unlisted", "ConfigMap/shared", "PersistentVolumeClaim/data", widgets, "Namespace/NS-extra"} {
 		a.has(name, "metadata: {deletionTimestamp: null}")
 	}
 }
@@ -132,8 +132,7 @@ func TestRollbackKeepsEdits(t *testing.T) {
 	a.ok("history").says("2         2.0.0    upgrade ", "3         1.0.0    rollback to 1  complete")
 
 	delete(a.files, "manifests/2.0.0/all.yaml.tmpl")
-	a.refused("rollback 2", "does not hold version 2.0.0", "-y")
-	a.ok("rollback 2 -y")
+	a.ok("rollback 2")
 	a.has("ConfigMap/a", "data: {v: two, k: second, mine: kept}")
 }
 
@@ -243,7 +242,7 @@ func TestARollbackLeavesWhatCannotGoBack(t *testing.T) {
 	a.ok("install --version 1.0.0").readOnly()
 	a.install(2)
 
-	a.ok("uninstall")
+	a.ok("uninstall --on-drop keep")
 	a.refused("install --version 1.0.0", "the data is that of 2.0.0")
 	a.patch("Widget/w", "metadata: {finalizers: [example.com/hold]}")
 	a.refused("uninstall --purge -y", "their controller is uninstalled")

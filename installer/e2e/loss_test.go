@@ -144,14 +144,6 @@ func TestValuesThatNoLongerWorkAreNamed(t *testing.T) {
 	delete(a.files, "manifests/1.0.0/values.yaml")
 	a.install(2, "--set passed.more=x,optional=,free.any=x,keep.dais=9").
 		says("does not know the value days, keep.dais,", "your value of tag is an older version's default").omits("7365001", "--reset-values with")
-	a.install(2, "-f", tempFile(t, "{tag: mine, days: null}")).says("was not given: free.any, keep.dais, optional, passed.more", "--reset-values").omits("older version")
+	a.install(2, "-f", tempFile(t, "{tag: mine, days: null}")).omits("older version")
 	a.install(2, "--reset-values -f", tempFile(t, "{tag: mine}")).omits("Warning")
-}
-
-func TestAPatchThatIsOnlyRememberedIsNamed(t *testing.T) {
-	t.Parallel()
-	a := newApp(t, configMap("a", ""))
-	a.install(1, "--patch", tempFile(t, configMap("a", "one: x")))
-	a.install(1, "--patch", tempFile(t, configMap("a", "one: z, two: z"))).omits("Warning")
-	a.install(1, "--patch", tempFile(t, configMap("a", "one: z"))).says("a remembered patch still sets data.two", "--reset-values")
 }

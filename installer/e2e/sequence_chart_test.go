@@ -7,8 +7,8 @@ import "fmt"
 // sequenceVersions is how many versions it has. The last one changes the Deployment's selector.
 const sequenceVersions = 3
 
-// sequenceChart has hooks, a lookup, generated values, a claim, a CRD and a webhook.
-func sequenceChart(version int, webhookAddress string) chartFiles {
+// sequenceChart has hooks, a lookup, generated values, a claim, a CRD and a webhook. Its builds differ under one version.
+func sequenceChart(version, build int, webhookAddress string) chartFiles {
 	labels := "app: web"
 	if version == sequenceVersions {
 		labels += ", track: stable"
@@ -27,14 +27,14 @@ func sequenceChart(version int, webhookAddress string) chartFiles {
 			helmHook(configMap("schema", fmt.Sprintf(`version: "%d"`, version)), everyChange, -1, ""),
 			helmHook(job("migrate", "migrate:{{ .Values.hookTag }}", "", ""), everyChange, 0, "")),
 		"templates/web.yaml": docs(
-			configMap("conf", fmt.Sprintf(`version: "%d", level: {{ .Values.level }}`, version)),
+			configMap("conf", fmt.Sprintf(`version: "%d", build: "%d", level: {{ .Values.level }}`, version, build)),
 			configMap(fmt.Sprintf("only-in-%d", version), ""),
 			claim("data", "none"),
 			service("web", `ports: [{port: {{ .Values.port }} }], selector: {app: web}`),
-			withPod(workload("Deployment", "web", labels, fmt.Sprintf(`web:{{ .Values.tag | default %d }}`, version), "replicas: 1"),
+			withPod(reading(workload("Deployment", "web", labels, fmt.Sprintf(`web:{{ .Values.tag | default %d }}`, version), "replicas: 1"), "configMapRef", "conf"),
 				`volumes: [{name: data, persistentVolumeClaim: {claimName: data}}, {name: db, secret: {secretName: db}}]`),
 			widget("v1", "main", fmt.Sprintf("size: %d", version))),
-		"templates/extra.yaml": `{{ if .Values.extra }}` + docs(configMap("extra", "")) + `{{ end }}`,
+		"templates/extra.yaml": `{{ if .Values.extra }}` + docs(configMap("extra", ""), widget("v1", "route", "size: 1")) + `{{ end }}`,
 		"templates/cluster.yaml": docs(
 			fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS, labels: {version: "%d"}}}`, version),
 			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: NS}, webhooks: [{

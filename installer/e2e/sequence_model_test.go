@@ -2,23 +2,79 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
+	"strings"
+
+	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
 // This file holds what the random sequence test expects of the cluster. It uses none of the engine's code.
 
 // release is what a run was asked to install.
 type release struct {
-	version int
-	level   string
-	extra   bool
+	version, build int
+	level          string
+	extra          bool
 }
 
-// flags asks for all of it, so that nothing depends on what is remembered.
-func (r release) flags() string {
-	return fmt.Sprintf("--allow-downgrade --version %d.0.0 --set level=%s,extra=%t,hookTag=1,tag=", r.version, r.level, r.extra)
+// values is the text of the operator's file. It leaves out what is as by default, so that keys come and go.
+func (r release) values(more string) string {
+	text := more + "\n"
+	if r.level != "info" {
+		text += "level: " + r.level + "\n"
+	}
+	if r.extra {
+		text += "extra: true\n"
+	}
+	return text
+}
+
+// flagsFor makes the installer that of a release's build, and asks for the release. more is another line for the file of values.
+func (s *sequence) flagsFor(r release, more string) string {
+	s.useBuild(r.build)
+	return fmt.Sprintf("--allow-downgrade --version %d.0.0 -f %s", r.version, tempFile(s.t, r.values(more)))
+}
+
+func (s *sequence) useBuild(build int) {
+	for version := 1; version <= sequenceVersions; version++ {
+		s.chartFiles(version, sequenceChart(version, build, s.webhookAddress))
+	}
+}
+
+// objects is what the application consists of, without its passwords, the edits that the model makes, and all that names a run or a namespace.
+func (a *app) objects() string {
+	all := []object.Object{a.get("ClusterRole/NS"), a.get("ValidatingWebhookConfiguration/NS")}
+	for _, kind := range []string{"ConfigMap", "Secret", "Service", "Deployment", "Widget"} {
+		all = append(all, slices.DeleteFunc(a.list(kind), func(o object.Object) bool { return o.Mark().Install == "" })...)
+	}
+	var text strings.Builder
+	for _, o := range all {
+		if o.Traits().HoldsSecrets {
+			o = o.With(strings.Join(object.Keys(o.Map("data")), " "), "data")
+		}
+		for _, field := range []string{"status", "data.note", "spec.replicas", "spec.clusterIP", "spec.clusterIPs", "spec.template.metadata.annotations"} {
+			o = o.With(nil, strings.Split(field, ".")...)
+		}
+		version := o.Labels()["version"]
+		text.WriteString(document.YAML([]any{o.Name(), version, o.With(nil, "metadata").Get()}))
+	}
+	return regexp.MustCompile(`\b`+a.ns+`\b|data: \{\}`).ReplaceAllString(text.String(), "")
+}
+
+// equalsAFreshInstall holds whatever has gone before.
+func (s *sequence) equalsAFreshInstall() {
+	fresh := newSequence(s.t, s.webhookAddress)
+	fresh.ok("install " + fresh.flagsFor(s.release, ""))
+	if diff := gocmp.Diff(fresh.objects(), s.objects()); diff != "" {
+		s.t.Errorf("the objects differ from those of a fresh install:\n%s", diff)
+	}
+	fresh.ok("uninstall -y")
 }
 
 // model is the cluster as the operator expects it.
@@ -27,6 +83,8 @@ type model struct {
 	release
 	// completed holds what each completed revision has installed, by its number.
 	completed map[int]release
+	// objectsOf holds what the objects were like then.
+	objectsOf map[int]string
 	// passwords holds each Secret's, from the moment that it is first seen.
 	passwords map[string]string
 	claimUID  string
@@ -48,6 +106,7 @@ func (s *sequence) keepsPromises() {
 	s.hasItsPasswords()
 	s.hasItsEdits()
 	s.isAsAsked()
+	s.useBuild(s.build)
 	rerun := s.ok(fmt.Sprintf("install --upgrade --allow-downgrade --version %d.0.0", s.version))
 	rerun.readOnly()
 }
@@ -87,7 +146,7 @@ func (s *sequence) hasItsEdits() {
 
 func (s *sequence) isAsAsked() {
 	version := strconv.Quote(strconv.Itoa(s.version))
-	s.has("ConfigMap/conf", fmt.Sprintf("data: {version: %s, level: %s}", version, s.level))
+	s.has("ConfigMap/conf", fmt.Sprintf(`data: {version: %s, level: %s, build: "%d"}`, version, s.level, s.build))
 	s.has("Deployment/web", container(fmt.Sprintf(`image: "web:%d"`, s.version)))
 	s.has("Widget/main", fmt.Sprintf("spec: {size: %d}", s.version))
 	s.has("ClusterRole/NS", "metadata: {labels: {version: "+version+"}}")
@@ -96,6 +155,9 @@ func (s *sequence) isAsAsked() {
 	wanted := map[string]bool{"extra": s.extra}
 	for v := 1; v <= sequenceVersions; v++ {
 		wanted[fmt.Sprintf("only-in-%d", v)] = v == s.version
+	}
+	if exists := s.get("Widget/route") != nil; exists != s.extra {
+		s.t.Fatalf("the route: exists is %t", exists)
 	}
 	for name, isWanted := range wanted {
 		if exists := s.get("ConfigMap/"+name) != nil; exists != isWanted {
@@ -108,7 +170,8 @@ func (s *sequence) isAsAsked() {
 func (s *sequence) reached(r release) {
 	s.installed, s.release = true, r
 	revisions := s.history()
-	s.completed[revisions[len(revisions)-1].Revision] = r
+	number := revisions[len(revisions)-1].Revision
+	s.completed[number], s.objectsOf[number] = r, s.objects()
 }
 
 func (s *sequence) history() (revisions []installer.Revision) {

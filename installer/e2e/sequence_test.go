@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	gocmp "github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"github.com/davit/davit/installer"
@@ -37,6 +38,7 @@ const (
 	rotate        stepName = "rotate"
 	kill          stepName = "kill"
 	failUpgrade   stepName = "fail"
+	undoUpgrade   stepName = "undo"
 	refuseUpgrade stepName = "refuse"
 	rollback      stepName = "rollback"
 	uninstall     stepName = "uninstall"
@@ -48,14 +50,15 @@ const (
 // leftOut lists the pairs of steps that are known to break a promise. The second is not taken once the first has been.
 var leftOut = [][2]stepName{
 	// A password that was rotated by hand, or made anew, does not survive these.
-	{rotate, rollback}, {rotate, uninstall}, {regenerate, rollback},
+	{rotate, rollback}, {rotate, uninstall}, {regenerate, rollback}, {rotate, undoUpgrade},
 }
 
 // sequence is one application, and what has been done to it.
 type sequence struct {
 	*app
 	model
-	done []stepName
+	webhookAddress string
+	done           []stepName
 }
 
 func TestRandomSequences(t *testing.T) {
@@ -65,16 +68,20 @@ func TestRandomSequences(t *testing.T) {
 	for seed := *firstSequence; seed < *firstSequence+*sequenceCount; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			var charts []chartFiles
-			for version := 1; version <= sequenceVersions; version++ {
-				charts = append(charts, sequenceChart(version, address))
-			}
-			s := &sequence{app: newChartApp(t, charts...), model: model{completed: map[int]release{}, passwords: map[string]string{}}}
+			s := newSequence(t, address)
 			defer func() { t.Log("steps:", s.done) }()
 			rapid.Custom(s.play).Example(seed)
+			if s.installed {
+				s.equalsAFreshInstall()
+			}
 			s.ok("uninstall --purge -y")
 		})
 	}
+}
+
+func newSequence(t *testing.T, webhookAddress string) *sequence {
+	expected := model{completed: map[int]release{}, objectsOf: map[int]string{}, passwords: map[string]string{}}
+	return &sequence{app: newChartApp(t, make([]chartFiles, sequenceVersions)...), model: expected, webhookAddress: webhookAddress}
 }
 
 func (s *sequence) play(random *rapid.T) bool {
@@ -123,6 +130,7 @@ func (s *sequence) steps() []step {
 		{rotate, isInstalled, s.rotate},
 		{kill, always, s.kill},
 		{failUpgrade, isInstalled, s.failUpgrade},
+		{undoUpgrade, isInstalled, s.undoUpgrade},
 		{refuseUpgrade, isInstalled, s.refuseUpgrade},
 		{rollback, func() bool { return s.installed && len(s.earlierRevisions()) > 0 }, s.rollback},
 		{uninstall, isInstalled, s.uninstall},
@@ -135,13 +143,14 @@ func (s *sequence) steps() []step {
 func (s *sequence) drawRelease(random *rapid.T) release {
 	return release{
 		version: rapid.IntRange(1, sequenceVersions).Draw(random, "version"),
-		level:   fmt.Sprint("level-", len(s.done)),
+		build:   rapid.IntRange(1, 2).Draw(random, "build"),
+		level:   rapid.SampledFrom([]string{"info", fmt.Sprint("level-", len(s.done))}).Draw(random, "level"),
 		extra:   rapid.Bool().Draw(random, "extra"),
 	}
 }
 
 func (s *sequence) goTo(r release) {
-	s.ok("install --upgrade " + r.flags())
+	s.ok("install --upgrade " + s.flagsFor(r, ""))
 	s.reached(r)
 }
 
@@ -161,12 +170,13 @@ func (s *sequence) setValue(random *rapid.T) {
 
 func (s *sequence) adopt(random *rapid.T) {
 	r, dir := s.drawRelease(random), s.t.TempDir()
+	s.useBuild(r.build)
 	check(os.CopyFS(dir, s.files))
 	chart := filepath.Join(dir, "manifests", fmt.Sprintf("%d.0.0", r.version), "app")
 	major := rapid.IntRange(3, 4).Draw(random, "helm")
-	s.helm(major, "install", "app", chart, "-n", "NS", "--create-namespace", "--set", fmt.Sprintf("level=%s,extra=%t", r.level, r.extra))
+	s.helm(major, "install", "app", chart, "-n", "NS", "--create-namespace", "-f", tempFile(s.t, r.values("")))
 	s.hasItsPasswords()
-	s.ok(fmt.Sprintf("install --take-ownership --version %d.0.0", r.version))
+	s.ok("install --take-ownership " + s.flagsFor(r, ""))
 	s.reached(r)
 }
 
@@ -189,7 +199,7 @@ func (s *sequence) kill(random *rapid.T) {
 	r := s.drawRelease(random)
 	var cut atomic.Bool
 	s.intercept = cutAt(rapid.IntRange(1, mostWrites).Draw(random, "write"), rapid.Bool().Draw(random, "sent"), &cut)
-	s.run("install --upgrade " + r.flags())
+	s.run("install --upgrade " + s.flagsFor(r, ""))
 	s.intercept = nil
 	s.delete("Lease/davit.app") // in place of the 15 seconds in which it expires
 	if rapid.Bool().Draw(random, "elsewhere") {
@@ -201,16 +211,25 @@ func (s *sequence) kill(random *rapid.T) {
 // failUpgrade runs into a hook that fails, or pods that never start, and then repairs that.
 func (s *sequence) failUpgrade(random *rapid.T) {
 	r := s.drawRelease(random)
-	fault := rapid.SampledFrom([]string{"--set hookTag=failing", "--set tag=missing --wait --timeout 2s"}).Draw(random, "fault")
-	s.run("install --upgrade " + r.flags() + " " + fault).exits(1)
+	fault, wait := "hookTag: failing", ""
+	if rapid.Bool().Draw(random, "in the wait") {
+		fault, wait = "tag: missing", " --wait --timeout 2s"
+	}
+	s.run("install --upgrade " + s.flagsFor(r, fault) + wait).exits(1)
 	s.hasItsData()
 	s.hasItsPasswords()
 	s.goTo(r)
 }
 
+// undoUpgrade runs into a hook that fails, and has that rolled back.
+func (s *sequence) undoUpgrade(random *rapid.T) {
+	s.run("install --upgrade --rollback-on-failure " + s.flagsFor(s.drawRelease(random), "hookTag: failing")).exits(1).says("Rolled back")
+	s.reached(s.release)
+}
+
 // refuseUpgrade asks for a Service that no server accepts.
 func (s *sequence) refuseUpgrade(random *rapid.T) {
-	s.refused("install --upgrade "+s.drawRelease(random).flags()+" --set port=70000", "nothing was changed")
+	s.refused("install --upgrade "+s.flagsFor(s.drawRelease(random), "port: 70000"), "nothing was changed")
 }
 
 func (s *sequence) earlierRevisions() []int {
@@ -226,7 +245,10 @@ func (s *sequence) earlierRevisions() []int {
 
 func (s *sequence) rollback(random *rapid.T) {
 	number := rapid.SampledFrom(s.earlierRevisions()).Draw(random, "revision")
-	s.ok(fmt.Sprint("rollback -y ", number))
+	s.ok(fmt.Sprint("rollback ", number))
+	if diff := gocmp.Diff(s.objectsOf[number], s.objects()); diff != "" {
+		s.t.Fatalf("the objects differ from those of revision %d:\n%s", number, diff)
+	}
 	s.reached(s.completed[number])
 }
 
@@ -237,14 +259,14 @@ func (s *sequence) uninstall(*rapid.T) {
 
 func (s *sequence) savedPlan(random *rapid.T) {
 	r := s.drawRelease(random)
-	s.ok("install --plan " + s.savePlan(r.flags()))
+	s.ok("install --plan " + s.savePlan(s.flagsFor(r, "")))
 	s.reached(r)
 }
 
 func (s *sequence) halves(random *rapid.T) {
 	r := s.drawRelease(random)
 	for _, scope := range strings.Fields("cluster namespace cluster") {
-		s.ok("install --upgrade --scope " + scope + " " + r.flags())
+		s.ok("install --upgrade --scope " + scope + " " + s.flagsFor(r, ""))
 	}
 	s.reached(r)
 }

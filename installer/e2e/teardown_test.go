@@ -80,7 +80,7 @@ func TestUninstallFinishesThoughAWebhookThatItServedGuardsTheRecord(t *testing.T
 // removableApp has data, a generated value, an account and a hook.
 func removableApp(t *testing.T) *app {
 	a := newApp(t, docs(account, deployment("web:1"), configMap("conf", ""), claim("data", "fast"), job("bye", "web:1", "pre-uninstall", ""),
-		secret("login", `p: {{ once "p" (randAlphaNum 12) | quote }}`), definition("", crdVersion("v1", true, sized)), widget("v1", "w", "size: 1")))
+		secret("login", `p: {{ once "p" (randAlphaNum 12) | quote }}`), definition("", crdVersion("v1", true, sized)), annotated(widget("v1", "w", "size: 1"), `davit/keep: "true"`)))
 	a.create("") // a namespace that is not ours takes no time to delete
 	a.ok("install --wait")
 	return a

@@ -133,7 +133,7 @@ func TestPodsWhoseConfigurationChangesAreNamedOrRestarted(t *testing.T) {
 	a := newApp(t, docs(secret("login", `password: "{{ .Values.password }}"`), reading(deployment("web:1"), "secretRef", "login")))
 	restartedAt := func() string { return a.get("Deployment/web").PodTemplate().Annotation(object.RestartedAnnotation) }
 	a.install(1, "--set password=one --restart-on-config-change").omits("Warning")
-	a.install(1, "--set password=two").says("Deployment 'web' up-to-date", "may go on with the old Secret 'login'", "--restart-on-config-change")
+	a.install(1, "--set password=two --restart-on-config-change=false").says("Deployment 'web' up-to-date", "may go on with the old Secret 'login'", "--restart-on-config-change")
 	if restartedAt() != "" {
 		t.Fatal("the pods were restarted unasked")
 	}
@@ -148,9 +148,10 @@ func TestPodsWhoseConfigurationChangesAreNamedOrRestarted(t *testing.T) {
 		}
 		return next.RoundTrip(req)
 	}
-	a.run("install --upgrade --set password=three --restart-on-config-change").exits(1)
+	a.run("install --upgrade --set password=three").exits(1)
 	a.intercept = nil
-	if a.install(1, "--restart-on-config-change").says("Secret 'login' up-to-date"); restartedAt() == before {
+	a.install(1).says("Secret 'login' up-to-date")
+	if restartedAt() == before {
 		t.Error("the pods were not restarted")
 	}
 }
@@ -174,7 +175,7 @@ func TestARenamedServiceKeepsItsNodePort(t *testing.T) {
 	const spec = "type: NodePort, ports: [{port: 80, nodePort: 30071}]"
 	a := newApp(t, docs(service("old", spec), service("third", "ports: [{port: 80}]")), docs(service("new", spec), service("third", "ports: [{port: 80}]")), service("third", spec))
 	a.install(1)
-	a.install(2).says("Service 'old': is deleted first, because it holds node port 30071")
+	a.install(2).says("Service 'old' deleted\n  is deleted first, because it holds node port 30071")
 	a.has("Service/new", "spec: {ports: [{nodePort: 30071}]}")
 	a.install(3)
 	a.has("Service/third", "spec: {ports: [{nodePort: 30071}]}")
@@ -242,13 +243,13 @@ func TestADeadWebhookThatTheApplicationRegisteredLetsItsHookAndItsRepairThrough(
 	eventually(t, "a pod of the repair", func() bool { return a.runs("web:2") })
 }
 
-func TestOptionalConfigurationGoesWithAWarning(t *testing.T) {
+func TestOptionalConfigurationGoesBeforeThePodsRoll(t *testing.T) {
 	t.Parallel()
 	needControllers(t)
 	web := reading(deployment("web:1"), "configMapRef", "extra, optional: true")
 	a := newApp(t, docs(configMap("extra", "a: b"), web), web)
 	a.install(1, "--wait")
-	a.install(2).says("ConfigMap 'extra' deleted", "may go on with the old ConfigMap 'extra'")
+	a.install(2).says("ConfigMap 'extra' deleted", "rolls its pods, which have read the old ConfigMap 'extra'")
 }
 
 func TestACronJobIsNoSuccessorOfAWorkload(t *testing.T) {

@@ -33,6 +33,9 @@ func describePlan(made *Planned) string {
 			}
 		}
 	}
+	for _, risk := range p.Risks {
+		lines = append(lines, "asks first: "+risk)
+	}
 	for _, e := range p.Exemptions {
 		lines = append(lines, "if refused: "+e.String())
 	}
@@ -40,6 +43,9 @@ func describePlan(made *Planned) string {
 		level := "stop"
 		if f.Warning {
 			level = "warning"
+		}
+		if f.NeedsNoAction {
+			level = "detail"
 		}
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s: %s %s", level, f.Code, f.Object.LongRef())))
 	}

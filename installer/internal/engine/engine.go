@@ -111,21 +111,31 @@ func makePlan(ctx context.Context, c cluster, b *bundle.Bundle, source *render.S
 	if err != nil {
 		return nil, err
 	}
-	p.Goal = desirer.Goal
 	if desirer.Source != nil {
 		p.version = desirer.Source.Version
 	}
+	err = planGoal(ctx, c, desirer, p)
+	if errors.Is(err, plan.ErrIsUpgrade) {
+		desirer.BecomeUpgrade()
+		err = planGoal(ctx, c, desirer, p)
+	}
+	return p, err
+}
+
+// planGoal answers the questions of a plan until it is made.
+func planGoal(ctx context.Context, c cluster, desirer *desire.Desirer, p *Planned) error {
+	p.Goal = desirer.Goal
 	if err := observeDesired(ctx, c, desirer, &p.Input); err != nil {
-		return nil, err
+		return err
 	}
 	for {
 		made, questions, err := plan.Make(p.Input)
 		if err != nil || len(questions) == 0 {
 			p.Plan = made
-			return p, err
+			return err
 		}
 		if p.Answers, err = answer(ctx, c, desirer, p.Input, questions); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }

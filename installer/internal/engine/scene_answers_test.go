@@ -55,7 +55,7 @@ func (s *scene) Lookup(_ context.Context, ref kube.Ref) ([]object.Object, error)
 	return found, nil
 }
 
-func (s *scene) Revision(_ context.Context, r *record.Revision) (*record.Revision, error) {
+func (s *scene) Revision(_ context.Context, _ record.Installation, r *record.Revision) (*record.Revision, error) {
 	return r, nil
 }
 
@@ -103,6 +103,20 @@ func (s *scene) answer(question snapshot.Question) any {
 			contents.Items = append(contents.Items, snapshot.ItemOf(o))
 		}
 		return contents
+	case snapshot.Claims:
+		claims, _ := s.Lookup(s.t.Context(), kube.Claims.In(q.Namespace))
+		return snapshot.ClaimsAnswer{Items: claims}
+	case snapshot.Growth:
+		return snapshot.GrowthAnswer{}
+	case snapshot.DataOwners:
+		owners := snapshot.DataOwnersAnswer{Owns: map[string]object.ID{}}
+		claims, _ := s.Lookup(s.t.Context(), kube.Claims.In(q.Namespace))
+		for _, claim := range claims {
+			for _, uid := range snapshot.ItemOf(claim).Owners {
+				owners.Owns[uid] = claim.ID()
+			}
+		}
+		return owners
 	case snapshot.EarlierRevisions:
 		return s.history.Revisions
 	}

@@ -36,6 +36,9 @@ func (s *scene) request(command string) (request.Request, record.Scope) {
 	flags.BoolVar(&req.Purge, "purge", false, "")
 	flags.BoolVar(&req.Wait, "wait", false, "")
 	flags.BoolVar(&req.Restart, "restart", false, "")
+	flags.BoolVar(&req.NoRestart, "no-restart", false, "")
+	flags.BoolVar(&req.RollbackOnFailure, "rollback-on-failure", false, "")
+	drops := flags.StringArray("on-drop", nil, "")
 	overwrite, isSaved := flags.Bool("overwrite", false, ""), flags.Bool("plan", false, "")
 	scope, values := flags.String("scope", "", ""), flags.StringToString("set", nil, "")
 	s.check(flags.Parse(strings.Fields(command)))
@@ -45,9 +48,18 @@ func (s *scene) request(command string) (request.Request, record.Scope) {
 	if *isSaved {
 		req.Approval = s.saved
 	}
+	req.OnDropFor = map[string]request.Drop{}
+	for _, given := range *drops {
+		if name, choice, isNamed := strings.Cut(given, "="); isNamed {
+			req.OnDropFor[name] = request.Drop(choice)
+		} else {
+			req.OnDrop = request.Drop(given)
+		}
+	}
 	for key, value := range *values {
 		req.Settings.Values = req.Settings.Values.With(s.mapping("v: " + value)["v"], strings.Split(key, ".")...)
 	}
+	req.Settings.Origins.Set = req.Settings.Values
 	switch flags.Arg(0) {
 	case "install":
 		req.Command, req.Version = request.Install, flags.Arg(1)

@@ -147,7 +147,7 @@ func (s *scene) contentOf(version string) *record.Content {
 func (s *scene) parseRevision(line string) *record.Revision {
 	words := strings.Fields(line)
 	r := &record.Revision{
-		Summary: record.Summary{Number: s.number(words[0]), Version: words[1], Action: record.Action(words[2]), Status: record.Status(words[3])},
+		Summary: record.Summary{Number: s.number(words[0]), Version: words[1], Action: record.Action(words[2]), Status: record.Status(words[3]), Namespace: shop.Namespace},
 		Content: s.contentOf(words[1]),
 	}
 	if r.Action == record.Uninstall {
@@ -157,6 +157,7 @@ func (s *scene) parseRevision(line string) *record.Revision {
 		switch key, value, _ := strings.Cut(word, "="); key {
 		case "done":
 			event, job, _ := strings.Cut(value, ":")
+			r.Migrates = r.Migrates || event != ""
 			r.Ran = append(r.Ran, record.Run{Event: object.HookEvent(event), Object: object.NewID(object.Job, shop.Namespace, job)})
 		case "restores":
 			r.Restores = s.number(value)

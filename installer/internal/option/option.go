@@ -42,6 +42,8 @@ const (
 	Regenerate     Option = "Options.Regenerate"
 	ResetEdits     Option = "Options.ResetEditsOf"
 	ResetValues    Option = "Options.ResetValues"
+	ReuseValues    Option = "Options.ReuseValues"
+	OnDrop         Option = "Options.OnDrop"
 	Restart        Option = "Options.RestartOnConfigChange"
 	RunDeleteHooks Option = "Options.RunDeleteHooks"
 	ShowSecrets    Option = "Options.ShowSecrets"

@@ -45,7 +45,7 @@ func TestNumbersHaveTheTypesOfAnInstall(t *testing.T) {
 	})
 	flags := valueflags.Flags{Files: []string{"values.yaml"}, Set: []string{"set=2"}}
 	given, err := flags.Read(func(string) ([]byte, error) { return []byte("file: 1000000"), nil })
-	if got := findings(t, fsys, Options{Values: given}); err != nil || len(got) > 0 {
+	if got := findings(t, fsys, Options{Values: given.All}); err != nil || len(got) > 0 {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/bundle"
@@ -22,6 +23,7 @@ func (l *linter) checkVersion(r *release) {
 	l.checkCollisions(r)
 	l.checkNamespace(r)
 	l.checkMovable(r)
+	l.checkCustomResources(r)
 	for _, m := range r.NotImages {
 		if r.lacksValues() {
 			break
@@ -190,5 +192,16 @@ func (l *linter) checkImageLikeValues(r *release, m document.Manifest) {
 		}
 		l.add(Warning, at, "%s: %s looks like an image and is not declared, so it is neither saved nor moved to a mirror; list it under images in %s",
 			m.Object.ID(), found.Word, bundle.MetadataFile)
+	}
+}
+
+// checkCustomResources reminds the vendor of the mark that decides whether one is deleted. Only they know what a controller does then.
+func (l *linter) checkCustomResources(r *release) {
+	unmarked := slices.DeleteFunc(slices.Clone(r.Manifests), func(m document.Manifest) bool {
+		return !strings.Contains(m.Object.Type().Group, ".") || !m.Object.Traits().Custom || m.Object.IsHook() || m.Object.MarkedKeep() || m.Object.Annotation(object.KeepAnnotation) != ""
+	})
+	if len(unmarked) > 0 {
+		l.add(Note, unmarked[0].Position, "%s, such as %s, will be deleted when dropped or uninstalled, unless a finalizer or a claim shows that data depends on it; "+
+			`to decide that yourself, annotate each with %s: "true" or "false"`, english.Count(len(unmarked), "custom resource"), unmarked[0].Object.ID(), object.KeepAnnotation)
 	}
 }

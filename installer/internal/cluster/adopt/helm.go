@@ -15,14 +15,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/davit/davit/installer/internal/model/settings"
-	"github.com/davit/davit/installer/internal/source/values"
-
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/chart"
 	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // Release names a Helm release.
@@ -220,4 +219,18 @@ func (r Release) placed(manifests []document.Manifest) []object.Object {
 		}
 	}
 	return objects
+}
+
+// ReleasesOf names the deployed releases of a chart in a namespace, as far as they can be read.
+func ReleasesOf(ctx context.Context, client *kube.Client, namespace, chartName string) []string {
+	holders, _ := client.List(ctx, kube.Secrets.In(namespace), kube.ListOptions{Labels: "owner=helm,status=deployed"})
+	var names []string
+	for _, holder := range holders {
+		var described struct{ Metadata struct{ Name string } }
+		record, err := decode(holder)
+		if err == nil && json.Unmarshal(record.Chart, &described) == nil && described.Metadata.Name == chartName {
+			names = append(names, holder.Labels()["name"])
+		}
+	}
+	return names
 }

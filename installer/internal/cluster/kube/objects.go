@@ -30,6 +30,8 @@ var (
 	ConfigMaps          = Resource{object.ConfigMap.WithVersion("v1"), "configmaps", true}
 	ControllerRevisions = Resource{object.ControllerRevision.WithVersion("v1"), "controllerrevisions", true}
 	CRDs                = Resource{object.CRD.WithVersion("v1"), "customresourcedefinitions", false}
+	Deployments         = Resource{object.Deployment.WithVersion("v1"), "deployments", true}
+	StatefulSets        = Resource{object.StatefulSet.WithVersion("v1"), "statefulsets", true}
 	Events              = Resource{object.Event.WithVersion("v1"), "events", true}
 	Leases              = Resource{object.Lease.WithVersion("v1"), "leases", true}
 	MutatingWebhooks    = Resource{object.MutatingWebhooks.WithVersion("v1"), "mutatingwebhookconfigurations", false}

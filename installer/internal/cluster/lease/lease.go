@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +39,8 @@ type Lease struct {
 	ref      kube.Ref
 	identity string
 	metadata settings.Metadata
+	// isUrgent is set if it asks a holder that only waits to give way.
+	isUrgent bool
 }
 
 // New addresses a lease.
@@ -54,6 +57,16 @@ func (l *Lease) Labelled(metadata settings.Metadata) *Lease {
 	return &labelled
 }
 
+// HeldFor is a lease whose holder tells others who runs it, and why.
+func (l *Lease) HeldFor(user, reason string) *Lease {
+	named := *l
+	if reason != "" {
+		user += fmt.Sprintf(" for %q", reason)
+	}
+	named.identity = english.OneLine(user + " on " + l.identity)
+	return &named
+}
+
 // holder is who has the lease now, or "". unchanged is how long it has been seen not to be renewed,
 // which also ends one that a wrong clock has dated in the future.
 func (l *Lease) holder(live object.Object, unchanged time.Duration) string {
@@ -65,8 +78,7 @@ func (l *Lease) holder(live object.Object, unchanged time.Duration) string {
 	return english.OneLine(live.Str("spec", "holderIdentity"))
 }
 
-// AwaitFree waits until no one else has the lease, telling waiting who does. It writes nothing,
-// and returns the lease as it last saw it.
+// AwaitFree waits until no one else has the lease, telling waiting who does. It returns the lease as it last saw it.
 func (l *Lease) AwaitFree(ctx context.Context, waiting func(holder string)) (object.Object, error) {
 	var told string
 	var last object.Object
@@ -79,6 +91,9 @@ func (l *Lease) AwaitFree(ctx context.Context, waiting func(holder string)) (obj
 		holder := l.holder(live, time.Since(changed))
 		if err == nil && (holder == "" || holder == l.identity) {
 			return live, nil
+		}
+		if err == nil && l.isUrgent {
+			l.askToGiveWay(ctx, live)
 		}
 		if err == nil && holder != told {
 			told = holder
@@ -118,6 +133,8 @@ type Hold struct {
 	live     object.Object
 	stop     context.CancelFunc
 	ended    chan struct{}
+	// lastSeen is the lease as the latest renewal has left it.
+	lastSeen atomic.Pointer[object.Object]
 }
 
 // Listener hears how taking and keeping a lease goes.
@@ -174,6 +191,7 @@ func (h *Hold) renew(ctx context.Context) error {
 		renewed, err := h.lease.claim(ctx, live)
 		if err == nil {
 			h.live = renewed
+			h.lastSeen.Store(&renewed)
 			return nil
 		}
 		h.listener.Refused(ctx, err)

@@ -50,6 +50,12 @@ type Summary struct {
 	Restores int `json:"restores,omitempty"`
 	// Namespace is where the revision was recorded. It is "" in formats 1 and 2.
 	Namespace string `json:"namespace,omitempty"`
+	// Source is the digest of what the version was rendered from, where a chart or a half depends on it.
+	Source string `json:"source,omitempty"`
+	// Migrates is set if a hook of the bundle's own may have started, and so have changed data.
+	Migrates bool `json:"migrates,omitempty"`
+	// Irreversible is a version that the revision has come to or passed, and from which the vendor knows no way back.
+	Irreversible string `json:"irreversible,omitempty"`
 	// Ran lists the Jobs and the hooks that must not run again in this revision.
 	Ran []Run `json:"ran,omitempty"`
 	// Counts are owed to workloads if the revision's pre hooks scale them down. A completed revision has none.
@@ -141,6 +147,12 @@ type Entry struct {
 	Left bool `json:"left,omitempty"`
 	// InUse marks one that was left only because pods still used it.
 	InUse bool `json:"inUse,omitempty"`
+	// Due marks one that was left only because it could not be deleted yet.
+	Due bool `json:"due,omitempty"`
+	// UID is that of the object which the revision has written to, if that existed before.
+	UID string `json:"uid,omitempty"`
+	// NeedsRestart marks a workload whose stale pods have read their configuration once and for all.
+	NeedsRestart bool `json:"needsRestart,omitempty"`
 	// StalePods is, for a workload whose configuration has changed under its pods, a digest of their template.
 	StalePods string `json:"stalePods,omitempty"`
 	// Version is, for a CRD or a claim, the version that it came from. A rollback does not take it back.
@@ -165,6 +177,11 @@ func (e *Entry) Base() object.Object {
 		return e.Manifest
 	}
 	return e.Manifest.With(*e.Replicas, "spec", "replicas")
+}
+
+// IsOf reports whether a revision is of a version and a source. A source that is not known is like any other.
+func (s Summary) IsOf(version, source string) bool {
+	return s.Version == version && (s.Source == source || s.Source == "" || source == "")
 }
 
 // RanHooks reports whether a hook of the revision has run to its end.

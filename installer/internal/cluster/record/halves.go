@@ -37,6 +37,9 @@ func (in Installation) ClusterHalf() Installation {
 // Note is what the cluster half tells the namespace half.
 type Note struct {
 	Version string `json:"version"`
+	// Source is as in a revision, and Digest covers the objects that the cluster half has rendered from it, but for its Secrets.
+	Source string `json:"source,omitempty"`
+	Digest string `json:"digest,omitempty"`
 	// Follows is the number of the last run of both halves before it.
 	Follows int `json:"follows,omitempty"`
 	// Generated holds the values that both halves use.

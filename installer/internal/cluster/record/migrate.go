@@ -46,6 +46,9 @@ type storedContent struct {
 func (c storedContent) migrated() *Content {
 	content := c.Content
 	content.Generated = generated.FromOnce(c.Once).Under(content.Generated)
+	if content.Settings.Origins.IsZero() {
+		content.Settings = content.Settings.OfUnknownOrigin()
+	}
 	// Format 2 lists the note for the other half among the objects.
 	content.Entries = slices.DeleteFunc(content.Entries, func(e Entry) bool {
 		return e.Manifest.Str("metadata", "labels", roleLabel) == string(roleNote)
@@ -63,4 +66,13 @@ func (n storedNote) migrated() *Note {
 	note := n.Note
 	note.Generated = generated.FromOnce(n.Once).Under(note.Generated)
 	return &note
+}
+
+// IsOfEarlierFormat reports whether a revision was recorded in format 1 or 2, and so says less than a later one.
+func (s Summary) IsOfEarlierFormat() bool { return s.Namespace == "" }
+
+// MayHaveMigrated is Migrates. The earlier formats do not say whose the hooks were, so in an installation of a chart they count as the chart's.
+func (s Summary) MayHaveMigrated(ofChart bool) bool {
+	ranUpgradeHook := slices.ContainsFunc(s.Ran, func(run Run) bool { return run.Event == object.PreUpgrade || run.Event == object.PostUpgrade })
+	return s.Migrates || s.IsOfEarlierFormat() && !ofChart && ranUpgradeHook
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
@@ -37,7 +39,7 @@ const (
 	permissionsCheck = "permissions"
 	admissionCheck   = "admission"
 	crdCheck         = "crd"
-	lossCheck        = "loss"
+	lossCheck        = finding.LossCheck
 	podsCheck        = "pods"
 	quotaCheck       = "quota"
 )
@@ -78,7 +80,7 @@ func Run(ctx context.Context, client *kube.Client, in plan.Input, p *plan.Plan, 
 	} else {
 		chosen = append(chosen, rule{admissionCheck, checker.tryLease}, rule{admissionCheck, checker.tryRecord})
 	}
-	chosen = append(chosen, rule{"", checker.elsewhere})
+	chosen = append(chosen, rule{"", checker.elsewhere}, rule{"", checker.otherNames})
 	found := make([][]finding.Finding, len(chosen))
 	err := parallel.Each(len(chosen), len(chosen), func(i int) (err error) {
 		if found[i], err = chosen[i].find(c, ctx); err != nil {
@@ -89,7 +91,11 @@ func Run(ctx context.Context, client *kube.Client, in plan.Input, p *plan.Plan, 
 		}
 		return nil
 	})
-	return withoutEchoes(slices.Concat(found...)), err
+	all := withoutEchoes(slices.Concat(found...))
+	if in.Request.OnlyShows {
+		all = withRightsAsWarning(all)
+	}
+	return all, err
 }
 
 // withoutEchoes drops the dry runs that were denied for want of a verb or of room, if the check for that has said more.
@@ -100,6 +106,23 @@ func withoutEchoes(found []finding.Finding) []finding.Finding {
 		}
 	}
 	return found
+}
+
+// withRightsAsWarning is for a user who only looks, and need not be able to carry the plan out.
+func withRightsAsWarning(found []finding.Finding) []finding.Finding {
+	var lacking []string
+	found = slices.DeleteFunc(found, func(f finding.Finding) bool {
+		if f.Code == code.MissingRight {
+			lacking = append(lacking, f.Cause)
+		}
+		return f.Code == code.MissingRight
+	})
+	if len(lacking) == 0 {
+		return found
+	}
+	f := finding.Warning(code.MissingRight, object.ID{}, "not all of it could be tried as a dry run, and you could not apply it: %s", english.Some(lacking, namesShown))
+	f.Check = permissionsCheck
+	return append(found, f)
 }
 
 // eachStep runs a rule on every step at once, and keeps the findings in the order of the steps.

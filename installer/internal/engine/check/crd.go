@@ -85,12 +85,18 @@ func (c checker) unservedVersions(s *plan.Step) []finding.Finding {
 
 func (c checker) droppedDefinition(ctx context.Context, s *plan.Step) []finding.Finding {
 	version := crd.Readable(s.Live, "")
-	if s.Quiet || version == "" || c.Revision.Action == record.Uninstall {
+	if s.Quiet || s.Writes() || version == "" || c.Revision.Action == record.Uninstall {
 		return nil
 	}
 	inUse := false
-	_ = c.client.Pages(ctx, kube.DefinedBy(s.Live, version).In(""), kube.ListOptions{MetadataOnly: true, PageSize: 1}, func(page []object.Object, _ bool) error {
-		inUse = len(page) > 0
+	_ = c.client.Pages(ctx, kube.DefinedBy(s.Live, version).In(""), kube.ListOptions{MetadataOnly: true, PageSize: 100}, func(page []object.Object, _ bool) error {
+		inUse = slices.ContainsFunc(page, func(o object.Object) bool {
+			own := c.Step(object.NewID(s.Live.Defines(), o.Namespace(), o.Name()))
+			return own == nil || own.Action != decide.Delete
+		})
+		if !inUse {
+			return nil
+		}
 		return kube.ErrStop
 	})
 	if !inUse {
@@ -200,7 +206,7 @@ func (all harms) findings(s *plan.Step) []finding.Finding {
 		})
 	}
 	if len(inStatus) > 0 {
-		found = append(found, finding.Warning(code.StoredObjectsHarmed, s.ID, "%s; a controller writes status, so the upgrade goes on", strings.Join(inStatus, "; ")))
+		found = append(found, finding.Notice(code.StoredObjectsHarmed, s.ID, "%s; a controller writes status, so the upgrade goes on", strings.Join(inStatus, "; ")))
 	}
 	return found
 }

@@ -4,20 +4,15 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 
-	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/lease"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/op"
 	"github.com/davit/davit/installer/internal/engine/plan"
-	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/option"
-	"github.com/davit/davit/installer/internal/parallel"
 )
 
 // This file holds the checks on the installation's own objects.
@@ -57,31 +52,5 @@ func (c checker) ownRefusal(sample object.Object, what string, refusal error) ([
 		f.Remedy = fmt.Sprintf("if it lacks a label or an annotation, pass %s or %s; else ask the cluster's administrators to exempt the objects whose names begin with %s",
 			option.Labels, option.Annotation, c.Installation.LeaseName())
 	}
-	return []finding.Finding{f}, nil
-}
-
-// elsewhere warns of an upgrade that is about to install a second copy, as when -n was forgotten.
-func (c checker) elsewhere(ctx context.Context) ([]finding.Finding, error) {
-	meansToUpgrade := c.Request.Command == request.Install && c.Request.Upgrade && c.Scope == ""
-	findsNothing := c.History.Latest() == nil && !c.Goal.Adopts
-	if !meansToUpgrade || !findsNothing {
-		return nil, nil
-	}
-	const most = 10
-	others, _ := record.NewStore(c.client, c.Installation).Namesakes(ctx) // few may look into every namespace
-	namespaces := make([]string, min(len(others), most))
-	_ = parallel.Each(len(namespaces), most, func(i int) error {
-		if h, err := record.NewStore(c.client, others[i]).Heads(ctx); err == nil && h.Active() != nil {
-			namespaces[i] = others[i].Namespace
-		}
-		return nil
-	})
-	namespaces = slices.DeleteFunc(namespaces, func(namespace string) bool { return namespace == "" })
-	if len(namespaces) == 0 {
-		return nil, nil
-	}
-	f := finding.Warning(code.InstalledElsewhere, object.ID{}, "%s is installed in namespace %s, and this run installs a second copy in %s",
-		c.Installation.Name, strings.Join(namespaces, ", "), c.Installation.Namespace)
-	f.Remedy = "to upgrade that one, pass " + option.Namespace.Is(namespaces[0])
 	return []finding.Finding{f}, nil
 }

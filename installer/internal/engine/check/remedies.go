@@ -52,20 +52,31 @@ func causeOf(refusal error) finding.Finding {
 	return f
 }
 
-// outgoingRival is an object of the same kind that the plan prunes, and that a refusal names.
-func (c checker) outgoingRival(s *plan.Step, refusal error) *plan.Step {
+// outgoingRival is an object of the same kind that the bundle has dropped, and that may be why a new one is refused:
+// the refusal names it, or a policy allows only one such custom resource.
+func (c checker) outgoingRival(s *plan.Step, refusal error) (rival *plan.Step, isNamed bool) {
 	for _, other := range c.Steps {
-		if other.Action == decide.Delete && other.ID.Type() == s.ID.Type() && kube.RefusalOf(refusal).Mentions(other.ID.Name) {
-			return other
+		if !other.IsDropped() || other.Live == nil || other.ID.Type() != s.ID.Type() {
+			continue
+		}
+		if kube.RefusalOf(refusal).Mentions(other.ID.Name) {
+			return other, true
+		}
+		if s.Action == decide.Create && s.ID.Traits().Custom && kube.DeniedByPolicy(refusal) {
+			rival = other
 		}
 	}
-	return nil
+	return rival, false
 }
 
 // remedy looks for the cause of a refusal in the plan's other steps, then in the operator's edits.
 func (c checker) remedy(s *plan.Step, refusal error) string {
-	if rival := c.outgoingRival(s, refusal); rival != nil && !s.IsDropped() {
-		return fmt.Sprintf("%s, which this version drops, has to go first: delete it, and run this again", rival.ID)
+	switch rival, isNamed := c.outgoingRival(s, refusal); {
+	case rival == nil || s.IsDropped():
+	case isNamed:
+		return fmt.Sprintf("%s, which this version drops, has to go first: kubectl delete %s; then run this again", rival.ID, rival.ID.ForKubectl())
+	default:
+		return fmt.Sprintf("if it is refused beside %s, which this version drops, that has to go first: kubectl delete %s; else %s", rival.ID, rival.ID.ForKubectl(), vendorRemedy)
 	}
 	for _, other := range c.Steps {
 		if other == s || other.Live == nil || !other.Writes() {

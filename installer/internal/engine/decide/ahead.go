@@ -20,7 +20,7 @@ func (w write) isAhead(s *Step) bool {
 	case s.ID.IsCRD():
 		return w.isDefinitionAhead(s.Provenance, s.Manifest, s.Live)
 	case s.ID.Traits().OnlyGrows:
-		return (w.goesBackFrom(s.Entry) || s.Entry.Ahead) && claimSize(s.Manifest) < claimSize(s.Entry.Manifest)
+		return (w.goesBackFrom(s.Entry) || s.Entry.Ahead) && s.Manifest.ClaimBytes() < s.Entry.Manifest.ClaimBytes()
 	}
 	return w.versionIsNoLongerServed(s)
 }
@@ -54,10 +54,4 @@ func (w write) versionIsNoLongerServed(s *Step) bool {
 	p := w.Ledger.Provenance(manifest.ID(), manifest, live)
 	isAccounted := !p.IsUnaccounted() || p.Owner == origin.OtherInstallation
 	return p.Entry != nil && isAccounted && w.isDefinitionAhead(p, manifest, live)
-}
-
-// claimSize is in bytes, and 0 for a size that is no quantity.
-func claimSize(claim object.Object) int64 {
-	size, _ := claim.ClaimSize()
-	return size.Value()
 }

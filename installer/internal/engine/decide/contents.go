@@ -18,7 +18,7 @@ import (
 // TakesContentsAlong reports whether deleting the object would delete others, which no precondition covers.
 // Such a step is always decided again, with new answers, before it is carried out.
 func (s Subject) TakesContentsAlong() bool {
-	return s.Removal.Retention == RetainNothing && s.ID.Traits().HoldsOthers
+	return (s.Removal.Retention == RetainNothing || s.Removal.Choice == AskedToDelete) && s.ID.Traits().HoldsOthers
 }
 
 // countDefinition hands a CRD to an installation that uses it, or else counts the objects that go with it.
@@ -34,7 +34,7 @@ func (r removal) countDefinition(s *Step) {
 		case other.History.Lists(s.ID):
 			s.Keep(HandedOver)
 			s.Heir = neighbour.String()
-			s.warn(code.UsedByOthers, "is in use by installation %s, which now owns it", neighbour)
+			s.tell(code.UsedByOthers, "is in use by installation %s, which now owns it", neighbour)
 			return
 		}
 	}
@@ -78,7 +78,7 @@ func (r removal) countNamespace(s *Step) {
 	for _, neighbour := range r.q.Neighbours() {
 		if neighbour.Namespace == s.ID.Name {
 			s.Keep(Retained)
-			s.warn(code.UsedByOthers, "holds installation %s too", neighbour)
+			s.tell(code.UsedByOthers, "holds installation %s too", neighbour)
 			return
 		}
 	}

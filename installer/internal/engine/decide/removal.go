@@ -7,7 +7,6 @@ import (
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/finding"
-	"github.com/davit/davit/installer/internal/engine/origin"
 	"github.com/davit/davit/installer/internal/engine/snapshot"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -36,8 +35,11 @@ func (r removal) decide(s *Step) {
 		s.Action = Delete // by a replacement that was cut off
 	case !s.IsOurs():
 		s.Keep(NotOurs)
-	case origin.IsDefaultAccount(s.ID) || holdsData(s) && !retainsNothing:
-		s.Keep(Retained)
+	case r.stays(s):
+		s.Reason = Retained
+		if by := s.Removal.RequiredBy; by != (object.ID{}) {
+			s.Findings = append(s.Findings, finding.Notice(code.InUse, s.ID, "stays, because the pods of %s need it", by))
+		}
 	default:
 		s.Action = Delete
 		if !retainsNothing && r.ownsClaims(s) {
@@ -48,41 +50,15 @@ func (r removal) decide(s *Step) {
 	}
 }
 
-// holdsData reports whether deleting an object would lose something that is not the bundle's.
-func holdsData(s *Step) bool {
-	if s.Removal.Pinned {
-		return true
-	}
-	if keep := s.Live.Annotation(object.KeepAnnotation); keep == "true" || keep == "false" {
-		return keep == "true"
-	}
-	// An adopted object may never have been given its manifest's mark.
-	if s.Live.MarkedKeep() || s.Entry.Manifest.MarkedKeep() {
-		return true
-	}
-	// Helm never prunes a hook, so a chart may render one only once, for a password that is needed for good.
-	servesForGood := s.Entry.Manifest.IsChartHook() && !s.ID.Traits().RunsAsHook && s.Removal.Retention == RetainNeeded
-	return s.ID.Traits().HoldsData || holdsOthersKeys(s) || servesForGood
-}
-
-func holdsOthersKeys(s *Step) bool {
-	if !s.ID.Traits().HoldsKeys || s.Live.IsAccountToken() {
-		return false
-	}
-	manifest := s.Entry.Manifest
-	own := object.Keys(manifest.Map("data"), manifest.Map("stringData"), manifest.Map("binaryData"))
-	live := object.Keys(s.Live.Map("data"), s.Live.Map("binaryData"))
-	return slices.ContainsFunc(live, func(key string) bool { return !slices.Contains(own, key) })
-}
-
 // countLosses notes what goes with a live object that is deleted. A CRD or a namespace may yet be spared.
 func (r removal) countLosses(s *Step) {
+	isPurgedResource := s.ID.Traits().Custom && s.Removal.Retention == RetainNothing
 	switch {
 	case s.TakesContentsAlong() && s.ID.IsCRD():
 		r.countDefinition(s)
 	case s.TakesContentsAlong():
 		r.countNamespace(s)
-	case s.ID.Traits().HoldsData || holdsData(s):
+	case s.ID.Traits().HoldsData && !s.ID.Traits().Custom || isPurgedResource || holdsData(s):
 		s.Losses = []finding.Loss{{Kind: finding.LostObject, Asked: true}}
 	default:
 		countDeletedEdits(s)
@@ -119,7 +95,7 @@ func (r removal) ownsClaims(s *Step) bool {
 
 // spareIfInUse leaves outgoing configuration in place while pods use it, or they could not start again.
 func (r removal) spareIfInUse(s *Step) {
-	if !s.ID.Traits().HoldsKeys || s.Removal.Retention != RetainNeeded {
+	if !s.ID.Traits().HoldsKeys || s.Removal.Retention != RetainNeeded || s.Removal.Choice == AskedToDelete {
 		return
 	}
 	switch {
@@ -128,7 +104,7 @@ func (r removal) spareIfInUse(s *Step) {
 		s.Reason = InUse
 	default:
 		s.Keep(InUse)
-		s.warn(code.InUse, "is no longer in the bundle, and stays while pods use it; the next run that changes something deletes it")
+		s.tell(code.InUse, "stays while pods use it; the next run that changes something deletes it")
 	}
 }
 

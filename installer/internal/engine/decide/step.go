@@ -36,6 +36,10 @@ func (s *Step) warn(c code.Finding, format string, args ...any) {
 	s.Findings = append(s.Findings, finding.Warning(c, s.ID, format, args...))
 }
 
+func (s *Step) tell(c code.Finding, format string, args ...any) {
+	s.Findings = append(s.Findings, finding.Notice(c, s.ID, format, args...))
+}
+
 // Interrupted reports whether a replacement has deleted the old object and not created the new.
 func (s *Step) Interrupted() bool {
 	if s.Journal == nil || s.Unread != nil {
@@ -64,7 +68,8 @@ func (s *Step) Manager() string {
 // LeftEntry is what the record says of a dropped object, if it is still tracked.
 func (s *Step) LeftEntry() (e record.Entry, tracked bool) {
 	e = *s.Entry
-	e.Left, e.InUse = true, s.Reason == InUse
+	isPutOff := s.Reason == Unknown || s.Reason == Deferred
+	e.Left, e.InUse, e.Due = true, s.Reason == InUse, isPutOff && (!e.Left || e.Due)
 	return e, s.Verb() == LeftInPlace && s.Reason != NotOurs
 }
 

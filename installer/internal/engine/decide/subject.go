@@ -102,7 +102,12 @@ type RemovalRules struct {
 	Retention Retention
 	// Pinned is set if the object counts as holding data, whatever its kind and its annotations say.
 	Pinned bool
-	Users  UserRule
+	// Choice is what the operator has said of this very object, and Custom the rule for custom resources.
+	Choice Choice
+	Custom CustomRule
+	// RequiredBy is a workload that stays, and whose pods cannot start without the object. It may be zero.
+	RequiredBy object.ID
+	Users      UserRule
 }
 
 // Retention says which dropped objects stay.
@@ -114,6 +119,27 @@ const (
 	RetainNeeded Retention = iota
 	RetainData
 	RetainNothing
+)
+
+// Choice is the operator's word on one dropped object.
+type Choice int
+
+// The choices.
+const (
+	NotAsked Choice = iota
+	AskedToDelete
+	AskedToKeep
+)
+
+// CustomRule says what becomes of a dropped custom resource.
+type CustomRule int
+
+// The rules. The first two delete it unless that could destroy data.
+const (
+	StopIfRisky CustomRule = iota
+	KeepIfRisky
+	DeleteAll
+	KeepAll
 )
 
 // UserRule says what becomes of dropped configuration that pods may use.

@@ -64,7 +64,7 @@ type Desired struct {
 // Cluster is what has to be read before the objects are known.
 type Cluster interface {
 	Lookup(context.Context, kube.Ref) ([]object.Object, error)
-	Revision(context.Context, *record.Revision) (*record.Revision, error)
+	Revision(context.Context, record.Installation, *record.Revision) (*record.Revision, error)
 	HelmRelease(context.Context, adopt.Release) (adopt.Stored, error)
 }
 
@@ -82,6 +82,8 @@ type Desirer struct {
 	model *record.Revision
 	// lookup is what a chart reads the cluster with.
 	lookup renderer.Lookup
+	// ownGroups are API groups that the installation provides, if the version would drop something for finding them.
+	ownGroups map[string]bool
 }
 
 // ErrNothingThere means that there is no installation for a status or an uninstall to act on.
@@ -90,7 +92,7 @@ var ErrNothingThere = errors.New("nothing is installed")
 // New works out a run's goal. source is the version that an install asks for, and nil for any other command.
 func New(ctx context.Context, cluster Cluster, b *bundle.Bundle, source *render.Source, req request.Request, s snapshot.Snapshot) (*Desirer, error) {
 	d := &Desirer{Source: source, bundle: b, request: req, snapshot: s, cluster: cluster}
-	if err := checkBundle(b, s); err != nil {
+	if err := checkBundle(b, req, s); err != nil {
 		return nil, err
 	}
 	if err := d.loadModel(ctx); err != nil {
@@ -101,23 +103,41 @@ func New(ctx context.Context, cluster Cluster, b *bundle.Bundle, source *render.
 	}
 	d.Goal = newGoal(d.request, s, d.model)
 	d.Goal.Bundle = b.Name
-	if !d.hasChart() {
-		return d, nil
+	if err := d.identifySource(); err != nil {
+		return nil, err
 	}
-	d.lookup = newLookup(ctx, cluster, s)
-	return d, d.completeGoalForChart(ctx)
+	if d.hasChart() {
+		d.lookup = newLookup(ctx, cluster, s)
+		if err := d.completeGoalForChart(ctx); err != nil {
+			return nil, err
+		}
+	}
+	d.Goal = d.Goal.withIrreversible(b, s.History)
+	return d, nil
 }
+
+// identifySource costs a pass over the version's files. Plain manifests that are installed whole tell by themselves whether they have changed.
+func (d *Desirer) identifySource() (err error) {
+	isSplit := d.snapshot.Scope != "" || d.snapshot.Partner != nil
+	if d.hasChart() || d.Source != nil && isSplit {
+		d.Goal.Source, err = d.Source.Digest()
+	}
+	return err
+}
+
+// BecomeUpgrade gives the goal a moment of its own, in place of that of the revision which it repeats.
+func (d *Desirer) BecomeUpgrade() { d.Goal = d.Goal.withNewMoment(d.snapshot) }
 
 func (d *Desirer) hasChart() bool { return d.Source != nil && d.Source.Chart != nil }
 
 // checkBundle refuses an installation whose name another application has taken, all of which an upgrade would prune.
-func checkBundle(b *bundle.Bundle, s snapshot.Snapshot) error {
+func checkBundle(b *bundle.Bundle, req request.Request, s snapshot.Snapshot) error {
 	latest, target := s.History.Latest(), s.Target()
-	if latest == nil || cmp.Or(latest.Bundle, target.Name) == b.Name {
+	if latest == nil || cmp.Or(latest.Bundle, target.Name) == b.Name || req.TakeOwnership && req.Command == request.Install {
 		return nil
 	}
-	return fmt.Errorf("%s in namespace %s is an installation of %s, and this is %s; choose another %s",
-		target.Name, target.Namespace, cmp.Or(latest.Bundle, target.Name), b.Name, option.Name)
+	return fmt.Errorf("%s in namespace %s is an installation of %s, and this is %s; if the application was renamed, run 'install %s %s'; else choose another %s",
+		target.Name, target.Namespace, cmp.Or(latest.Bundle, target.Name), b.Name, option.Upgrade, option.TakeOwnership, option.Name)
 }
 
 // Draft is the objects as far as they are known before the live ones are read.
@@ -125,11 +145,25 @@ func (d *Desirer) Draft(ctx context.Context) (Desired, error) {
 	switch {
 	case d.request.Command == request.Uninstall:
 		return Desired{Generated: d.Goal.Generated}, nil
+	case d.request.Command == request.Rollback:
+		return d.draftRollback(ctx)
 	case d.Source == nil:
 		desired := fromRecord(d.model)
 		desired.Objects, desired.Generated = append(desired.Objects, d.objectsOfClusterHalf()...), d.Goal.Generated
 		return desired, nil
-	case d.hasChart():
+	}
+	desired, err := d.render(ctx)
+	if err != nil {
+		return desired, err
+	}
+	if d.ownGroups = d.groupsThatSwitchOff(ctx, desired); d.ownGroups != nil {
+		return d.render(ctx)
+	}
+	return desired, nil
+}
+
+func (d *Desirer) render(ctx context.Context) (Desired, error) {
+	if d.hasChart() {
 		return d.draftChart(ctx)
 	}
 	return d.rendering().run(ctx)
@@ -149,10 +183,7 @@ func (d *Desirer) Finish(ctx context.Context, draft Desired, live snapshot.Objec
 		desired.Findings = append(desired.Findings, heldWarnings(desired.HeldKeys)...)
 	}
 	desired.Findings = append(desired.Findings, d.unmovedNamespaces(desired)...)
-	// The values that a rollback brings back are older than any edit, and so overwrite none.
-	if d.request.Command == request.Install {
-		desired = d.compareValues(ctx, desired)
-	}
+	desired = d.compareValues(ctx, desired)
 	return d.withNote(ctx, d.withPastHooks(d.withUntouched(ctx, desired))), context.Cause(ctx)
 }
 

@@ -20,6 +20,10 @@ type Goal struct {
 	Action   record.Action
 	Version  string
 	Settings settings.Settings
+	// Files says what the request's files do to the remembered ones.
+	Files request.Changes
+	// Source is the digest of what is rendered. It is "" where no chart and no other half depends on it.
+	Source string
 	// Generated holds the values of earlier runs.
 	Generated generated.Store
 	// Now is the time of the run, or that of its saved plan.
@@ -28,6 +32,8 @@ type Goal struct {
 	From string
 	// Restores is, for a rollback, the revision that it goes back to.
 	Restores int
+	// Irreversible is a version that an upgrade passes or a rollback takes back, though the vendor knows no way back from it.
+	Irreversible string
 	// Adopts is set if objects that are not ours are taken over, and FromVersion says which version they are.
 	Adopts      bool
 	FromVersion string
@@ -50,13 +56,13 @@ func newGoal(req request.Request, s snapshot.Snapshot, model *record.Revision) G
 	// A policy that asks for a label does so for an earlier revision's objects too.
 	metadata := goal.Settings.Updated(req.Settings.Metadata, req.Unset)
 	if model != nil {
-		goal.Version, goal.Settings, goal.Moment, goal.KeepsMoment = model.Version, model.Settings, model.Moment, true
+		goal.Version, goal.Source, goal.Settings, goal.Moment, goal.KeepsMoment = model.Version, model.Source, model.Settings, model.Moment, true
 	}
 	goal.Settings.Metadata = metadata
 	switch req.Command {
 	case request.Install:
-		goal.Version, goal.Settings = req.Version, req.Over(goal.Settings)
-		goal = goal.finishingAdoption(s.History)
+		goal.Version = req.Version
+		goal = goal.over(req, remembered(s)).finishingAdoption(s.History)
 	case request.Rollback:
 		goal.Action, goal.Restores = record.Rollback, model.Number
 		goal = goal.finishingAdoption(s.History)
@@ -75,6 +81,23 @@ func newGoal(req request.Request, s snapshot.Snapshot, model *record.Revision) G
 	return goal
 }
 
+// over gives the goal the request's settings, laid over remembered ones.
+func (g Goal) over(req request.Request, remembered settings.Settings) Goal {
+	g.Settings, g.Files = req.Over(remembered), req.ChangesTo(remembered)
+	return g
+}
+
+// remembered is the settings that an install goes on from.
+func remembered(s snapshot.Snapshot) settings.Settings {
+	switch {
+	case s.Scope == "" && !s.RanWholeLast():
+		return SettingsOfBothHalves(s)
+	case s.History.Latest() == nil:
+		return settings.Settings{}
+	}
+	return s.History.Latest().Settings
+}
+
 // finishingAdoption goes on with an adoption that an earlier run began, without its options being given again.
 func (g Goal) finishingAdoption(h *record.History) Goal {
 	for _, r := range h.Current() {
@@ -89,15 +112,19 @@ func (g Goal) finishingAdoption(h *record.History) Goal {
 	return g
 }
 
-// withMoment gives the goal its moment: that of the revision which applied the same version and settings, or else a new one.
-func (g Goal) withMoment(s snapshot.Snapshot, model *record.Revision) Goal {
-	latest := s.History.Latest()
-	model = cmp.Or(model, latest)
+// withMoment gives the goal its moment: that of the revision which applied the same source and settings, or else a new one.
+func (g Goal) withMoment(s snapshot.Snapshot) Goal {
+	model := s.History.Latest()
 	installedAChart := model != nil && model.Moment != nil && model.Action != record.Uninstall
-	if installedAChart && model.Version == g.Version && model.Settings.Equal(g.Settings) {
+	if installedAChart && model.IsOf(g.Version, g.Source) && model.Settings.Equal(g.Settings) {
 		g.Moment, g.KeepsMoment = model.Moment, true
 		return g
 	}
+	return g.withNewMoment(s)
+}
+
+func (g Goal) withNewMoment(s snapshot.Snapshot) Goal {
+	latest := s.History.Latest()
 	// However often the cluster half has run, a chart finds nothing of its own before the other half has.
 	namespaceIsEmpty := s.Scope == record.ClusterScope && s.Partner.History.Installed() == nil && g.Imported == nil
 	g.Moment, g.KeepsMoment = &settings.Moment{IsInstall: g.Action == record.Install || namespaceIsEmpty, Revision: 1, Now: g.Now}, false

@@ -26,9 +26,6 @@ func (g Goal) withOtherHalf(req request.Request, s snapshot.Snapshot) Goal {
 		g.Action, g.From = record.Upgrade, s.Partner.History.Installed().Version
 	case s.Scope == "" && !s.RanWholeLast():
 		g.Generated = g.Generated.Under(s.Partner.History.Latest().Generated)
-		if req.Command == request.Install {
-			g.Settings = req.Over(SettingsOfBothHalves(s))
-		}
 	}
 	return g
 }
@@ -37,7 +34,7 @@ func (g Goal) withOtherHalf(req request.Request, s snapshot.Snapshot) Goal {
 func SettingsOfBothHalves(s snapshot.Snapshot) (both settings.Settings) {
 	for _, h := range []*record.History{s.Partner.History, s.History} {
 		if latest := h.Latest(); latest != nil {
-			both = request.Request{Settings: latest.Settings}.Over(both)
+			both = request.Joined(both, latest.Settings)
 		}
 	}
 	return both
@@ -59,12 +56,13 @@ func (d *Desirer) withNote(ctx context.Context, desired Desired) Desired {
 	if s.Scope != record.ClusterScope || d.Goal.Action == record.Uninstall {
 		return desired
 	}
-	desired.Note, desired.Notes = &record.Note{Version: d.Goal.Version, Follows: s.Partner.History.LastWhole().Number}, ""
+	desired.Note, desired.Notes = &record.Note{Version: d.Goal.Version, Source: d.Goal.Source, Follows: s.Partner.History.LastWhole().Number}, ""
 	for _, o := range desired.Objects {
 		if s.Covers(o.ID()) {
 			desired.Note.Objects = append(desired.Note.Objects, o.ID())
 		}
 	}
+	desired.Note.Digest = DigestOutside(desired.Objects, s.Target().Namespace)
 	if d.Source == nil {
 		desired.Note.Generated = d.notedAgain(desired.Generated)
 		return desired
@@ -139,4 +137,11 @@ func placesInScope(s snapshot.Snapshot, objects []object.Object) map[object.Plac
 		}
 	}
 	return places
+}
+
+// DigestOutside covers the objects of the cluster half. It leaves out Secrets, whose values a digest might give away.
+func DigestOutside(objects []object.Object, namespace string) string {
+	outside := slices.DeleteFunc(slices.Clone(objects), func(o object.Object) bool { return o.Namespace() == namespace || o.Traits().HoldsSecrets })
+	slices.SortStableFunc(outside, func(a, b object.Object) int { return a.ID().Compare(b.ID()) })
+	return object.Digest(outside)[:32]
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/render"
@@ -20,7 +21,7 @@ import (
 
 // completeGoalForChart gives the goal its moment, and the Helm release that it goes on from.
 func (d *Desirer) completeGoalForChart(ctx context.Context) error {
-	mayImport := d.Goal.Adopts && d.snapshot.History.Installed() == nil && d.model == nil
+	mayImport := d.Goal.Adopts && d.snapshot.History.Installed() == nil
 	if mayImport {
 		release := adopt.Release{Namespace: d.snapshot.Target().Namespace, Name: d.snapshot.Target().Name}
 		stored, err := d.cluster.HelmRelease(ctx, release)
@@ -32,19 +33,19 @@ func (d *Desirer) completeGoalForChart(ctx context.Context) error {
 			return nil
 		}
 	}
-	d.Goal = d.Goal.withMoment(d.snapshot, d.model)
+	d.Goal = d.Goal.withMoment(d.snapshot)
 	return nil
 }
 
 func (d *Desirer) goalImporting(release *adopt.Stored) Goal {
 	g, helms := d.Goal, release.Settings()
-	if !d.request.ResetValues {
-		merged := values.Overlay(helms.Values, g.Settings.Values)
-		g.Settings.Integers = values.OverlayIntegers(merged, g.Settings.Values, helms.Integers, g.Settings.Integers)
-		g.Settings.Values = merged
+	// An adoption that was cut off has recorded Helm's values already.
+	if latest := d.snapshot.History.Latest(); latest == nil || latest.Adoption == nil {
+		earlier := request.Joined(helms.OfUnknownOrigin(), remembered(d.snapshot))
+		g = g.over(d.request, earlier)
 	}
 	g.Imported, g.From, g.Action = release, versionOfChart(d.Source, release.Chart.Version), record.Upgrade
-	g = g.withMoment(d.snapshot, nil)
+	g = g.withMoment(d.snapshot)
 	switch {
 	case g.KeepsMoment: // an adoption that was cut off
 	case g.From == g.Version && object.Equal(g.Settings.Values, values.Overlay(helms.Values, nil)):

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
 )
@@ -12,13 +11,14 @@ import (
 // withPastHooks keeps as they were the Secrets, claims and the like that are hooks of the install alone.
 // That is how a chart says "write this once".
 func (d *Desirer) withPastHooks(desired Desired) Desired {
-	if d.request.Command != request.Install || d.Goal.Action == record.Install {
+	if d.Goal.Action == record.Install {
 		return desired
 	}
 	written := d.writtenHooks()
 	desired.Objects = slices.Clone(desired.Objects)
 	for i, o := range desired.Objects {
-		if !isOfInstallAlone(o) || desired.Renewed[o.ID()] {
+		stays := !o.Traits().RunsAsHook && !o.DeletedAfter(object.HookSucceeded)
+		if !stays || !o.IsOfInstallAlone() || desired.Renewed[o.ID()] {
 			continue
 		}
 		for _, was := range written[o.ID()] {
@@ -28,14 +28,6 @@ func (d *Desirer) withPastHooks(desired Desired) Desired {
 		}
 	}
 	return desired
-}
-
-func isOfInstallAlone(o object.Object) bool {
-	hasEvent := func(events ...object.HookEvent) bool {
-		return slices.ContainsFunc(o.Hooks(), func(e object.HookEvent) bool { return slices.Contains(events, e) })
-	}
-	stays := !o.Traits().RunsAsHook && !o.DeletedAfter(object.HookSucceeded)
-	return stays && hasEvent(object.PreInstall, object.PostInstall) && !hasEvent(object.PreUpgrade, object.PostUpgrade)
 }
 
 // writtenHooks lists the hooks of the Helm release that is taken over, and then those of the record, the newest last.

@@ -78,7 +78,7 @@ func (d *Desirer) lastSecrets(ctx context.Context) (map[object.ID]object.Object,
 	if last == nil {
 		return nil, nil
 	}
-	last, err := d.cluster.Revision(ctx, last)
+	last, err := d.cluster.Revision(ctx, d.snapshot.Installation, last)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,7 @@ func Compile(b *bundle.Bundle, name string) (*render.Source, error) {
 type rendering struct {
 	source *render.Source
 	render.Request
+	ownGroups map[string]bool
 }
 
 // rendering is the run's own.
@@ -39,7 +40,7 @@ func (d *Desirer) rendering() rendering {
 	for t, resources := range api.Kinds {
 		cluster.Namespaced[t] = resources[0].Namespaced
 	}
-	return rendering{d.Source, render.Request{
+	return rendering{source: d.Source, ownGroups: d.ownGroups, Request: render.Request{
 		Name: target.Name, Namespace: target.Namespace, Settings: d.Goal.Settings, Moment: d.Goal.Moment,
 		Generated: d.Goal.Generated, Cluster: cluster, Lookup: d.lookup, Now: d.Goal.Now,
 	}}
@@ -110,6 +111,9 @@ func (r rendering) run(ctx context.Context) (Desired, error) {
 	}
 	if r.Registry != "" {
 		desired.Findings = append(desired.Findings, ImagesLeftBehind(release)...)
+	}
+	if r.ownGroups != nil {
+		return r.withOwnPrerequisites(ctx, desired)
 	}
 	return desired, nil
 }

@@ -39,19 +39,6 @@ func (d *Desirer) loadModel(ctx context.Context) (err error) {
 	return nil
 }
 
-// loadRollback leaves the source nil if the objects are to come from the record.
-func (d *Desirer) loadRollback(ctx context.Context) error {
-	to, err := d.snapshot.History.RollbackTarget(d.request.Revision)
-	if err != nil {
-		return fmt.Errorf("cannot roll back %s in namespace %s: %w", d.snapshot.Target().Name, d.snapshot.Target().Namespace, err)
-	}
-	if d.model, err = d.cluster.Revision(ctx, to); err != nil || to.Action == record.Found || !d.bundle.Has(to.Version) {
-		return err
-	}
-	d.Source, err = Compile(d.bundle, to.Version)
-	return err
-}
-
 // fromRecord is what a stored revision installs.
 func fromRecord(r *record.Revision) Desired {
 	desired := Desired{FromRecord: r.Action != record.Found, CopiedDefaults: r.CopiedDefaults, Found: map[object.ID]*record.Entry{}}

@@ -17,6 +17,8 @@ type Finding struct {
 	Object        object.ID
 	Cause, Remedy string
 	Warning       bool
+	// NeedsNoAction marks a warning that is a mere detail of what the run does.
+	NeedsNoAction bool
 }
 
 // Stop makes a finding that stops the run.
@@ -27,6 +29,13 @@ func Stop(c code.Finding, id object.ID, format string, args ...any) Finding {
 // Warning makes a finding that does not.
 func Warning(c code.Finding, id object.ID, format string, args ...any) Finding {
 	return Finding{Code: c, Object: id, Cause: fmt.Sprintf(format, args...), Warning: true}
+}
+
+// Notice makes a finding that only tells.
+func Notice(c code.Finding, id object.ID, format string, args ...any) Finding {
+	f := Warning(c, id, format, args...)
+	f.NeedsNoAction = true
+	return f
 }
 
 // WithRemedy adds what gets the operator further.
@@ -40,6 +49,9 @@ func (f Finding) Stops() bool { return !f.Warning }
 
 // OwnershipCheck is the check that, when it is skipped, lets a run adopt any object.
 const OwnershipCheck = "ownership"
+
+// LossCheck is the check that stops a run which would lose an edit or data.
+const LossCheck = "loss"
 
 // MaxKeys is how many keys a finding names before it counts the rest.
 const MaxKeys = 20

@@ -56,6 +56,12 @@ func (o Observer) answer(ctx context.Context, question snapshot.Question) (any, 
 		return o.contents(ctx, q)
 	case snapshot.RunningPods:
 		return o.runningPods(ctx, q.Namespace)
+	case snapshot.Claims:
+		return o.claims(ctx, q.Namespace)
+	case snapshot.Growth:
+		return o.growth(ctx, q)
+	case snapshot.DataOwners:
+		return o.dataOwners(ctx, q.Namespace)
 	case snapshot.ClusterWebhooks:
 		return o.webhooks(ctx), nil
 	case snapshot.Neighbours:

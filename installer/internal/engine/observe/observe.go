@@ -121,8 +121,8 @@ func (o Observer) Lookup(ctx context.Context, ref kube.Ref) ([]object.Object, er
 }
 
 // Revision reads what a revision installs.
-func (o Observer) Revision(ctx context.Context, r *record.Revision) (*record.Revision, error) {
-	return o.Store().WithContent(ctx, r)
+func (o Observer) Revision(ctx context.Context, of record.Installation, r *record.Revision) (*record.Revision, error) {
+	return record.NewStore(o.Client, of).WithContent(ctx, r)
 }
 
 // HelmRelease reads what Helm has stored.

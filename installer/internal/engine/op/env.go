@@ -43,7 +43,7 @@ type Env struct {
 
 	Session  *Session
 	Revision Revision
-	// HooksRan is set once a hook has been started.
+	// HooksRan is set once a hook of the bundle's own has been started.
 	HooksRan atomic.Bool
 
 	tasks memo.Map[*decide.Step, *task]

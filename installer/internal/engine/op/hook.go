@@ -99,6 +99,9 @@ func (o RunHook) act(ctx context.Context, env *Env, s *decide.Step) error {
 	case !s.Writes() || env.Decider.HookStarted(s):
 		return nil // by a run that was cut off, or by a request whose answer was lost
 	}
+	if !s.Manifest.IsChartHook() {
+		env.HooksRan.Store(true) // before the request, whose answer may be lost
+	}
 	live, err := env.Client.Create(ctx, s.Ref(), env.Decider.Creation(s), kube.WriteOptions{Manager: s.Manager()})
 	if err == nil {
 		s.Live = live
@@ -117,7 +120,6 @@ func deleteWhenIdle(ctx context.Context, env *Env, s *decide.Step) error {
 }
 
 func (o RunHook) awaitEnd(ctx context.Context, env *Env) error {
-	env.HooksRan.Store(true)
 	err := AwaitReady{Steps: []*decide.Step{o.Step}}.Run(ctx, env)
 	switch {
 	case err == nil && o.Step.Event == object.Test:

@@ -3,6 +3,7 @@ package op
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/davit/davit/installer/code"
@@ -24,6 +25,8 @@ type TakeLease struct {
 	Records []snapshot.Partner
 	// PlansAgain is set if the plan has to be made anew under the Lease, whatever has happened.
 	PlansAgain bool
+	// IsUrgent is set if a run that only waits for readiness is to give way.
+	IsUrgent bool
 }
 
 // ErrOutdated ends a plan that has to be made anew.
@@ -57,7 +60,11 @@ func (o TakeLease) Run(ctx context.Context, env *Env) error {
 		env.Report(Event{Code: code.WaitingForLease, Detail: holder})
 	}
 	for _, in := range o.Of[len(session.leases):] {
-		hold, err := lease.New(env.Client, in.Namespace, in.LeaseName()).Labelled(o.Metadata).Acquire(waitCtx, listener)
+		wanted := lease.New(env.Client, in.Namespace, in.LeaseName()).Labelled(o.Metadata).HeldFor(env.User, env.Reason)
+		if o.IsUrgent {
+			wanted = wanted.Urgent()
+		}
+		hold, err := wanted.Acquire(waitCtx, listener)
 		if err != nil {
 			return ofRecord(err)
 		}
@@ -73,6 +80,19 @@ func (o TakeLease) Run(ctx context.Context, env *Env) error {
 		}
 		return err
 	})
+}
+
+// ErrGaveWay is matched by the error of a run that has stopped waiting, so that a rollback can have the Lease.
+var ErrGaveWay = errors.New("gave way to a rollback")
+
+// GiveWay is an error if a rollback is waiting for the Lease. It is for where a run has nothing to do but wait for readiness.
+func (s *Session) GiveWay() error {
+	for _, hold := range s.leases {
+		if other := hold.WantedBy(); other != "" {
+			return fmt.Errorf("this run was only waiting for readiness, and %w by %s", ErrGaveWay, other)
+		}
+	}
+	return nil
 }
 
 // ReleaseLease lets the next run write.

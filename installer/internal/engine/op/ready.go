@@ -106,6 +106,12 @@ func (w *readyWait) poll(ctx context.Context) (awaited string, err error) {
 			return "", fmt.Errorf("%s: %s", l.step.ID, strings.TrimSuffix(string(l.health.State)+": "+l.health.Message, ": "))
 		}
 	}
+	awaitsHook := slices.ContainsFunc(w.laggards, func(l laggard) bool { return l.step.Want == decide.Executed })
+	if len(w.laggards) > 0 && !awaitsHook {
+		if err := w.env.Session.GiveWay(); err != nil {
+			return "", err
+		}
+	}
 	// The controller may be among the objects that are not ready yet, so its time begins when they are.
 	now := w.env.Client.Now()
 	if slices.ContainsFunc(w.laggards, func(l laggard) bool { return !l.isSilent }) {

@@ -28,6 +28,9 @@ func (r *rights) forRelease(s *decide.Step, dependents []*decide.Step) {
 	for _, dependent := range dependents {
 		r.needIf(dependent.Verb() == decide.LeftInPlace, dependent.Ref(), "patch")
 		r.mayUse(dependent.Ref(), "get")
+		if dependent.ID.Traits().Custom {
+			r.onAnything("get", "list")
+		}
 	}
 }
 

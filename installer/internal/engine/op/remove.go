@@ -36,6 +36,9 @@ func (o Remove) rightsFor(s *decide.Step, own record.Installation) []Right {
 	if s.ID.Traits().HoldsKeys {
 		r.mayUse(kube.Pods.In(s.ID.Namespace), "list")
 	}
+	if s.ID.Traits().Custom {
+		r.onAnything("get", "list") // what it owns, and the owners in between
+	}
 	if s.TakesContentsAlong() {
 		r.mayUse(kube.Secrets.In(""), "list", "get")
 		r.mayUse(kube.Claims.In(s.ID.Name), "list")
@@ -83,7 +86,11 @@ func (o Remove) remove(ctx context.Context, env *Env) error {
 // NeedsControllerToGo reports whether a deletion may hang on finalizers that the application's
 // controller clears. Remove waits for it, since the controller goes next.
 func NeedsControllerToGo(s *decide.Step) bool {
-	return s.Removal.Retention == decide.RetainNothing && (s.ID.IsCRD() || s.ID.Traits().Custom)
+	isPurged := s.Removal.Retention == decide.RetainNothing
+	if s.ID.Traits().Custom {
+		return isPurged || s.Action == decide.Delete && len(s.Live.AwaitedFinalizers()) > 0
+	}
+	return s.ID.IsCRD() && s.TakesContentsAlong()
 }
 
 func (o Remove) act(ctx context.Context, env *Env, s *decide.Step) error {

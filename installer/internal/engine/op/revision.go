@@ -200,6 +200,7 @@ const maxCause = 2000
 // Run implements Operation.
 func (o FailRevision) Run(ctx context.Context, env *Env) error {
 	return env.Revision.update(ctx, env.Store, func(s *record.Summary) {
+		s.Migrates = s.Migrates && env.HooksRan.Load()
 		s.Status, s.Finished, s.Error = record.Failed, serverTime(env), fmt.Sprintf("%.*s", maxCause, o.Cause)
 	})
 }

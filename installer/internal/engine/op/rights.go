@@ -57,6 +57,13 @@ func (r *rights) needIf(required bool, ref kube.Ref, verbs ...string) {
 	}
 }
 
+// onAnything declares reads whose kinds cannot be known beforehand.
+func (r *rights) onAnything(verbs ...string) {
+	for _, verb := range verbs {
+		*r = append(*r, Right{Verb: verb, Group: "*", Resource: "*", Optional: true})
+	}
+}
+
 // mayTry declares the dry run of a creation.
 func (r *rights) mayTry(collection kube.Ref) {
 	*r = append(*r, Right{Verb: "create", Group: collection.GVK.Group, Resource: collection.Plural, Namespace: collection.Namespace, Optional: true, DryRun: true})

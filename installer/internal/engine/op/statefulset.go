@@ -81,6 +81,9 @@ func rollOntoNewClaims(ctx context.Context, env *Env, s *decide.Step) error {
 		if err != nil || next < 0 {
 			return "", err
 		}
+		if err := env.Session.GiveWay(); err != nil {
+			return "", err
+		}
 		if down := slices.IndexFunc(pods, unready); down >= 0 && !unready(pods[next]) {
 			return fmt.Sprintf("%s to be ready, so that %s can be deleted to get its new claims", pods[down].ID(), pods[next].ID()), nil
 		}

@@ -2,6 +2,7 @@ package origin
 
 import (
 	"slices"
+	"time"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -99,10 +100,20 @@ func (l *Ledger) agreementOf(id object.ID, live object.Object) Agreement {
 		return Agrees
 	case isLater && l.own.entries[marked] == nil:
 		return RevisionLost
-	case e != nil && marked < e.Written:
+	case e != nil && marked < e.Written && l.isNewerThan(e, live):
 		return OlderThanRecord
 	}
 	return Agrees
+}
+
+// isNewerThan reports whether a live object is another one than the last completed revision has seen. If it is the same,
+// someone has taken its mark back along with its content, as 'kubectl rollout undo' does, and that is an edit.
+func (l *Ledger) isNewerThan(e *record.Entry, live object.Object) bool {
+	if e.UID != "" {
+		return e.UID != live.UID()
+	}
+	created, _ := time.Parse(time.RFC3339, live.Str("metadata", "creationTimestamp"))
+	return created.After(l.completed.Started) || !l.completed.IsOfEarlierFormat()
 }
 
 // IsOurs reports whether the object bears the mark of either half.

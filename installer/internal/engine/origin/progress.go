@@ -59,14 +59,14 @@ func (l *Ledger) CountBeforeHooks(live object.Object) int64 {
 }
 
 // NotedStale is the latest revision that found a workload's pods stale, if they have not been restarted since.
-func (l *Ledger) NotedStale(live object.Object) *record.Revision {
+func (l *Ledger) NotedStale(live object.Object) (*record.Revision, *record.Entry) {
 	for _, r := range slices.Backward(l.own.revisions) {
 		e := l.own.entryIn(r.Number, live.ID(), live)
 		if e != nil && e.StalePods != "" && e.StalePods == live.TemplateDigest() {
-			return r
+			return r, e
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // IsUninstalled reports whether nothing of the application runs, because the last run has removed it.

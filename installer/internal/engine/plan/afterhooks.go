@@ -43,14 +43,8 @@ func guardAgainstHooks(d *draft) {
 	if len(counts)+len(edited) == 0 {
 		return
 	}
-	revision, content := *d.Revision, *d.Revision.Content
-	revision.Counts, content.BeforeHooks, revision.Content = counts, edited, &content
-	d.Revision = &revision
-	if d.storage == op.Stored {
-		d.storage = op.StoredInPart
-	}
-	useRevision(d)
-	d.Decider.Ledger = d.Decider.Ledger.WhileHooksRun(revision.Number)
+	d.amendRevision(func(r *record.Revision) { r.Counts, r.BeforeHooks = counts, edited })
+	d.Decider.Ledger = d.Decider.Ledger.WhileHooksRun(d.Revision.Number)
 }
 
 // rechecked lists the steps of the objects that are to exist as planned, whatever a hook does.

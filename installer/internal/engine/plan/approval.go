@@ -17,7 +17,7 @@ import (
 // Approval sums up a plan, so that it can be saved.
 func Approval(in Input, p *Plan) approval.Approval {
 	a := approval.Approval{
-		Settings: object.Digest(in.Goal.Settings), Now: in.Goal.Now, Generated: in.Desired.Generated,
+		Settings: in.Goal.Settings.Digest(), Now: in.Goal.Now, Generated: in.Desired.Generated,
 		Renewed: slices.SortedFunc(maps.Keys(in.Desired.Renewed), object.ID.Compare), Writes: []approval.Write{}, Exemptions: []approval.Exemption{},
 	}
 	if latest := in.History.Latest(); latest != nil {
@@ -66,7 +66,7 @@ func approvalFindings(d *draft) []finding.Finding {
 		stop(object.ID{}, "the plan has been applied, as revision %d", latest.Number)
 	case !isUnderWay && (latest.Number != approved.Base || latest.Status != approved.BaseStatus):
 		stop(object.ID{}, "another run has changed the installation: it is at revision %d, and the plan was made at revision %d", latest.Number, approved.Base)
-	case object.Digest(d.Goal.Settings) != approved.Settings:
+	case d.Goal.Settings.Digest() != approved.Settings:
 		stop(object.ID{}, "a run of the other half has changed the remembered settings")
 	}
 	for _, e := range d.Exemptions {

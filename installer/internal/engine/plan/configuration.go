@@ -65,39 +65,50 @@ func decideStalePods(d *draft) {
 		if s.Live.PodSpecPath() == nil {
 			continue
 		}
-		sources, noted := changedSources(s.Live, changed), d.Decider.Ledger.NotedStale(s.Live)
+		sources, atStart := changedSources(d, s.Live, changed)
+		noted, entry := d.Decider.Ledger.NotedStale(s.Live)
 		if len(sources) == 0 && noted == nil || !keepsItsPods(s) {
 			continue
 		}
-		s.stalePods = s.Live.TemplateDigest()
-		if d.Request.Restart && s.CanRestart() {
+		isUnfinished := noted != nil && noted.Status != record.Complete
+		s.stalePods, s.needsRestart = s.Live.TemplateDigest(), !d.Request.NoRestart && (atStart || isUnfinished && entry.NeedsRestart)
+		if (d.Request.Restart || s.needsRestart) && s.CanRestart() {
 			s.Merge.Restart = &decide.Restart{Template: s.stalePods, At: d.Goal.Now}
 			d.decide(s)
-		} else if len(sources) > 0 || noted.Status != record.Complete {
+			d.Findings = append(d.Findings, finding.Notice(code.Restarts, s.ID, "rolls its pods, which have read the old %s", describeSources(sources)))
+		} else if len(sources) > 0 || isUnfinished {
 			d.Findings = append(d.Findings, staleWarning(s, sources))
 		}
 	}
 }
 
-func changedSources(workload object.Object, changed map[object.ID][]string) []string {
+// changedSources names what a workload reads of the changed configuration. atStart is set if its running pods will never see some of that.
+func changedSources(d *draft, workload object.Object, changed map[object.ID][]string) (names []string, atStart bool) {
 	if len(changed) == 0 {
-		return nil
+		return nil, false
 	}
-	var names []string
 	for _, reading := range workload.Readings() {
-		if name := reading.Of.String(); slices.ContainsFunc(changed[reading.Of], reading.Covers) && !slices.Contains(names, name) {
+		if !slices.ContainsFunc(changed[reading.Of], reading.Covers) {
+			continue
+		}
+		// The kubelet does not watch an immutable object, even for its successor.
+		atStart = atStart || reading.AtStart || d.Objects[reading.Of].Live["immutable"] == true
+		if name := reading.Of.String(); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
-	return names
+	return names, atStart
+}
+
+func describeSources(sources []string) string {
+	if len(sources) == 0 {
+		return "configuration"
+	}
+	return english.Some(sources, finding.MaxKeys)
 }
 
 func staleWarning(s *Step, sources []string) finding.Finding {
-	what := "configuration"
-	if len(sources) > 0 {
-		what = english.Some(sources, finding.MaxKeys)
-	}
-	f, workload := finding.Warning(code.StalePods, s.ID, "its pods are not restarted, and may go on with the old %s", what), s.Result.Merged
+	f, workload := finding.Warning(code.StalePods, s.ID, "its pods are not restarted, and may go on with the old %s", describeSources(sources)), s.Result.Merged
 	switch {
 	case s.CanRestart():
 		return f.WithRemedy("pass %s, now or in another run", option.Restart)
@@ -145,7 +156,7 @@ func decideLeftovers(d *draft) {
 	if latest == nil || !d.Request.Upgrade {
 		return
 	}
-	hasNewGoal := latest.Status != record.Complete || latest.Version != d.Goal.Version || !latest.Settings.Equal(d.Goal.Settings)
+	hasNewGoal := latest.Status != record.Complete || !latest.IsOf(d.Goal.Version, d.Goal.Source) || !latest.Settings.Equal(d.Goal.Settings)
 	if !hasNewGoal && !slices.ContainsFunc(d.Steps, writes) {
 		return
 	}

@@ -45,7 +45,7 @@ func entryFor(d *draft, s *Step, revision int) (e record.Entry, isTracked bool) 
 		e.Left, e.Ahead = false, s.ID.Traits().OnlyGrows
 		return e, true
 	}
-	e = record.Entry{Manifest: s.Manifest, Editors: s.Editors(), Replicas: inheritedCount(s), StalePods: s.stalePods}
+	e = record.Entry{Manifest: s.Manifest, Editors: s.Editors(), Replicas: inheritedCount(s), StalePods: s.stalePods, NeedsRestart: s.needsRestart}
 	if found := d.Desired.Found[s.ID]; found != nil {
 		e = record.Entry{Manifest: found.Manifest, Editors: found.Editors, Unsure: found.Unsure}
 	}
@@ -53,6 +53,9 @@ func entryFor(d *draft, s *Step, revision int) (e record.Entry, isTracked bool) 
 		e.Written = revision
 	} else if s.Owner == origin.Us {
 		e.Written = s.Live.Mark().Revision
+	}
+	if s.Action != decide.Create && s.Action != decide.Replace {
+		e.UID = s.Live.UID()
 	}
 	if s.ID.IsCRD() || s.ID.Traits().OnlyGrows {
 		e.Version = d.Goal.Version

@@ -36,7 +36,7 @@ func planExemptions(d *draft, down map[string]bool) {
 	}
 	for _, e := range d.Exemptions {
 		if e.IsExpected {
-			d.Findings = append(d.Findings, finding.Warning(code.WebhookDown, e.Webhook.Configuration,
+			d.Findings = append(d.Findings, finding.Notice(code.WebhookDown, e.Webhook.Configuration,
 				"its webhook %s is down, so the run exempts %s from it for as long as that takes", e.Webhook.Name(), e.What()))
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // This file holds the findings that concern the request as a whole.
 
 func inputFindings(d *draft) []finding.Finding {
-	found := slices.Concat(d.Desired.Findings, rememberedOnly(d))
+	found := slices.Concat(d.Desired.Findings, fileFindings(d))
 	for _, patch := range d.Desired.UnmatchedPatches {
 		found = append(found, finding.Warning(code.UnmatchedPatch, patch.ID(),
 			"a remembered patch names it, but version %s has no such object; %s forgets all patches", d.Goal.Version, option.ResetValues))
@@ -50,10 +50,11 @@ func pullSecrets(d *draft) []object.ID {
 func stepFindings(d *draft) []finding.Finding {
 	var found []finding.Finding
 	for _, s := range d.Steps {
-		if s.Quiet && s.Reason == decide.InUse {
-			continue
+		for _, f := range s.Findings {
+			if !s.Quiet || !f.NeedsNoAction {
+				found = append(found, f)
+			}
 		}
-		found = append(found, s.Findings...)
 		if s.ID.IsNamespace() && !s.IsImplicit() && s.Reason == decide.Shared && s.Live != nil {
 			found = append(found, lackingLabels(d, s)...)
 		}
@@ -93,6 +94,8 @@ func requireUpgrade(d *draft) []finding.Finding {
 	switch {
 	case d.From != "" && d.From != d.Goal.Version:
 		f = finding.Stop(code.NeedsUpgrade, object.ID{}, "version %s is installed in namespace %s, and this is %s", d.From, d.Target().Namespace, d.Goal.Version)
+	case d.From != "" && d.History.Installed() != nil && !d.History.Installed().IsOf(d.Goal.Version, d.Goal.Source):
+		f = finding.Stop(code.NeedsUpgrade, object.ID{}, "version %s is installed in namespace %s from other files than this installer's", d.From, d.Target().Namespace)
 	case len(altered) == 1:
 		f = finding.Stop(code.NeedsUpgrade, altered[0].ID, "exists, and would be %s", altered[0].Verb())
 	case len(altered) > 1:

@@ -147,7 +147,9 @@ func addHooks(d *draft) {
 	}
 	turns := slices.DeleteFunc(turnsOf(d, hooks, occasions[d.Revision.Action]...), func(s *Step) bool {
 		isForPurgeOnly := s.Event == object.PrePurge && !d.Request.Purge
-		return isForPurgeOnly || s.Manifest.IsChartHook() && onlyTakesOver(d)
+		// The bundle's own hooks have not run, or there would be no undoing.
+		hasNothingToUndo := d.Request.IsUndo && !s.Manifest.IsChartHook()
+		return isForPurgeOnly || hasNothingToUndo || s.Manifest.IsChartHook() && onlyTakesOver(d)
 	})
 	if d.isUninstall() {
 		prepareUninstallHooks(d, turns)
@@ -157,7 +159,6 @@ func addHooks(d *draft) {
 	})
 	d.decide(turns...)
 	d.Steps = append(d.Steps, turns...)
-	d.HooksRan = d.HooksRan || slices.ContainsFunc(turns, func(s *Step) bool { return s.Want == decide.Executed && s.Live.Mark() == d.Decider.Mark })
 	if lastPreHook(d) != nil {
 		guardAgainstHooks(d)
 	}
@@ -208,7 +209,7 @@ func runsHooks(d *draft) bool {
 	}
 	// A plain install on an existing installation only creates what is missing.
 	mayUpgrade := d.Request.Upgrade || d.Revision.Action == record.Install || d.Revision.Adoption != nil
-	return mayUpgrade && d.Changes && !d.recordsNothing
+	return mayUpgrade && d.Changes && !d.recordsNothing && !d.onlyRecords
 }
 
 // onlyTakesOver reports whether the run adopts a Helm release as it stands, whose hooks Helm has run.

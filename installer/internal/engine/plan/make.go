@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -36,11 +37,16 @@ type draft struct {
 	hooks []decide.Subject
 	// otherHalf lists the bundle's objects that the scope leaves out.
 	otherHalf []object.ID
+	// digestOutside is that of the cluster half's objects, as this run has rendered them.
+	digestOutside func() string
 	// adoption is nil unless the run takes over objects.
 	adoption *record.Adoption
 	storage  op.Storage
 	// recordsNothing is set if the run only tidies up after a finished one, or runs tests.
 	recordsNothing bool
+	// onlyRecords is set if it changes no object, and only has something to remember.
+	onlyRecords bool
+	growths     []op.GrowClaim
 }
 
 func newDraft(in Input) *draft {
@@ -64,10 +70,13 @@ func newDraft(in Input) *draft {
 var (
 	passes = []func(*draft){
 		decideObjects,
+		spareWhatIsRequired,
 		decideConfiguration,
 		draftRevision,
 		addHooks,
+		planWayBack,
 		arrange,
+		planClaims,
 		planRemovals,
 		planWebhooks,
 		planSuccessors,
@@ -98,8 +107,25 @@ func Make(in Input) (*Plan, []snapshot.Question, error) {
 		}
 		pass(d)
 	}
+	if isUpgradeAfterAll(d) {
+		return nil, nil, ErrIsUpgrade
+	}
 	d.Findings = slices.Concat(scopeFindings(d), inputFindings(d), d.Findings, stepFindings(d), ambiguousNames(d), requireUpgrade(d), approvalFindings(d))
 	return d.Plan, nil, nil
+}
+
+// ErrIsUpgrade is returned for a run that has rendered a chart as its install did, and turns out to upgrade it.
+var ErrIsUpgrade = errors.New("the chart has to be rendered as an upgrade")
+
+// isUpgradeAfterAll reports whether such a run would start upgrade hooks, or has a source that may be another.
+func isUpgradeAfterAll(d *draft) bool {
+	repeatsInstall := d.Goal.KeepsMoment && d.Goal.Moment != nil && d.Goal.Moment.IsInstall && d.Goal.Imported == nil
+	opensUpgrade := d.Request.Command == request.Install && d.Request.Upgrade && d.Goal.Action == record.Upgrade && d.Changes && !d.recordsNothing
+	if !repeatsInstall || !opensUpgrade || d.History.Latest().Status != record.Complete {
+		return false
+	}
+	mayBeOtherSource := d.History.Latest().Source == "" && !d.History.Latest().Installs().Same(d.Revision.Installs())
+	return mayBeOtherSource || slices.ContainsFunc(d.Steps, func(s *Step) bool { return s.Event != "" })
 }
 
 // checkInput refuses a request that no plan can be made for.
@@ -202,5 +228,5 @@ func isQuiet(d *draft, s *Step) bool {
 	case s.Reason == decide.InUse:
 		return s.Entry.InUse && s.Removal.Users == decide.AssumeUsed
 	}
-	return s.Reason == decide.Gone || s.Entry.Left && !d.isUninstall()
+	return s.Reason == decide.Gone || s.Entry.Left && !d.isUninstall() && !slices.ContainsFunc(s.Findings, finding.Finding.Stops)
 }

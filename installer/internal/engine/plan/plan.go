@@ -37,8 +37,10 @@ type Plan struct {
 
 	// Expendable are the revisions that may go to make room, in that order.
 	Expendable []*record.Revision
-	// HooksRan is set if a run since the last completed revision has started a hook.
+	// HooksRan is set if a run since the last completed revision has started a hook of the bundle's own.
 	HooksRan bool
+	// Risks say why the version that a rollback restores may not work on the data as it is now.
+	Risks []string
 	// HelmReleases still list objects that the run takes over.
 	HelmReleases []adopt.Storage
 	Webhooks     webhook.Own
@@ -60,6 +62,8 @@ type Step struct {
 	Quiet bool
 	// stalePods is the digest of a pod template whose pods were started with other configuration, or "".
 	stalePods string
+	// needsRestart is set if those pods will never notice.
+	needsRestart bool
 }
 
 // Precedes reports whether a step's turn comes before another's.
@@ -144,6 +148,9 @@ func (p *Plan) Exceeds(shown *Plan) error {
 	if p.Changes && p.Revision.Restores != shown.Revision.Restores {
 		return fmt.Errorf("another run has made a revision since the plan was shown, so this one would now restore revision %d in place of %d",
 			p.Revision.Restores, shown.Revision.Restores)
+	}
+	if len(p.Risks) > len(shown.Risks) {
+		return fmt.Errorf("since the plan was shown, %s", p.Risks[len(p.Risks)-1])
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func makeWay(d *draft) {
 		for _, incoming := range d.Steps {
 			if held := contested(outgoing, incoming, d.Objects); held != "" {
 				outgoing.Stage = stage.MakeWay
-				d.Findings = append(d.Findings, finding.Warning(code.GoesFirst, outgoing.ID,
+				d.Findings = append(d.Findings, finding.Notice(code.GoesFirst, outgoing.ID,
 					"is deleted first, because it holds %s, which %s needs; neither serves for a moment", held, incoming.ID))
 				break
 			}

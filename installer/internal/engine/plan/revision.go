@@ -20,7 +20,7 @@ func draftRevision(d *draft) {
 	revision := &record.Revision{
 		Summary: record.Summary{
 			Number: nextNumber(d), Version: d.Goal.Version, Action: d.Goal.Action, Status: record.Pending, Restores: d.Goal.Restores,
-			Namespace: d.Installation.Namespace, HistoryMax: d.Request.HistoryMax,
+			Namespace: d.Installation.Namespace, HistoryMax: d.Request.HistoryMax, Source: d.Goal.Source,
 		},
 		Content: &record.Content{
 			Settings: d.Goal.Settings, Generated: d.Desired.Generated, Adoption: d.adoption,
@@ -30,6 +30,9 @@ func draftRevision(d *draft) {
 	latest := d.History.Latest()
 	if latest != nil {
 		revision.HistoryMax = cmp.Or(revision.HistoryMax, latest.HistoryMax)
+	}
+	if d.Goal.Action == record.Upgrade {
+		revision.Irreversible = d.Goal.Irreversible
 	}
 	if d.Request.Approval != nil {
 		revision.Plan = d.Request.Approval.Digest
@@ -46,13 +49,40 @@ func draftRevision(d *draft) {
 		resume(d, latest)
 	}
 	d.Changes = changesApplication(d)
+	if !d.Changes && hasNewsToRecord(d) {
+		d.Changes, d.onlyRecords = true, true
+	}
 	// What a finished run has left behind is no reason for a revision, which would run the hooks again.
 	if !d.Changes && slices.ContainsFunc(d.Steps, needsTidying) {
 		d.Revision, d.Changes, d.recordsNothing = latest, true, true
 	}
-	d.HooksRan = slices.ContainsFunc(d.History.Current(), func(r *record.Revision) bool { return r.Status != record.Complete && r.RanHooks() })
 	d.Expendable = expendable(d)
 	useRevision(d)
+}
+
+// hasNewsToRecord reports whether a run that changes no object has something that later ones must know.
+func hasNewsToRecord(d *draft) bool {
+	latest := d.History.Latest()
+	if d.isUninstall() || d.Request.Command == request.Status {
+		return false
+	}
+	// An unchanged rerun writes nothing, though an earlier format does not say which file gave what.
+	hasOtherFiles := !latest.IsOfEarlierFormat() && !latest.Settings.Origins.Equal(d.Goal.Settings.Origins) && !onlyJoinsHalves(d)
+	return hasOtherFiles || latest.HistoryMax != d.Revision.HistoryMax || latest.Bundle != d.Revision.Bundle
+}
+
+// amendRevision changes a copy of the revision, which may be one that the record holds already.
+func (d *draft) amendRevision(change func(*record.Revision)) {
+	revision, content := *d.Revision, *d.Revision.Content
+	revision.Content = &content
+	change(&revision)
+	if d.storage == op.Stored {
+		d.storage = op.StoredInPart
+	}
+	d.Revision = &revision
+	decider := *d.Decider
+	decider.Ledger = decider.Ledger.With(d.Revision)
+	d.Decider = &decider
 }
 
 func needsTidying(s *Step) bool { return s.Journal != nil || hasLeftoverExemption(s) }
@@ -80,7 +110,7 @@ func nextNumber(d *draft) int {
 }
 
 func canResume(latest, revision *record.Revision) bool {
-	sameHead := latest.Version == revision.Version && latest.HistoryMax == revision.HistoryMax && latest.Scope == revision.Scope
+	sameHead := latest.IsOf(revision.Version, revision.Source) && latest.Bundle == revision.Bundle && latest.HistoryMax == revision.HistoryMax && latest.Scope == revision.Scope
 	if latest.Status == record.Complete || !sameHead {
 		return false
 	}
@@ -89,18 +119,18 @@ func canResume(latest, revision *record.Revision) bool {
 	return sameDirection && notesAdoption && latest.Installs().Same(revision.Installs()) && latest.ListsAll(revision.Content)
 }
 
-// resume takes up an unfinished revision, and adds to it this run's saved plan, and the edits that only this run discards.
+// resume takes up an unfinished revision, and adds to it this run's saved plan and files, and the edits that only this run discards.
 func resume(d *draft, latest *record.Revision) {
 	drafted := d.Revision
 	d.Revision, d.storage = latest, op.Stored
 	discarded := slices.DeleteFunc(drafted.Discarded, func(e record.DiscardedEdit) bool {
 		return d.Decider.Ledger.WasToDiscard(e.Object, e.Path, e.Value)
 	})
-	if len(discarded) > 0 || latest.Plan != drafted.Plan {
-		amended, content := *latest, *latest.Content
-		content.Discarded = slices.Concat(content.Discarded, discarded)
-		amended.Content, amended.Plan = &content, drafted.Plan
-		d.Revision, d.storage = &amended, op.StoredInPart
+	hasOtherFiles := !latest.Settings.Origins.Equal(drafted.Settings.Origins)
+	if len(discarded) > 0 || latest.Plan != drafted.Plan || hasOtherFiles {
+		d.amendRevision(func(r *record.Revision) {
+			r.Discarded, r.Plan, r.Settings = slices.Concat(r.Discarded, discarded), drafted.Plan, drafted.Settings
+		})
 	}
 }
 
@@ -114,7 +144,7 @@ func changesApplication(d *draft) bool {
 		return true
 	case d.isUninstall():
 		return d.History.Active() != nil || d.Request.Purge
-	case d.History.Active() == nil || latest.Version != d.Revision.Version || latest.HistoryMax != d.Revision.HistoryMax:
+	case d.History.Active() == nil || !latest.IsOf(d.Revision.Version, d.Revision.Source):
 		return true
 	}
 	return !onlyEchoesCluster(d) && !onlyJoinsHalves(d) && !latest.Installs().Same(d.Revision.Installs())
@@ -173,7 +203,7 @@ func scheduleRevision(w *scheduler) {
 	// A purge has counted objects that no precondition covers, and has perhaps waited long for its answer.
 	// A saved plan is compared once more while no other run can write.
 	plansAgain := w.Request.Purge || w.Request.Approval != nil
-	w.add(slot{stage: stage.TakeLease}, op.TakeLease{Of: holders, Metadata: w.Goal.Settings.Metadata, Records: records, PlansAgain: plansAgain})
+	w.add(slot{stage: stage.TakeLease}, op.TakeLease{Of: holders, Metadata: w.Goal.Settings.Metadata, Records: records, PlansAgain: plansAgain, IsUrgent: w.Request.Command == request.Rollback})
 	w.add(slot{stage: stage.ReleaseLease}, op.ReleaseLease{Of: holders})
 	if w.recordsNothing {
 		return

@@ -67,7 +67,7 @@ func schedule(d *draft) {
 		// No Lease can be taken there, and no other run can write.
 		parts = []func(*scheduler){scheduleErasure, scheduleSteps}
 	case d.Changes:
-		parts = append(parts, scheduleRevision, scheduleSteps, scheduleRechecks, scheduleSuccessors, scheduleWebhooks, scheduleTeardown, scheduleNote)
+		parts = append(parts, scheduleRevision, scheduleSteps, scheduleGrowths, scheduleRechecks, scheduleSuccessors, scheduleWebhooks, scheduleTeardown, scheduleNote)
 	}
 	for _, part := range parts {
 		part(w)

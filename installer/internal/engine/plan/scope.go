@@ -28,6 +28,7 @@ import (
 func narrowToScope(d *draft) {
 	all := d.Desired.Objects
 	d.Desired.Objects = nil
+	d.digestOutside = func() string { return desire.DigestOutside(all, d.Target().Namespace) }
 	for _, o := range all {
 		if d.Covers(o.ID()) {
 			d.Desired.Objects = append(d.Desired.Objects, o)
@@ -48,7 +49,7 @@ func awaitsNamespaceHalf(d *draft) bool {
 		return false
 	}
 	installed := d.Partner.History.Installed()
-	return installed == nil || installed.Version != d.Goal.Version
+	return installed == nil || !installed.IsOf(d.Goal.Version, d.Goal.Source)
 }
 
 // deferForNamespaceHalf leaves for a later run what the pods of the installed version still need, and
@@ -114,7 +115,7 @@ func noteScope(d *draft, revision *record.Revision) {
 		for e := range d.Decider.Ledger.Listed() {
 			if id := e.Manifest.ID(); !d.Covers(id) && !listed[id] {
 				left := *e
-				left.Left, listed[id] = true, true
+				left.Left, left.Due, listed[id] = true, !e.Left || e.Due, true
 				revision.Entries = append(revision.Entries, left)
 			}
 		}
@@ -142,7 +143,14 @@ func liveNote(d *draft) *record.Note {
 // changesNote reports whether the run has to write the note, or to delete it.
 func changesNote(d *draft) bool {
 	looksAfterIt := d.Scope == record.ClusterScope || d.Scope == "" && d.isUninstall()
-	return looksAfterIt && !d.Desired.Note.Equal(liveNote(d))
+	wanted, live := d.Desired.Note, liveNote(d)
+	if wanted != nil && live != nil && live.Source == "" {
+		// A note of an earlier format is not written anew only for what it lacks.
+		asEarlier := *wanted
+		asEarlier.Source, asEarlier.Digest = "", live.Digest
+		wanted = &asEarlier
+	}
+	return looksAfterIt && !wanted.Equal(live)
 }
 
 func scheduleNote(w *scheduler) {
@@ -208,6 +216,12 @@ func noteFindings(d *draft) []finding.Finding {
 	if version != d.Goal.Version {
 		return []finding.Finding{clusterHalfFirst(d, version)}
 	}
+	isOfOtherSource := note.Source != "" && note.Source != d.Goal.Source && !d.History.NoteIsStale()
+	if isOfOtherSource && d.Request.Command == request.Install && note.Digest != d.digestOutside() {
+		f := clusterHalfFirst(d, version)
+		f.Cause = fmt.Sprintf("the cluster half was installed from another copy of version %s, and its objects differ in this one", version)
+		return []finding.Finding{f}
+	}
 	var found []finding.Finding
 	for _, id := range d.otherHalf {
 		if !slices.Contains(note.Objects, id) && !d.History.NoteIsStale() {
@@ -244,11 +258,11 @@ func unsharedSettings(d *draft) []finding.Finding {
 	if !d.RanWholeLast() || d.Request.ResetValues {
 		return nil
 	}
-	theirs := request.Request{Settings: d.Partner.History.Latest().Settings}
-	if theirs.Over(d.Goal.Settings).Equal(d.Goal.Settings) {
+	if request.Joined(d.Goal.Settings, d.Partner.History.Latest().Settings).Equal(d.Goal.Settings) {
 		return nil
 	}
 	f := finding.Stop(code.SettingsNotShared, object.ID{}, "a run of both halves has other settings than this one, which takes none from a record that the namespace's users can write")
-	f.Warning = !d.Request.Settings.Equal(settings.Settings{})
+	givesSettings := !d.Request.Settings.Equal(settings.Settings{}) || !d.Request.Settings.Origins.IsZero()
+	f.Warning = givesSettings
 	return []finding.Finding{f.WithRemedy("see them with 'status %s', and give those that you want; or pass %s to do without", option.ShowSecrets, option.ResetValues)}
 }

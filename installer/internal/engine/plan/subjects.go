@@ -6,6 +6,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/engine/snapshot"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/stage"
@@ -44,7 +45,7 @@ func wanted(d *draft, manifest object.Object) decide.Subject {
 		s.Want = decide.Untouched
 	}
 	s.Merge = decide.MergeRules{
-		Policy: d.Request.PolicyFor(id), Reset: d.Request.Resets(id), ValuesAreGiven: !d.Request.ResetValues,
+		Policy: d.Request.PolicyFor(id), Reset: d.Request.Resets(id), ValuesAreGiven: !d.Request.ResetValues && len(d.Goal.Files.Removed) == 0,
 		OldValues: inFormOf(manifest, d.Desired.OldValues[id]), InstalledValues: inFormOf(manifest, d.Desired.InstalledValues[id]),
 		Renewed: d.Desired.Renewed[id], HeldKeys: d.Desired.HeldKeys[id], HoldsEdits: d.Desired.Found[id] != nil,
 	}
@@ -77,8 +78,21 @@ func dropped(d *draft, e *record.Entry) decide.Subject {
 	}
 	holdsRecord := id == d.Snapshot.Home()
 	s.Removal.Pinned = holdsRecord || isKnownOnlyFromNamespace(d, id)
-	s.Removal.Users = usersRule(d, id)
+	s.Removal.Users, s.Removal.Custom = usersRule(d, id), customRule(d)
+	s.Removal.Choice = map[request.Drop]decide.Choice{request.Delete: decide.AskedToDelete, request.Keep: decide.AskedToKeep}[d.Request.OnDropOf(id)]
 	return s
+}
+
+func customRule(d *draft) decide.CustomRule {
+	switch {
+	case d.Request.OnDrop == request.Delete:
+		return decide.DeleteAll
+	case d.Request.OnDrop == request.Keep:
+		return decide.KeepAll
+	case d.isUninstall() || d.Request.IsUndo || d.Request.Command == request.Status:
+		return decide.KeepIfRisky
+	}
+	return decide.StopIfRisky
 }
 
 func implicitHome(d *draft) decide.Subject {

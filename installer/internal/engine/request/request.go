@@ -38,10 +38,10 @@ type Request struct {
 	Unset settings.MetadataKeys `json:"unset,omitzero"`
 	// Reason is why the operator makes the change.
 	Reason string `json:"reason,omitzero"`
-	// ValuesFromFile is set if the values are a file's, which the operator may take to be all of them.
-	ValuesFromFile bool `json:"valuesFromFile,omitzero"`
-	ResetValues    bool `json:"resetValues,omitzero"`
-	ResetRegistry  bool `json:"resetRegistry,omitzero"`
+	// ReuseValues keeps the remembered files that the request leaves out.
+	ReuseValues   bool `json:"reuseValues,omitzero"`
+	ResetValues   bool `json:"resetValues,omitzero"`
+	ResetRegistry bool `json:"resetRegistry,omitzero"`
 	// Policy settles conflicts, and Policies does so for the objects that it names.
 	Policy   merge.Policy            `json:"policy,omitzero"`
 	Policies map[string]merge.Policy `json:"policies,omitzero"`
@@ -63,8 +63,19 @@ type Request struct {
 	HistoryMax int `json:"historyMax,omitzero"`
 	// Purge makes an uninstall delete what it would leave in place.
 	Purge bool `json:"-"`
-	// Restart rolls the pods whose configuration has changed.
-	Restart bool `json:"restart,omitzero"`
+	// Restart rolls all pods whose configuration has changed, and NoRestart none. With neither, those roll that would never notice.
+	Restart   bool `json:"restart,omitzero"`
+	NoRestart bool `json:"noRestart,omitzero"`
+	// OnDrop decides on the custom resources that the run drops, and OnDropFor on the objects that it names.
+	OnDrop    Drop            `json:"onDrop,omitzero"`
+	OnDropFor map[string]Drop `json:"onDropFor,omitzero"`
+	// HasDefaultName is set if the operator has not said which installation is meant.
+	HasDefaultName bool `json:"hasDefaultName,omitzero"`
+	// OnlyShows is set if the plan is only looked at, so that its user needs no right to write.
+	OnlyShows bool `json:"-"`
+	// RollbackOnFailure says that a failure is to be undone, and IsUndo that this is the rollback which does so.
+	RollbackOnFailure bool `json:"-"`
+	IsUndo            bool `json:"-"`
 	// Wait makes the run wait until the application is ready.
 	Wait bool `json:"wait,omitzero"`
 	// Approval is the saved plan that the run has to keep to, or nil.

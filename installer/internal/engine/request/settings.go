@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // Over lays the request's settings over those of earlier runs.
 func (r Request) Over(s settings.Settings) settings.Settings {
-	if r.ResetValues {
-		s.Values, s.Patches = nil, nil
-	}
+	s = r.withFiles(s).Settings
 	if r.ResetRegistry {
 		s.Registry, s.PullSecret = "", ""
 	}
@@ -21,10 +20,79 @@ func (r Request) Over(s settings.Settings) settings.Settings {
 		s.Flatten, s.RegistryCA = false, ""
 	}
 	s.Flatten, s.RegistryCA = s.Flatten || r.Settings.Flatten, cmp.Or(r.Settings.RegistryCA, s.RegistryCA)
-	s.Values = values.Overlay(s.Values, r.Settings.Values)
-	s.Integers = values.OverlayIntegers(s.Values, r.Settings.Values, s.Integers, r.Settings.Integers)
-	s.Patches = append(slices.DeleteFunc(slices.Clone(s.Patches), r.Gives), r.Settings.Patches...)
 	s.Registry, s.PullSecret = cmp.Or(r.Settings.Registry, s.Registry), cmp.Or(r.Settings.PullSecret, s.PullSecret)
 	s.Metadata = s.Updated(r.Settings.Metadata, r.Unset)
 	return s
+}
+
+// Changes says what the request's files do to the remembered ones.
+type Changes struct {
+	// LeftOut is what is still set by files that the request does not give, though it gives others.
+	LeftOut []FileKeys
+	// Removed is what a file that is given again no longer sets.
+	Removed []FileKeys
+}
+
+// FileKeys is some keys of a file of values or, with an object, some fields of a patch.
+type FileKeys struct {
+	File   settings.FileName
+	Object object.ID
+	Keys   []string
+}
+
+// ChangesTo compares the request's files with those of earlier runs.
+func (r Request) ChangesTo(remembered settings.Settings) Changes {
+	return r.withFiles(remembered).Changes
+}
+
+// overlay is remembered settings while a request's values and patches are laid over them.
+type overlay struct {
+	settings.Settings
+	Changes
+}
+
+func (r Request) withFiles(remembered settings.Settings) overlay {
+	o := overlay{Settings: remembered}
+	if r.ResetValues {
+		o.Origins = settings.Origins{}
+	}
+	o.layValues(r.Settings.Origins)
+	o.layPatches(r.Settings.Origins)
+	o.Integers = values.OverlayIntegers(o.Values, r.Settings.Values, o.Integers, r.Settings.Integers)
+	return o
+}
+
+// interleaved is the given files in their order, with each one that is left out behind the file that it has followed so far.
+func interleaved[F any](remembered, given []F, nameOf func(F) settings.FileName) []F {
+	all, next := slices.Clone(given), 0
+	for _, old := range remembered {
+		if i := slices.IndexFunc(all, func(f F) bool { return nameOf(f) == nameOf(old) }); i >= 0 {
+			next = max(next, i+1)
+			continue
+		}
+		all = slices.Insert(all, next, old)
+		next++
+	}
+	return all
+}
+
+// Joined lays the settings of one run over those of another that is as much in force, so that files of one name add up.
+func Joined(under, over settings.Settings) settings.Settings {
+	given := &over.Origins
+	given.ValueFiles, given.PatchFiles = slices.Clone(given.ValueFiles), slices.Clone(given.PatchFiles)
+	for i, file := range given.ValueFiles {
+		for _, twin := range slices.Backward(under.Origins.ValueFiles) {
+			if twin.Name == file.Name {
+				given.ValueFiles[i].Values = values.Overlay(twin.Values, given.ValueFiles[i].Values)
+			}
+		}
+	}
+	for i, file := range given.PatchFiles {
+		for _, twin := range slices.Backward(under.Origins.PatchFiles) {
+			if twin.Name == file.Name {
+				given.PatchFiles[i].Patches = append(notAmong(twin.Patches, given.PatchFiles[i].Patches), given.PatchFiles[i].Patches...)
+			}
+		}
+	}
+	return Request{Settings: over}.Over(under)
 }

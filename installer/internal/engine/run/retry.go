@@ -70,7 +70,7 @@ func (r *runner) awaitWebhook(ctx, waiting context.Context, o op.Operation, refu
 		if steps := o.Changes(); len(steps) == 1 {
 			awaited += " to answer for " + steps[0].ID.String()
 		}
-		return awaited, nil
+		return awaited, r.env.Session.GiveWay()
 	})
 	return refusal, op.OrElse(err, "%s", r.webhookRemedy(refusal))
 }

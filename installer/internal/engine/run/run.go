@@ -51,7 +51,7 @@ type Job struct {
 // Failure is an error after the revision was recorded.
 type Failure struct {
 	Err error
-	// HooksRan is set if a hook was started since the last completed revision.
+	// HooksRan is set if a hook of the bundle's own was started since the last completed revision.
 	HooksRan bool
 }
 

@@ -72,3 +72,24 @@ type PodsAnswer struct {
 
 // PodUse is the workloads that a pod comes from, and the configuration that it cannot start without.
 type PodUse struct{ Makers, Needs []object.ID }
+
+// ClaimsAnswer lists claims. Denied is set if the user may not.
+type ClaimsAnswer struct {
+	Items  []object.Object
+	Denied bool
+}
+
+// GrowthAnswer has no Refusal if a claim may grow.
+type GrowthAnswer struct {
+	Refusal string
+	// Denied is set if the user lacks the right. IsImpossible is set if the claim or its class is the obstacle, and no rule of the cluster's.
+	Denied, IsImpossible bool
+}
+
+// DataOwnersAnswer says what would go with an object, by the garbage collector.
+type DataOwnersAnswer struct {
+	// Owns holds a claim, or something that mounts one, for the UID of each of its owners, and of theirs.
+	Owns map[string]object.ID
+	// Denied is the server's refusal, if the user may not look.
+	Denied string
+}

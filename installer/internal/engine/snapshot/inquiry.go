@@ -78,3 +78,18 @@ func (q *Inquiry) RunningPods(namespace string) PodsAnswer {
 func (q *Inquiry) ClusterWebhooks() []object.Webhook {
 	return ask[[]object.Webhook](q, ClusterWebhooks{})
 }
+
+// Claims is the claims of a namespace.
+func (q *Inquiry) Claims(namespace string) ClaimsAnswer {
+	return ask[ClaimsAnswer](q, Claims{namespace})
+}
+
+// Growth is what the server says to a claim's new size.
+func (q *Inquiry) Growth(claim object.ID, size string) GrowthAnswer {
+	return ask[GrowthAnswer](q, Growth{claim, size})
+}
+
+// DataOwners is what owns data in a namespace.
+func (q *Inquiry) DataOwners(namespace string) DataOwnersAnswer {
+	return ask[DataOwnersAnswer](q, DataOwners{namespace})
+}

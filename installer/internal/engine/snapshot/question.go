@@ -58,6 +58,18 @@ type Contents struct {
 // RunningPods asks what the pods of a namespace use.
 type RunningPods struct{ Namespace string }
 
+// Claims asks for the claims of a namespace.
+type Claims struct{ Namespace string }
+
+// Growth asks whether a claim may grow to a size.
+type Growth struct {
+	Claim object.ID
+	Size  string
+}
+
+// DataOwners asks what owns the claims of a namespace, or of any for "", and the workloads that mount them.
+type DataOwners struct{ Namespace string }
+
 // ClusterWebhooks asks for all the admission webhooks that there are.
 type ClusterWebhooks struct{}
 
@@ -71,3 +83,6 @@ func (q EarlierRevisions) Key() any { return q }
 func (q Contents) Key() any         { return q }
 func (q RunningPods) Key() any      { return q }
 func (q ClusterWebhooks) Key() any  { return q }
+func (q Claims) Key() any           { return q }
+func (q Growth) Key() any           { return q }
+func (q DataOwners) Key() any       { return q }

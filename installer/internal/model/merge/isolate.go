@@ -22,18 +22,20 @@ type isolator struct {
 	editors map[string]string
 	doubt   bool
 	earlier editorIndex
+	// isCustom is set for a custom resource, and hasController if a controller has written to it.
+	isCustom, hasController bool
 }
 
 func newIsolator(in Input) *isolator {
-	return &isolator{in: in, editors: map[string]string{}, earlier: indexEditors(in.Editors)}
+	return &isolator{in: in, editors: map[string]string{}, earlier: indexEditors(in.Editors), isCustom: in.New.Traits().Custom, hasController: hasController(in.Live)}
 }
 
 // isolate returns the base with the operator's edits.
 func (x *isolator) isolate(at place, v view) any {
 	switch {
-	case object.Equal(v.base, v.live), at.injected(), x.explained(at, v):
+	case object.Equal(v.base, v.live), at.injected(), x.explained(at, v), x.isControllersSpelling(v):
 		return v.base
-	case v.base == nil && at.addedByPlatform(x.in.Live):
+	case v.base == nil && (at.addedByPlatform(x.in.Live) || at.path == helmsLabel && v.live == "Helm"):
 		return nil
 	case v.base == nil && allocatedFields[at.field]:
 		if _, certain := v.owners.editor(); !certain && x.remembered(at) == "" {

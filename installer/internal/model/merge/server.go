@@ -113,7 +113,6 @@ var defaults = map[field]any{
 	{"ImageVolumeSource", "pullPolicy"}:                                func(volume object.Object) any { return pullPolicyOf(volume.Str("reference")) },
 	{"ReplicationControllerSpec", "selector"}:                          func(spec object.Object) any { return spec.Get("template", "metadata", "labels") },
 	{"NetworkPolicyPort", "protocol"}:                                  "TCP",
-	{"labels", "app.kubernetes.io/managed-by"}:                         "Helm", // Helm adds it to all that it installs
 	{"Secret", "type"}:                                                 "Opaque",
 	{"RoleRef", "apiGroup"}:                                            "rbac.authorization.k8s.io",
 	{"Subject", "apiGroup"}:                                            "rbac.authorization.k8s.io",
@@ -126,6 +125,9 @@ var defaults = map[field]any{
 	{"CustomResourceDefinitionNames", "listKind"}:                      func(names object.Object) any { return names.Str("kind") + "List" },
 	{"CustomResourceDefinitionNames", "singular"}:                      func(names object.Object) any { return strings.ToLower(names.Str("kind")) },
 }
+
+// helmsLabel is what Helm adds to each object that it installs.
+const helmsLabel = "metadata.labels[app.kubernetes.io/managed-by]"
 
 // alwaysFilledIn are lists whose default depends on where they stand. Whatever one holds without an edit is that default.
 var alwaysFilledIn = fieldsOf("HPAScalingRules.policies")

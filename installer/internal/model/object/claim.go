@@ -7,9 +7,18 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
+// ClaimSizePath is where a claim says how much storage it requests.
+var ClaimSizePath = []string{"spec", "resources", "requests", "storage"}
+
 // ClaimSize is the storage that a PersistentVolumeClaim requests.
 func (o Object) ClaimSize() (resource.Quantity, error) {
-	return resource.ParseQuantity(fmt.Sprint(o.Get("spec", "resources", "requests", "storage")))
+	return resource.ParseQuantity(fmt.Sprint(o.Get(ClaimSizePath...)))
+}
+
+// ClaimBytes is ClaimSize in bytes, and 0 for a size that is no quantity.
+func (o Object) ClaimBytes() int64 {
+	size, _ := o.ClaimSize()
+	return size.Value()
 }
 
 // DeletesClaims reports whether a StatefulSet's claims are deleted along with it.

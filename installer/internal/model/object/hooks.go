@@ -117,3 +117,10 @@ func (e HookEvent) IsPre() bool { return e == PreInstall || e == PreUpgrade || e
 // HasFormOf reports whether two states of an object are for the same of Helm's events, or both for none.
 // A chart may render an object once for each event, and once more as an ordinary one.
 func (o Object) HasFormOf(other Object) bool { return slices.Equal(o.HelmHooks(), other.HelmHooks()) }
+
+// IsOfInstallAlone reports whether a hook has an event of the install, and none of an upgrade.
+func (o Object) IsOfInstallAlone() bool {
+	events := o.Hooks()
+	isOfInstall := slices.Contains(events, PreInstall) || slices.Contains(events, PostInstall)
+	return isOfInstall && !slices.Contains(events, PreUpgrade) && !slices.Contains(events, PostUpgrade)
+}

@@ -98,7 +98,7 @@ var kinds = map[Type]Traits{
 			{Way: AroundPods, Fields: fields("spec.selector", "spec.serviceName", "spec.podManagementPolicy=OrderedReady")},
 			{
 				Way: AroundPods, Fields: fields("spec.volumeClaimTemplates"),
-				Warning: "its existing claims stay as they are; only new ones follow the template",
+				Warning: "its existing claims stay, and follow the template only in growing",
 			},
 			{Way: AroundPods, Fields: fields("spec.revisionHistoryLimit=10"), MutableSince: 34},
 		},

@@ -31,6 +31,20 @@ func (m Metadata) AddTo(o object.Object, template ...string) object.Object {
 	return o
 }
 
+// RemoveFrom undoes AddTo.
+func (m Metadata) RemoveFrom(o object.Object, template ...string) object.Object {
+	for field, entries := range map[string]map[string]string{"labels": m.Labels, "annotations": m.Annotations} {
+		mapping := slices.Concat(template, []string{"metadata", field})
+		for key := range entries {
+			o = o.With(nil, append(slices.Clip(mapping), key)...)
+		}
+		if len(entries) > 0 && len(o.Map(mapping...)) == 0 {
+			o = o.With(nil, mapping...)
+		}
+	}
+	return o
+}
+
 // MetadataKeys names labels and annotations.
 type MetadataKeys struct {
 	Labels      []string `json:"labels,omitempty"`

@@ -2,8 +2,6 @@
 package settings
 
 import (
-	"bytes"
-
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -20,6 +18,8 @@ type Settings struct {
 	// Integers are the paths of the values that a chart is to see as integers, and not as floats.
 	Integers []string `json:"integers,omitempty"`
 	Metadata
+	// Origins is where Values and Patches came from, which rendering does not depend on.
+	Origins Origins `json:"origins,omitzero"`
 }
 
 // Mirror is where the images are moved to.
@@ -28,4 +28,10 @@ func (s Settings) Mirror() imageref.Mirror {
 }
 
 // Equal reports whether two Settings render alike.
-func (s Settings) Equal(other Settings) bool { return bytes.Equal(object.JSON(s), object.JSON(other)) }
+func (s Settings) Equal(other Settings) bool { return s.Digest() == other.Digest() }
+
+// Digest covers all that rendering depends on.
+func (s Settings) Digest() string {
+	s.Origins = Origins{}
+	return object.Digest(s)
+}

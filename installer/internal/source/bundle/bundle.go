@@ -49,6 +49,8 @@ type Version struct {
 	KubeVersion  *semver.Constraints
 	UpgradeFrom  *semver.Constraints
 	UpgradeNotes string
+	// Irreversible is set if earlier versions do not work on the data once this one has run.
+	Irreversible bool
 	// Chart is the path of the version's Helm chart, a folder or an archive, or "".
 	Chart string
 	// Provides are the kinds that the application registers when it runs.

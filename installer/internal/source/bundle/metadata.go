@@ -37,6 +37,7 @@ type versionMetadata struct {
 	KubeVersion  string   `json:"kubeVersion"`
 	UpgradeFrom  string   `json:"upgradeFrom"`
 	UpgradeNotes string   `json:"upgradeNotes"`
+	Irreversible bool     `json:"irreversible"`
 	Images       []string `json:"images"`
 	NotImages    []string `json:"notImages"`
 	Provides     []string `json:"provides"`
@@ -135,6 +136,7 @@ func (m *metadata) apply(b *Bundle) error {
 
 func (m *metadata) applyVersion(v *Version, meta versionMetadata) (err error) {
 	v.UpgradeNotes, v.Images, v.NotImages = strings.TrimSpace(meta.UpgradeNotes), meta.Images, meta.NotImages
+	v.Irreversible = meta.Irreversible
 	for _, image := range v.Images {
 		if err := CheckImage(image); err != nil {
 			return m.at(image).Errorf("%v", err)

@@ -2,6 +2,9 @@
 package chart
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -123,4 +126,17 @@ func each(c *helmchart.Chart, visit func(*helmchart.Chart)) {
 	for _, sub := range c.Dependencies() {
 		each(sub, visit)
 	}
+}
+
+// Digest covers all that the chart renders from. It is the same for a folder and its archive, whenever that was packed.
+func (c *Chart) Digest() string {
+	var parts []string
+	each(c.loaded, func(one *helmchart.Chart) {
+		parts = append(parts, object.Digest(one.ChartFullPath(), one.Metadata, one.Values, string(one.Schema)))
+		for _, file := range slices.Concat(one.Templates, one.Files) {
+			parts = append(parts, fmt.Sprintf("%s/%s %x", one.ChartFullPath(), file.Name, sha256.Sum256(bytes.ReplaceAll(file.Data, []byte("\r\n"), []byte("\n")))))
+		}
+	})
+	slices.Sort(parts)
+	return object.Digest(parts)
 }

@@ -43,10 +43,10 @@ func ourTemplate(t *testing.T, chart string, args []string) ([]document.Manifest
 	check(t, set.Parse(args))
 	given, err := flags.Read(os.ReadFile)
 	check(t, err)
-	stored, err := values.Stored(given)
+	stored, err := values.Stored(given.All)
 	check(t, err)
 	in := input(t, "")
-	in.Values, in.Integers = object.AsMap(stored), values.Integers(given)
+	in.Values, in.Integers = object.AsMap(stored), values.Integers(given.All)
 	c, err := Load(os.DirFS(filepath.Dir(chart)), filepath.Base(chart))
 	if err != nil {
 		return nil, err

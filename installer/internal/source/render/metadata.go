@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -11,26 +12,34 @@ import (
 	"github.com/davit/davit/installer/internal/option"
 )
 
-// addMetadata puts the operator's labels and annotations on each object, and on the templates of its Jobs and pods.
-// Claim templates are left alone, because they are immutable.
+// addMetadata puts the operator's labels and annotations on each object.
 func (r *Release) addMetadata(metadata settings.Metadata) error {
-	if !metadata.HasMetadata() {
-		return nil
+	labelled, err := Relabelled(r.Objects(), settings.Metadata{}, metadata)
+	for i, o := range labelled {
+		r.Manifests[i].Object = o
 	}
-	before := r.Objects()
-	for i, o := range before {
-		labelled := metadata.AddTo(withOwnSelector(o))
+	return err
+}
+
+// Relabelled gives objects other labels and annotations of the operator's than they have, and so the templates of their
+// Jobs and pods. Claim templates are left alone, because they are immutable.
+func Relabelled(objects []object.Object, from, to settings.Metadata) ([]object.Object, error) {
+	if maps.Equal(from.Labels, to.Labels) && maps.Equal(from.Annotations, to.Annotations) {
+		return objects, nil
+	}
+	all := make([]object.Object, len(objects))
+	for i, o := range objects {
+		all[i] = to.AddTo(from.RemoveFrom(withOwnSelector(o)))
 		for depth, field := range o.PodSpecPath() {
-			if field == "template" || field == "jobTemplate" {
-				labelled = metadata.AddTo(labelled, o.PodSpecPath()[:depth+1]...)
+			if template := o.PodSpecPath()[:depth+1]; field == "template" || field == "jobTemplate" {
+				all[i] = to.AddTo(from.RemoveFrom(all[i], template...), template...)
 			}
 		}
-		if selecting := lostSelector(before, o, labelled); selecting != nil {
-			return fmt.Errorf("%s would take the pods of %s out of the selector of %s; choose another key", option.Labels, o.ID(), selecting.ID())
+		if selecting := lostSelector(objects, o, all[i]); selecting != nil {
+			return nil, fmt.Errorf("%s would take the pods of %s out of the selector of %s; choose another key", option.Labels, o.ID(), selecting.ID())
 		}
-		r.Manifests[i].Object = labelled
 	}
-	return nil
+	return all, nil
 }
 
 // withOwnSelector keeps the server from making a ReplicationController's selector of all its pods' labels.

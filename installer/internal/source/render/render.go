@@ -4,8 +4,10 @@ package render
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/davit/davit/installer/internal/option"
@@ -189,4 +191,22 @@ func (s *Source) Render(ctx context.Context, req Request) (*Release, error) {
 		return nil, err
 	}
 	return r, s.validate(r.Manifests)
+}
+
+// Digest identifies what the version renders from, which its name does not: a chart that is used in one house seldom raises it.
+func (s *Source) Digest() (string, error) {
+	own := s.Files
+	own.Chart = nil
+	var parts []string
+	for _, name := range own.All() {
+		text, err := s.Version.Bundle.ReadText(name)
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, fmt.Sprintf("%s %x", strings.TrimPrefix(name, s.Version.Dir), sha256.Sum256([]byte(text))))
+	}
+	if s.Chart != nil {
+		parts = append(parts, s.Chart.Digest())
+	}
+	return object.Digest(parts)[:32], nil
 }

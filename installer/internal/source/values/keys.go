@@ -27,23 +27,33 @@ func Leaves(values object.Object) []Key {
 	return leaves
 }
 
-// NotCovered lists the remembered keys that the given values leave as they are.
-func NotCovered(remembered, given object.Object) []string {
-	var keys []string
-	for _, key := range Leaves(remembered) {
-		if remembered.Get(key...) != nil && !covers(given, key) {
-			keys = append(keys, key.String())
+// NotCovered is those of the remembered values that the given ones leave as they are.
+func NotCovered(remembered, given object.Object) object.Object {
+	rest := object.Object{}
+	for name, value := range remembered {
+		if _, isGiven := given[name]; !isGiven {
+			rest[name] = value
+			continue
+		}
+		if below := NotCovered(remembered.Map(name), given.Map(name)); len(below) > 0 && given.Map(name) != nil {
+			rest[name] = below.Get()
 		}
 	}
-	return keys
+	return rest
 }
 
-func covers(given object.Object, key Key) bool {
-	value, set := given[key[0]]
-	if !set || len(key) == 1 || object.AsMap(value) == nil {
-		return set
+// Covers reports whether some values set a key, or what it is part of. A null counts.
+func Covers(given object.Object, key Key) bool {
+	value, isSet := given[key[0]]
+	if !isSet || len(key) == 1 || object.AsMap(value) == nil {
+		return isSet
 	}
-	return covers(object.AsMap(value), key[1:])
+	return Covers(object.AsMap(value), key[1:])
+}
+
+// Agree reports whether two sets of values say the same of a key.
+func Agree(a, b object.Object, key Key) bool {
+	return Covers(a, key) == Covers(b, key) && object.Equal(a.Get(key...), b.Get(key...))
 }
 
 // Undeclared lists the topmost keys that the defaults lack. Below an empty or null default, any key is welcome.

@@ -32,6 +32,8 @@ var flags = map[option.Option]string{
 	option.Regenerate:     "--regenerate=",
 	option.ResetEdits:     "--reset-edits=",
 	option.ResetValues:    "--reset-values",
+	option.ReuseValues:    "--reuse-values",
+	option.OnDrop:         "--on-drop",
 	option.Restart:        "--restart-on-config-change=",
 	option.RunDeleteHooks: "--run-delete-hooks",
 	option.ShowSecrets:    "--show-secrets",

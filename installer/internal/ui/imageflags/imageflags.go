@@ -41,11 +41,7 @@ func (s *Selection) Add(flags *pflag.FlagSet) {
 
 // Images lists the images, sorted. It refuses two that would collide in the mirror, if there is one.
 func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror imageref.Mirror) ([]imageref.Ref, error) {
-	given, err := s.Values.Read(t.ReadFile)
-	if err != nil {
-		return nil, err
-	}
-	patches, err := ReadPatches(t, s.patches)
+	given, err := ReadSettings(t, &s.Values, s.patches)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +54,7 @@ func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror ima
 	var names []string
 	for _, version := range versions {
 		// Render normalises the numbers, and needs Helm's types to tell a chart which were integers.
-		release, err := b.Render(installer.RenderOptions{Version: version, Settings: installer.Settings{Values: given, Patches: patches}})
+		release, err := b.Render(installer.RenderOptions{Version: version, Settings: given})
 		if err != nil {
 			return nil, err
 		}
@@ -70,24 +66,6 @@ func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror ima
 		err = mirror.CheckCollisions(refs)
 	}
 	return refs, err
-}
-
-// ReadPatches reads the files of --patch.
-func ReadPatches(t *terminal.Terminal, names []string) (patches []map[string]any, err error) {
-	for _, name := range names {
-		data, err := t.ReadFile(name)
-		if err != nil {
-			return nil, err
-		}
-		manifests, err := document.ManifestsIn(name, data)
-		if err != nil {
-			return nil, err
-		}
-		for _, m := range manifests {
-			patches = append(patches, m.Object)
-		}
-	}
-	return patches, nil
 }
 
 // Access says how to reach a registry.
