@@ -15,8 +15,17 @@ import (
 var bookkeeping = append([]string{"deprecated.daemonset.template.generation"}, object.Bookkeeping...)
 
 // Diff is a unified diff of the live object against what a plan would leave, or "" if the plan changes nothing about it.
+// That of a StatefulSet includes the claims that grow.
 func (o Object) Diff() string {
-	if !o.Changes() {
+	diff := o.ownDiff()
+	for _, claim := range o.claims {
+		diff += claim.ownDiff()
+	}
+	return diff
+}
+
+func (o Object) ownDiff() string {
+	if !o.changesItself() {
 		return ""
 	}
 	before, after := withoutNoise(o.before), withoutNoise(o.after)

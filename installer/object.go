@@ -59,6 +59,8 @@ type Object struct {
 	isNewlyLeft bool
 	// before and after are nil where the object does not exist.
 	before, after object.Object
+	// claims are those of a StatefulSet that grow.
+	claims []Object
 	// shortName is the shortest name by which an option picks this object alone.
 	shortName     string
 	secrets       secrecy
@@ -81,8 +83,12 @@ func (o Object) String() string {
 	return text
 }
 
-// Changes reports whether the run writes the object, or is the one that leaves it in place.
-func (o Object) Changes() bool { return o.isNewlyLeft || o.Verb != UpToDate && o.Verb != LeftInPlace }
+// Changes reports whether the run writes the object or its claims, or is the one that leaves it in place.
+func (o Object) Changes() bool { return o.changesItself() || len(o.claims) > 0 }
+
+func (o Object) changesItself() bool {
+	return o.isNewlyLeft || o.Verb != UpToDate && o.Verb != LeftInPlace
+}
 
 // Body is the object as the plan leaves it, with the operator's edits, or nil if it is not to exist.
 // A Secret's values are masked unless Options.ShowSecrets is set. The caller may change it.

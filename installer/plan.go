@@ -13,6 +13,7 @@ import (
 	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
@@ -204,6 +205,7 @@ func (p *Plan) describeWork(made *engine.Planned) {
 		if !s.Quiet {
 			o := describeStep(&s.Step, p.opts.ShowSecrets)
 			o.Details = slices.Clone(p.details[o.ID])
+			o.claims = growingClaims(made, s.ID)
 			p.Objects = append(p.Objects, o)
 		}
 	}
@@ -218,4 +220,14 @@ func (p *Plan) describeWork(made *engine.Planned) {
 			p.Losses = append(p.Losses, loss.String())
 		}
 	}
+}
+
+func growingClaims(made *engine.Planned, of object.ID) []Object {
+	var claims []Object
+	for _, g := range made.Plan.Growths {
+		if g.Step.ID == of {
+			claims = append(claims, Object{ID: ID(g.Claim.ID()), Verb: Updated, before: g.Claim, after: g.Claim.With(g.Size, object.ClaimSizePath...)})
+		}
+	}
+	return claims
 }

@@ -27,6 +27,8 @@ const (
 	ImageNotMoved Finding = "image-not-moved"
 	// MissingPullSecret: the Secret that pods are to pull with does not exist.
 	MissingPullSecret Finding = "missing-pull-secret"
+	// UnmatchedName: an object is to be kept or deleted, and the installation has none of that name.
+	UnmatchedName Finding = "unmatched-name"
 	// InstalledElsewhere: a first install finds the application in another namespace, or under another name.
 	InstalledElsewhere Finding = "installed-elsewhere"
 	// NamespaceLabels: a namespace that exists lacks labels that the bundle gives it.

@@ -142,10 +142,14 @@ func TestDataStaysAttached(t *testing.T) {
 	a.install(1)
 	a.bindClaims(3)
 	for name, test := range map[string]struct{ next, detached string }{
-		"a renamed StatefulSet":           {docs(database("pg", "example.com/postgres:2", "/other", "1Gi", 2), web, files), "d-db-1"},
-		"a successor of another image":    {docs(database("pg", "timescale:2", "/db", "1Gi", 2), web, files), "d-db-0"},
-		"a workload without its claim":    {docs(db, deployment("web:1")), "files"},
-		"a renamed claim":                 {docs(db, mounting(deployment("web:1"), "uploads", "/files"), claim("uploads", "NS")), "files"},
+		"a renamed StatefulSet":        {docs(database("pg", "example.com/postgres:2", "/other", "1Gi", 2), web, files), "d-db-1"},
+		"a successor of another image": {docs(database("pg", "timescale:2", "/db", "1Gi", 2), web, files), "d-db-0"},
+		"a workload without its claim": {docs(db, deployment("web:1")), "files"},
+		"a renamed claim":              {docs(db, mounting(deployment("web:1"), "uploads", "/files"), claim("uploads", "NS")), "files"},
+		"a backup of the old claim": {docs(database("pg", "postgres:1", "/db", "1Gi", 2), web, files, `{apiVersion: batch/v1, kind: CronJob, metadata: {name: backup},
+			spec: {schedule: "@daily", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, volumes: [{name: d, persistentVolumeClaim: {claimName: d-db-0}}],
+			containers: [{name: c, image: "backup:1", volumeMounts: [{name: d, mountPath: /d}]}]}}}}}}`), "d-db-0"},
+		"a successor with no claim":       {docs(withPod(mounting(workload("Deployment", "pg", "app: pg", "postgres:1", ""), "", "/db"), "volumes: [{name: d, emptyDir: {}}]"), web, files), "d-db-0"},
 		"a scale-down":                    {docs(database("db", "postgres:1", "/db", "1Gi", 0), web, files), ""},
 		"a part that is switched off":     {docs(web, files), ""},
 		"one part off and another on":     {docs(database("cache", "redis:1", "/cache", "1Gi", 1), web, files), ""},
@@ -162,23 +166,46 @@ func TestDataStaysAttached(t *testing.T) {
 	}
 	a.file("manifests/2.0.0/all.yaml.tmpl", docs(db, deployment("web:1")))
 	a.install(2, "--on-drop PersistentVolumeClaim/files=keep").says("PersistentVolumeClaim 'files' left in place")
+	a.file("manifests/2.0.0/all.yaml.tmpl", deployment("web:1"))
+	a.refused("install --upgrade --on-drop statefulsets/db=keep", "no object of this installation", "such as StatefulSet/db")
+	a.install(2).says("leaves its claim 'd-db-1' behind")
+	a.ok("install --upgrade --on-drop StatefulSet/db=delete").says("no object of this installation").readOnly()
+}
+
+func TestDataStaysAttachedWhenHelmsReleaseIsTakenOver(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	a := newChartApp(t, templated(database("db", "postgres:1", "/db", "1Gi", 1)), templated(database("pg", "postgres:1", "/db", "1Gi", 1)))
+	a.helm(4, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace")
+	a.bindClaims(1)
+	a.refused("install --upgrade --take-ownership", "'d-db-0': would be mounted by nothing")
+}
+
+func TestAFinalizerOfTheGarbageCollectorHoldsUpNoDelete(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	a := routedApp(t)
+	a.patch("Widget/w", "metadata: {finalizers: [foregroundDeletion]}")
+	a.install(1, "--set off=true").says("Widget 'w' deleted")
 }
 
 func TestClaimsGrowWithTheirTemplateWhereTheirClassAllows(t *testing.T) {
 	t.Parallel()
 	needControllers(t)
-	for _, isAllowed := range []bool{true, false} {
-		a := newApp(t, database("db", "db:1", "/db", "1Gi", 1), database("db", "db:1", "/db", "2Gi", 1))
-		a.create(fmt.Sprintf(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: NS}, provisioner: example.com/none, allowVolumeExpansion: %t}`, isAllowed))
-		a.install(1)
-		a.bindClaims(1)
-		size, words := "1Gi", "its claim 'd-db-0' stays at its size"
-		if isAllowed {
-			size, words = "2Gi", "its claim 'd-db-0' grows to 2Gi"
-		}
-		a.install(2).says(words)
-		a.has("PersistentVolumeClaim/d-db-0", "spec: {resources: {requests: {storage: "+size+"}}}")
-	}
+	version := func(size string) string { return database("db", "db:1", "/db", size, 1) }
+	a := newApp(t, version("1Gi"), version("2Gi"), version("3Gi"))
+	a.create(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: NS}, provisioner: example.com/none}`)
+	a.install(1)
+	a.bindClaims(1)
+	a.install(2).says("its claim 'd-db-0' stays at its size")
+
+	a.patch("StorageClass/NS", "allowVolumeExpansion: true")
+	eventually(t, "the growth in the diff", func() bool {
+		return strings.Contains(a.run("diff --version 2.0.0").out, "PersistentVolumeClaim/d-db-0 (updated)")
+	})
+	a.install(2).says("its claim 'd-db-0' grows to 2Gi")
+	a.install(3).says("its claim 'd-db-0' grows to 3Gi")
+	a.has("PersistentVolumeClaim/d-db-0", "spec: {resources: {requests: {storage: 3Gi}}}")
 }
 
 func TestOnlyPodsThatWouldNeverNoticeAreRolled(t *testing.T) {

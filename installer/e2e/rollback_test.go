@@ -89,6 +89,10 @@ func TestWhatMayHaveChangedDataIsNotTakenBackUnasked(t *testing.T) {
 			a.install(4, "--rollback-on-failure").omits("not rolled back")
 			a.ok("rollback").omits("Warning")
 
+			if test.facts != "{}" {
+				a.ok("install --upgrade --version 1.0.0 --allow-downgrade --dry-run").says(test.risk)
+			}
+
 			// The record knows, whatever the installer holds.
 			a.file("manifests/bundle.yaml", "{name: app, namespace: NS}")
 			a.refused("rollback 1", test.risk)

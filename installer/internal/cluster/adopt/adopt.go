@@ -59,8 +59,8 @@ func (s *Sources) Assume(v Version) {
 // TrustHelm takes what Helm applied for the vendor's manifests, because the run keeps the values that made them.
 func (s *Sources) TrustHelm() { s.trustsHelm = true }
 
-// Objects lists the objects of the old installation, less hooks. A namespace that a manifest leaves out is "".
-func (s *Sources) Objects() []object.ID {
+// Objects lists the manifests of the old installation, less hooks. A namespace that a manifest leaves out is "".
+func (s *Sources) Objects() []object.Object {
 	all := maps.Clone(s.vendors)
 	if all == nil {
 		all = map[object.ID]object.Object{}
@@ -69,7 +69,7 @@ func (s *Sources) Objects() []object.ID {
 		all[id] = manifests[0]
 	}
 	maps.DeleteFunc(all, func(_ object.ID, o object.Object) bool { return len(o.Hooks())+len(o.HelmHooks()) > 0 })
-	return slices.SortedFunc(maps.Keys(all), object.ID.Compare)
+	return slices.SortedFunc(maps.Values(all), func(a, b object.Object) int { return a.ID().Compare(b.ID()) })
 }
 
 // Base is the manifest that a live object came from, or nil if that is not known. Unless it is the

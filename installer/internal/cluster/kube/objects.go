@@ -178,7 +178,12 @@ type DeleteOptions struct {
 
 // AsSeen makes a delete conditional on the object being as it was read.
 func AsSeen(live object.Object) DeleteOptions {
-	return DeleteOptions{UID: live.UID(), ResourceVersion: live.ResourceVersion()}
+	// A server first rewrites these finalizers to fit the policy, and then finds that the object has changed.
+	finalizers := live.Strings("metadata", "finalizers")
+	return DeleteOptions{
+		UID: live.UID(), ResourceVersion: live.ResourceVersion(),
+		Orphan: slices.Contains(finalizers, "orphan"), Foreground: slices.Contains(finalizers, "foregroundDeletion"),
+	}
 }
 
 // Delete deletes an object. One that is already gone is no error.

@@ -38,7 +38,7 @@ func (c checker) otherNames(ctx context.Context) ([]finding.Finding, error) {
 			return stop("installation", other.Name, "")
 		}
 	}
-	if c.Goal.Moment == nil || c.Goal.Adopts && len(c.HelmReleases) > 0 {
+	if !c.Goal.HasChart() || c.Goal.Adopts && len(c.HelmReleases) > 0 {
 		return nil, nil
 	}
 	for _, release := range adopt.ReleasesOf(ctx, c.client, target.Namespace, c.Goal.Bundle) {

@@ -136,3 +136,6 @@ func (g Goal) withNewMoment(s snapshot.Snapshot) Goal {
 	}
 	return g
 }
+
+// HasChart reports whether the version is a Helm chart.
+func (g Goal) HasChart() bool { return g.Moment != nil }

@@ -1,6 +1,7 @@
 package desire
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -80,7 +81,7 @@ func irreversibleVersion(b *bundle.Bundle, from, to string) string {
 // withIrreversible notes such a version among those that an upgrade passes, or that a rollback takes back.
 func (g Goal) withIrreversible(b *bundle.Bundle, h *record.History) Goal {
 	if g.Action != record.Rollback {
-		g.Irreversible = irreversibleVersion(b, g.From, g.Version)
+		g.Irreversible = cmp.Or(irreversibleVersion(b, g.From, g.Version), irreversibleVersion(b, g.Version, g.From))
 		return g
 	}
 	g.Irreversible = irreversibleVersion(b, g.Version, h.Latest().Version)

@@ -28,20 +28,27 @@ func prepareAdoption(d *draft) error {
 		return nil
 	}
 	releases, err := helmReleases(d, used, len(taken) > 0)
-	if err != nil || len(taken) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(taken) == 0 {
+		if release := d.Goal.Imported; release != nil {
+			noteLeftovers(d, adopt.NewSources([]adopt.Stored{*release}))
+		}
+		return nil
 	}
 	sources := findSources(d, releases, taken)
 	if d.q.IsOpen() {
 		return nil
 	}
-	d.Decider.Adoption = origin.Adoption{Sources: sources, OfChart: d.Goal.Moment != nil}
+	d.Decider.Adoption = origin.Adoption{Sources: sources, OfChart: d.Goal.HasChart()}
 	d.From = cmp.Or(d.From, assumedVersion(d, sources))
 	runsAlready := slices.ContainsFunc(taken, func(o object.Object) bool { return o.PodSpecPath() != nil })
 	if d.Goal.Action == record.Install && runsAlready {
 		d.Goal.Action = record.Upgrade // its install hooks are past
 	}
-	d.Findings = slices.Concat(d.Findings, leftovers(d, sources), otherManagers(taken), unknownVersion(d, taken))
+	noteLeftovers(d, sources)
+	d.Findings = slices.Concat(d.Findings, otherManagers(taken), unknownVersion(d, taken))
 	// A later run that finishes the adoption could no longer recognise a half-upgraded application.
 	d.adoption = &record.Adoption{FromVersion: sources.Version.Name}
 	return nil
@@ -122,18 +129,19 @@ func assumedVersion(d *draft, sources *adopt.Sources) string {
 	return sources.Version.Name
 }
 
-// leftovers names the objects of the old installation that nothing will look after.
-func leftovers(d *draft, sources *adopt.Sources) []finding.Finding {
+// noteLeftovers names the objects of the old installation that nothing will look after.
+func noteLeftovers(d *draft, sources *adopt.Sources) {
 	isKnown := func(id object.ID) bool { return d.Decider.Inventory.Tracks(id) || slices.Contains(d.otherHalf, id) }
-	var found []finding.Finding
-	for _, id := range sources.Objects() {
-		id.Namespace = cmp.Or(id.Namespace, d.Target().Namespace)
-		if !isKnown(id) && !isKnown(object.NewID(id.Type(), "", id.Name)) {
-			found = append(found, finding.Warning(code.NotAdopted, id,
-				"was part of the old installation and is not in this version, so it is neither adopted nor deleted; delete it if it is not needed"))
+	for _, manifest := range sources.Objects() {
+		manifest = manifest.With(cmp.Or(manifest.Namespace(), d.Target().Namespace), "metadata", "namespace")
+		id := manifest.ID()
+		if isKnown(id) || isKnown(object.NewID(id.Type(), "", id.Name)) {
+			continue
 		}
+		d.leftovers = append(d.leftovers, manifest)
+		d.Findings = append(d.Findings, finding.Warning(code.NotAdopted, id,
+			"was part of the old installation and is not in this version, so it is neither adopted nor deleted; delete it if it is not needed"))
 	}
-	return found
 }
 
 func otherManagers(taken []object.Object) []finding.Finding {

@@ -7,56 +7,72 @@ import (
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/finding"
-	"github.com/davit/davit/installer/internal/engine/op"
 	"github.com/davit/davit/installer/internal/engine/origin"
 	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/stage"
 	"github.com/davit/davit/installer/internal/option"
 )
 
-// This file keeps data attached to the workloads that use it, and their claims as large as they ask for.
+// This file keeps data attached to the workloads that use it.
 
-func planClaims(d *draft) {
-	if d.isUninstall() || !d.Changes {
+// outgoing is a workload as it was before the run.
+type outgoing struct {
+	id     object.ID
+	mounts []object.Mount
+	// fate says what becomes of it. It is "" if it goes on.
+	fate string
+}
+
+func planDetachedClaims(d *draft) {
+	if d.isUninstall() || !d.Changes || d.Request.IsUndo {
 		return
 	}
-	for _, s := range d.where(func(s *Step) bool { return s.Writes() && s.Event == "" && s.Live.PodSpecPath() != nil }) {
-		if !d.Request.Skips(finding.LossCheck) && !d.Request.IsUndo {
-			stopAtDetachedClaims(d, s)
+	var all []outgoing
+	for _, s := range d.where(func(s *Step) bool { return s.Writes() && s.Event == "" && !s.ID.Traits().RunsToCompletion }) {
+		was := outgoing{id: s.ID, mounts: settledMounts(d, s)}
+		if s.IsDropped() {
+			was.fate = "is deleted"
 		}
-		planGrowth(d, s)
+		all = append(all, was)
+	}
+	for _, manifest := range d.leftovers {
+		if !manifest.Traits().RunsToCompletion {
+			all = append(all, outgoing{manifest.ID(), manifest.Mounts(), "is not taken over"})
+		}
+	}
+	for _, was := range all {
+		for _, mount := range was.mounts {
+			if !slices.ContainsFunc(d.Steps, func(s *Step) bool { return goesOnMounting(s, was.id, mount) }) {
+				reportDetachedClaims(d, was, mount)
+			}
+		}
 	}
 }
 
-// stopAtDetachedClaims stops a run after which a workload, or its successor, would go on without its data.
-func stopAtDetachedClaims(d *draft, s *Step) {
-	if s.ID.Traits().RunsAsHook && s.ID.Traits().RunsToCompletion {
-		return
+// reportDetachedClaims stops a run after which a workload, or its successor, would go on without its data.
+func reportDetachedClaims(d *draft, was outgoing, mount object.Mount) {
+	cause := fmt.Sprintf("%s goes on without it", was.id)
+	isSwitchedOff := false
+	if was.fate != "" {
+		successor := successorOf(d, was.id, mount)
+		isSwitchedOff = successor == nil
+		if !isSwitchedOff {
+			cause = fmt.Sprintf("%s %s, and %s starts with no data", was.id, was.fate, successor.ID)
+		}
 	}
-	for _, mount := range settledMounts(d, s) {
-		if slices.ContainsFunc(d.Steps, func(other *Step) bool { return goesOnMounting(other, s.ID.Namespace, mount) }) {
-			continue
-		}
-		var cause string
-		if s.IsDropped() {
-			successor := successorOf(d, s, mount)
-			if successor == nil {
-				continue
-			}
-			cause = fmt.Sprintf("%s is deleted, and %s starts on a new, empty claim", s.ID, successor.ID)
-		} else {
-			cause = fmt.Sprintf("%s goes on without it", s.ID)
-		}
-		for _, claim := range boundClaims(d, s, mount) {
-			isDeletedAsAsked := d.index[claim] != nil && d.index[claim].Action == decide.Delete
-			if isDeletedAsAsked || d.Request.OnDropOf(claim) == request.Keep {
-				continue
-			}
+	for _, claim := range boundClaims(d, was.id.Namespace, mount) {
+		d.detachedClaims = append(d.detachedClaims, claim)
+		listed := d.index[claim]
+		isAccepted := d.Request.OnDropOf(claim) == request.Keep || d.Request.Skips(finding.LossCheck)
+		switch {
+		case listed != nil && listed.Action == decide.Delete: // as asked
+		case !isSwitchedOff && !isAccepted:
 			f := finding.Stop(code.ClaimDetached, claim, "would be mounted by nothing: %s", cause)
 			f.Check = finding.LossCheck
 			d.Findings = append(d.Findings, f.WithRemedy("keep the old names with values or %s, or move the data; or pass %s to go on, and leave the claim in place",
 				option.Patches, option.OnDrop.Is(claim.Ref()+"=keep")))
+		case listed == nil:
+			d.Findings = append(d.Findings, finding.Notice(code.ClaimDetached, was.id, "leaves its claim '%s' behind, with the data", claim.Name))
 		}
 	}
 }
@@ -75,8 +91,10 @@ func settledMounts(d *draft, s *Step) []object.Mount {
 	return slices.DeleteFunc(mounts, func(m object.Mount) bool { return !slices.ContainsFunc(before, m.IsOfSameClaims) })
 }
 
-func goesOnMounting(s *Step, namespace string, was object.Mount) bool {
-	if s.ID.Namespace != namespace || s.Manifest.IsHook() || s.ID.Traits().RunsToCompletion {
+// goesOnMounting does not count a backup or the like, which only visits the data of a workload that keeps running.
+func goesOnMounting(s *Step, user object.ID, was object.Mount) bool {
+	onlyVisits := s.ID.Traits().RunsToCompletion || s.ID.Type() == object.CronJob && user.Type() != object.CronJob
+	if s.ID.Namespace != user.Namespace || s.Manifest.IsHook() || onlyVisits {
 		return false
 	}
 	return slices.ContainsFunc(s.After().Mounts(), func(now object.Mount) bool {
@@ -85,16 +103,21 @@ func goesOnMounting(s *Step, namespace string, was object.Mount) bool {
 	})
 }
 
-// successorOf finds a workload that gets a new claim, and looks like the one that is dropped: it runs the same
-// image or, in another version, keeps its data in the same place. With neither, one part is switched off and another on.
-func successorOf(d *draft, dropped *Step, was object.Mount) *Step {
+// successorOf finds a workload that starts with no data, and looks like the one that goes: it runs the same image or,
+// in another version, has a new claim in the same place. Without one, a part is switched off.
+func successorOf(d *draft, dropped object.ID, was object.Mount) *Step {
 	latest := d.History.Latest()
 	isOtherSource := latest == nil || d.From != d.Goal.Version || !latest.IsOf(d.Goal.Version, d.Goal.Source)
-	for _, s := range d.where(func(s *Step) bool { return s.ChangesPods() && s.Event == "" && s.ID.Namespace == dropped.ID.Namespace }) {
+	for _, s := range d.where(func(s *Step) bool { return s.ChangesPods() && s.Event == "" && s.ID.Namespace == dropped.Namespace }) {
 		for _, now := range s.After().Mounts() {
 			resembles := overlap(now.Images, was.Images) || isOtherSource && overlap(now.Paths, was.Paths)
 			isNew := !slices.ContainsFunc(s.Live.Mounts(), now.IsOfSameClaims)
-			if resembles && isNew && len(existingClaims(d, s, now)) == 0 {
+			if resembles && isNew && len(existingClaims(d, dropped.Namespace, now)) == 0 {
+				return s
+			}
+		}
+		for _, now := range s.After().ScratchMounts() {
+			if s.Live == nil && overlap(now.Images, was.Images) && overlap(now.Paths, was.Paths) {
 				return s
 			}
 		}
@@ -106,69 +129,25 @@ func overlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(word string) bool { return slices.Contains(b, word) })
 }
 
-func existingClaims(d *draft, s *Step, mount object.Mount) []object.Object {
-	return slices.DeleteFunc(slices.Clone(d.q.Claims(s.ID.Namespace).Items), func(claim object.Object) bool {
+func existingClaims(d *draft, namespace string, mount object.Mount) []object.Object {
+	return slices.DeleteFunc(slices.Clone(d.q.Claims(namespace).Items), func(claim object.Object) bool {
 		return !mount.Covers(claim.Name()) || claim.Terminating()
 	})
 }
 
 // boundClaims lists those of a mount that may hold data, and that a pod has now, or will have once it is scaled up from zero.
-func boundClaims(d *draft, s *Step, mount object.Mount) []object.ID {
+func boundClaims(d *draft, namespace string, mount object.Mount) []object.ID {
 	var ids []object.ID
-	if d.q.Claims(s.ID.Namespace).Denied {
+	if d.q.Claims(namespace).Denied {
 		for _, name := range mount.Claims() {
-			ids = append(ids, object.NewID(object.Claim, s.ID.Namespace, name))
+			ids = append(ids, object.NewID(object.Claim, namespace, name))
 		}
 	}
-	for _, claim := range existingClaims(d, s, mount) {
+	for _, claim := range existingClaims(d, namespace, mount) {
 		isBound := claim.Str("status", "phase") != "Pending"
 		if isBound && (mount.Count == 0 || slices.Contains(mount.Claims(), claim.Name())) {
 			ids = append(ids, claim.ID())
 		}
 	}
 	return ids
-}
-
-// planGrowth has a StatefulSet's claims grow with their templates. That comes before the StatefulSet
-// is replaced, so that a run which is cut off leaves the difference for the next one to see.
-func planGrowth(d *draft, s *Step) {
-	for _, template := range s.After().Maps("spec", "volumeClaimTemplates") {
-		size := template.ClaimBytes()
-		hasGrown := slices.ContainsFunc(s.Live.Maps("spec", "volumeClaimTemplates"), func(old object.Object) bool {
-			return old.Name() == template.Name() && old.ClaimBytes() < size
-		})
-		if !hasGrown {
-			continue
-		}
-		if d.q.Claims(s.ID.Namespace).Denied {
-			f := finding.Stop(code.MissingRight, s.ID, "its claims are to grow, and you may not list them")
-			d.Findings = append(d.Findings, f.WithRemedy("ask for a role that grants it"))
-		}
-		for _, claim := range existingClaims(d, s, s.Live.MountOfTemplate(template.Name())) {
-			if claim.ClaimBytes() < size {
-				growClaim(d, op.GrowClaim{Step: &s.Step, Claim: claim, Size: fmt.Sprint(template.Get("spec", "resources", "requests", "storage"))})
-			}
-		}
-	}
-}
-
-func growClaim(d *draft, grow op.GrowClaim) {
-	s, name := grow.Step, grow.Claim.Name()
-	switch answer := d.q.Growth(grow.Claim.ID(), grow.Size); {
-	case answer.Refusal == "" || answer.Denied: // the permissions check names a missing right
-		d.growths = append(d.growths, grow)
-		d.Findings = append(d.Findings, finding.Notice(code.ClaimGrows, s.ID, "its claim '%s' grows to %s", name, grow.Size))
-	case answer.IsImpossible:
-		f := finding.Warning(code.ClaimCannotGrow, s.ID, "its claim '%s' stays at its size: %s", name, answer.Refusal)
-		d.Findings = append(d.Findings, f.WithRemedy("move its data to a larger one, if it needs the room"))
-	default:
-		f := finding.Stop(code.Refused, s.ID, "its claim '%s' may not grow to %s: %s", name, grow.Size, answer.Refusal)
-		d.Findings = append(d.Findings, f.WithRemedy("have that allowed, or keep the old size with values or %s", option.Patches))
-	}
-}
-
-func scheduleGrowths(w *scheduler) {
-	for _, grow := range w.growths {
-		w.add(slot{stage: stage.MakeWay}, grow)
-	}
 }

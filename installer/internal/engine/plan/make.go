@@ -46,7 +46,10 @@ type draft struct {
 	recordsNothing bool
 	// onlyRecords is set if it changes no object, and only has something to remember.
 	onlyRecords bool
-	growths     []op.GrowClaim
+	// detachedClaims are those that nothing mounts after the run.
+	detachedClaims []object.ID
+	// leftovers are the manifests of an adopted installation that the version lacks.
+	leftovers []object.Object
 }
 
 func newDraft(in Input) *draft {
@@ -72,11 +75,12 @@ var (
 		decideObjects,
 		spareWhatIsRequired,
 		decideConfiguration,
+		planGrowths,
 		draftRevision,
 		addHooks,
 		planWayBack,
 		arrange,
-		planClaims,
+		planDetachedClaims,
 		planRemovals,
 		planWebhooks,
 		planSuccessors,
@@ -110,7 +114,7 @@ func Make(in Input) (*Plan, []snapshot.Question, error) {
 	if isUpgradeAfterAll(d) {
 		return nil, nil, ErrIsUpgrade
 	}
-	d.Findings = slices.Concat(scopeFindings(d), inputFindings(d), d.Findings, stepFindings(d), ambiguousNames(d), requireUpgrade(d), approvalFindings(d))
+	d.Findings = slices.Concat(scopeFindings(d), inputFindings(d), d.Findings, stepFindings(d), ambiguousNames(d), unmatchedDrops(d), requireUpgrade(d), approvalFindings(d))
 	return d.Plan, nil, nil
 }
 

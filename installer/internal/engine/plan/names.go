@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,7 +10,9 @@ import (
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // This file is about the names by which options pick objects.
@@ -69,6 +72,28 @@ func ambiguousNames(d *draft) []finding.Finding {
 		case len(exact) > 1:
 			found = append(found, finding.Warning(code.AmbiguousName, object.ID{}, "%s names %s", ref, names))
 		}
+	}
+	return found
+}
+
+// unmatchedDrops tells of each object that is to be kept or deleted, and that the run does not know. That may be a
+// typing mistake, or a flag that has served its purpose. It stops the run if what was meant to stay may be deleted.
+func unmatchedDrops(d *draft) []finding.Finding {
+	var found []finding.Finding
+	for _, ref := range slices.Sorted(maps.Keys(d.Request.OnDropFor)) {
+		fits := func(id object.ID) bool { return id.Is(ref) }
+		if slices.ContainsFunc(d.Steps, func(s *Step) bool { return fits(s.ID) }) || slices.ContainsFunc(d.detachedClaims, fits) {
+			continue
+		}
+		f := finding.Warning(code.UnmatchedName, object.ID{}, "%s names %s, which is no object of this installation", option.OnDrop, ref)
+		f.Remedy = "write the kind and the name as the output does, or leave it out"
+		deletions := d.where(func(s *Step) bool { return s.Action == decide.Delete && s.Event == "" })
+		mayMeanClaim := strings.EqualFold(strings.Split(ref, "/")[0], object.Claim.Kind)
+		if len(deletions) > 0 && d.Request.OnDropFor[ref] == request.Keep {
+			f.Warning = mayMeanClaim && !slices.ContainsFunc(deletions, func(s *Step) bool { return s.ID.Type() == object.Claim })
+			f.Remedy = fmt.Sprintf("the run deletes %s, such as %s; %s", english.Count(len(deletions), "object"), deletions[0].Name, f.Remedy)
+		}
+		found = append(found, f)
 	}
 	return found
 }

@@ -39,6 +39,8 @@ type Plan struct {
 	Expendable []*record.Revision
 	// HooksRan is set if a run since the last completed revision has started a hook of the bundle's own.
 	HooksRan bool
+	// Growths are the claims of StatefulSets that grow.
+	Growths []op.GrowClaim
 	// Risks say why the version that a rollback restores may not work on the data as it is now.
 	Risks []string
 	// HelmReleases still list objects that the run takes over.

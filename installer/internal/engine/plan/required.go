@@ -34,7 +34,8 @@ func spareWhatIsRequired(d *draft) {
 	}
 	for _, s := range dropped {
 		isToGo := s.Action == decide.Delete || s.Reason == decide.InUse
-		if s.Removal.RequiredBy = requiredBy[s.ID]; isToGo && s.Removal.RequiredBy != (object.ID{}) {
+		s.Removal.RequiredBy = requiredBy[s.ID]
+		if isToGo && s.Removal.RequiredBy != (object.ID{}) {
 			d.decide(s)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/model/stage"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // draftRevision lists what the run installs and tracks, and takes up an unfinished revision that lists the same.
@@ -31,7 +32,7 @@ func draftRevision(d *draft) {
 	if latest != nil {
 		revision.HistoryMax = cmp.Or(revision.HistoryMax, latest.HistoryMax)
 	}
-	if d.Goal.Action == record.Upgrade {
+	if d.Goal.Action == record.Upgrade && bundle.Newer(d.Goal.Version, d.From) {
 		revision.Irreversible = d.Goal.Irreversible
 	}
 	if d.Request.Approval != nil {
@@ -53,7 +54,7 @@ func draftRevision(d *draft) {
 		d.Changes, d.onlyRecords = true, true
 	}
 	// What a finished run has left behind is no reason for a revision, which would run the hooks again.
-	if !d.Changes && slices.ContainsFunc(d.Steps, needsTidying) {
+	if !d.Changes && (slices.ContainsFunc(d.Steps, needsTidying) || len(d.Growths) > 0) {
 		d.Revision, d.Changes, d.recordsNothing = latest, true, true
 	}
 	d.Expendable = expendable(d)

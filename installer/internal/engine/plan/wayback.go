@@ -9,6 +9,7 @@ import (
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
 // This file is about the revisions that cannot simply be taken back, because they may have changed data.
@@ -25,7 +26,7 @@ func planWayBack(d *draft) {
 	if !d.Changes || d.recordsNothing || d.isUninstall() {
 		return
 	}
-	ofChart := d.Goal.Moment != nil
+	ofChart := d.Goal.HasChart()
 	d.HooksRan = slices.ContainsFunc(d.History.Current(), func(r *record.Revision) bool { return r.Status != record.Complete && r.MayHaveMigrated(ofChart) })
 	hooks := d.where(startsOwnHook)
 	if len(hooks) > 0 && !d.Revision.Migrates {
@@ -33,6 +34,10 @@ func planWayBack(d *draft) {
 	}
 	if d.Goal.Action == record.Rollback {
 		d.Risks = risksOfRollback(d, ofChart)
+	}
+	if version := d.Goal.Irreversible; version != "" && bundle.Newer(d.From, d.Goal.Version) && d.Goal.Action != record.Rollback {
+		f := finding.Warning(code.Downgrade, object.ID{}, "version %s is marked as irreversible, so %s may not work on the data as it is now", version, d.Goal.Version)
+		d.Findings = append(d.Findings, f.WithRemedy("restore the data from a backup that was made before that version"))
 	}
 	if !d.Request.RollbackOnFailure || d.Goal.Action == record.Install {
 		return

@@ -31,29 +31,38 @@ func notAmong(patches, others []object.Object) []object.Object {
 	return slices.DeleteFunc(slices.Clone(patches), func(patch object.Object) bool { return isOther[object.Digest(patch)] })
 }
 
-func (o *overlay) layPatches(given settings.Origins) {
-	before, now := o.Origins, PatchesOf(given)
-	isGiven := func(f settings.PatchFile) bool {
-		return slices.ContainsFunc(given.PatchFiles, func(other settings.PatchFile) bool { return other.Name == f.Name })
-	}
-	o.Origins.Patches = append(notAmong(before.Patches, now), given.Patches...)
-	o.Origins.PatchFiles = nil
-	files := interleaved(before.PatchFiles, given.PatchFiles, func(f settings.PatchFile) settings.FileName { return f.Name })
-	for i, file := range files {
-		if len(given.PatchFiles) > 0 && !isGiven(file) {
-			later := slices.DeleteFunc(slices.Clone(files[i+1:]), func(f settings.PatchFile) bool { return !isGiven(f) })
-			stillSet := fieldsNotIn(file.Name, notAmong(file.Patches, now), PatchesOf(settings.Origins{PatchFiles: later}))
-			if o.LeftOut = append(o.LeftOut, stillSet...); len(stillSet) == 0 {
-				continue
+var patchFiles = fileKind[settings.PatchFile]{
+	nameOf: func(f settings.PatchFile) settings.FileName { return f.Name },
+	keysOf: func(f settings.PatchFile) (keys []string) {
+		for _, fields := range fieldsNotIn(f.Name, f.Patches, nil) {
+			for _, path := range fields.Keys {
+				keys = append(keys, fields.Object.Ref()+" "+path)
 			}
 		}
-		o.Origins.PatchFiles = append(o.Origins.PatchFiles, file)
+		return keys
+	},
+}
+
+func (o *overlay) layPatches(given settings.Origins) {
+	before, now := o.Origins, PatchesOf(given)
+	o.Origins.Patches = append(notAmong(before.Patches, now), given.Patches...)
+	o.Origins.PatchFiles = nil
+	givenLater := given.PatchFiles
+	for _, l := range patchFiles.interleaved(before.PatchFiles, given.PatchFiles) {
+		if l.isGiven {
+			givenLater = givenLater[1:]
+		} else if len(given.PatchFiles) > 0 {
+			stillSet := fieldsNotIn(l.file.Name, notAmong(l.file.Patches, now), PatchesOf(settings.Origins{PatchFiles: givenLater}))
+			if len(stillSet) == 0 {
+				continue
+			}
+			o.LeftOut = append(o.LeftOut, stillSet...)
+		}
+		o.Origins.PatchFiles = append(o.Origins.PatchFiles, l.file)
 	}
 	o.Patches = PatchesOf(o.Origins)
 	for _, file := range before.PatchFiles {
-		if isGiven(file) {
-			o.Removed = append(o.Removed, fieldsNotIn(file.Name, file.Patches, o.Patches)...)
-		}
+		o.Removed = append(o.Removed, fieldsNotIn(file.Name, notAmong(file.Patches, o.Patches), o.Patches)...)
 	}
 }
 

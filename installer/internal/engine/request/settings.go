@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/values"
@@ -62,18 +64,58 @@ func (r Request) withFiles(remembered settings.Settings) overlay {
 	return o
 }
 
+// layer is a file of the request's, or a remembered one that it leaves out.
+type layer[F any] struct {
+	file    F
+	isGiven bool
+}
+
+// fileKind says how to compare files of values, or of patches.
+type fileKind[F any] struct {
+	nameOf func(F) settings.FileName
+	keysOf func(F) []string
+}
+
 // interleaved is the given files in their order, with each one that is left out behind the file that it has followed so far.
-func interleaved[F any](remembered, given []F, nameOf func(F) settings.FileName) []F {
-	all, next := slices.Clone(given), 0
-	for _, old := range remembered {
-		if i := slices.IndexFunc(all, func(f F) bool { return nameOf(f) == nameOf(old) }); i >= 0 {
-			next = max(next, i+1)
-			continue
+func (k fileKind[F]) interleaved(remembered, given []F) []layer[F] {
+	successors := k.successors(remembered, given)
+	leftOut, next := map[int][]layer[F]{}, 0
+	for i, old := range remembered {
+		if successor, isReplaced := successors[i]; isReplaced {
+			next = max(next, successor+1)
+		} else {
+			leftOut[next] = append(leftOut[next], layer[F]{file: old})
 		}
-		all = slices.Insert(all, next, old)
-		next++
+	}
+	all := leftOut[0]
+	for i, file := range given {
+		all = append(append(all, layer[F]{file, true}), leftOut[i+1]...)
 	}
 	return all
+}
+
+// successors maps the index of each remembered file to that of the given one which replaces it. Of several with
+// one name, as base/values.yaml and prod/values.yaml have, a file replaces the one that it shares most keys with.
+func (k fileKind[F]) successors(remembered, given []F) map[int]int {
+	successors := map[int]int{}
+	for g, file := range given {
+		keys, best, mostShared := sets.New(k.keysOf(file)...), -1, -1
+		for r, old := range remembered {
+			if _, isTaken := successors[r]; isTaken || k.nameOf(old) != k.nameOf(file) {
+				continue
+			}
+			oldKeys := sets.New(k.keysOf(old)...)
+			// A pipe is empty when the command that feeds it has failed.
+			mayHaveFailed := k.nameOf(file) == settings.Pipe && len(keys) == 0 && len(oldKeys) > 0
+			if shared := len(keys.Intersection(oldKeys)); shared > mostShared && !mayHaveFailed {
+				best, mostShared = r, shared
+			}
+		}
+		if best >= 0 {
+			successors[best] = g
+		}
+	}
+	return successors
 }
 
 // Joined lays the settings of one run over those of another that is as much in force, so that files of one name add up.

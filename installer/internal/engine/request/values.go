@@ -1,8 +1,6 @@
 package request
 
 import (
-	"slices"
-
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/values"
@@ -19,40 +17,43 @@ func ValuesOf(o settings.Origins) object.Object {
 	return values.Overlay(all, o.Set)
 }
 
+var valueFiles = fileKind[settings.ValueFile]{
+	nameOf: func(f settings.ValueFile) settings.FileName { return f.Name },
+	keysOf: func(f settings.ValueFile) []string { return keysWhere(f.Values, func(values.Key) bool { return true }) },
+}
+
 func (o *overlay) layValues(given settings.Origins) {
 	before, now := o.Origins, ValuesOf(given)
-	isGiven := func(f settings.ValueFile) bool {
-		return slices.ContainsFunc(given.ValueFiles, func(other settings.ValueFile) bool { return other.Name == f.Name })
-	}
 	// What is given now beats what was set by key, and takes over from a file whose name is not known.
 	o.Origins.Set = values.Overlay(values.NotCovered(before.Set, now), given.Set)
 	o.Origins.ValueFiles = nil
-	for _, file := range interleaved(before.ValueFiles, given.ValueFiles, func(f settings.ValueFile) settings.FileName { return f.Name }) {
-		if file.Name == settings.Unknown && !isGiven(file) {
-			if file.Values = values.NotCovered(file.Values, now); len(file.Values) == 0 {
-				continue
-			}
+	layers := valueFiles.interleaved(before.ValueFiles, given.ValueFiles)
+	for i, l := range layers {
+		if l.file.Name == settings.Unknown && !l.isGiven {
+			layers[i].file.Values = values.NotCovered(l.file.Values, now)
 		}
-		o.Origins.ValueFiles = append(o.Origins.ValueFiles, file)
+		if l.file.Name != settings.Unknown || len(layers[i].file.Values) > 0 {
+			o.Origins.ValueFiles = append(o.Origins.ValueFiles, layers[i].file)
+		}
 	}
 	o.Values = ValuesOf(o.Origins)
 	if len(given.ValueFiles) == 0 {
 		return
 	}
 
-	onlyGiven := o.Origins
-	onlyGiven.ValueFiles = given.ValueFiles
-	without := ValuesOf(onlyGiven)
-	o.Origins.ValueFiles = slices.DeleteFunc(o.Origins.ValueFiles, func(file settings.ValueFile) bool {
-		if isGiven(file) {
-			return false
+	o.Origins.ValueFiles = given.ValueFiles
+	ofGivenFiles := ValuesOf(o.Origins)
+	o.Origins.ValueFiles = nil
+	for _, l := range layers {
+		if !l.isGiven {
+			stillSet := keysWhere(l.file.Values, func(key values.Key) bool { return !values.Agree(o.Values, ofGivenFiles, key) })
+			if len(stillSet) == 0 {
+				continue
+			}
+			o.LeftOut = append(o.LeftOut, FileKeys{File: l.file.Name, Keys: stillSet})
 		}
-		stillSet := keysWhere(file.Values, func(key values.Key) bool { return !values.Agree(o.Values, without, key) })
-		if len(stillSet) > 0 {
-			o.LeftOut = append(o.LeftOut, FileKeys{File: file.Name, Keys: stillSet})
-		}
-		return len(stillSet) == 0
-	})
+		o.Origins.ValueFiles = append(o.Origins.ValueFiles, l.file)
+	}
 	for _, file := range before.ValueFiles {
 		if gone := keysWhere(file.Values, func(key values.Key) bool { return !values.Covers(o.Values, key) }); len(gone) > 0 {
 			o.Removed = append(o.Removed, FileKeys{File: file.Name, Keys: gone})

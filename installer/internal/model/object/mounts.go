@@ -32,6 +32,18 @@ func (o Object) Mounts() []Mount {
 	return mounts
 }
 
+// ScratchMounts lists the uses of volumes that go with their pod.
+func (o Object) ScratchMounts() []Mount {
+	var mounts []Mount
+	for _, volume := range o.PodTemplate().Maps("spec", "volumes") {
+		isScratch := volume["emptyDir"] != nil || volume["ephemeral"] != nil || len(volume) == 1
+		if isScratch {
+			mounts = append(mounts, o.withUses(Mount{}, volume.Str("name")))
+		}
+	}
+	return mounts
+}
+
 // MountOfTemplate is a StatefulSet's use of the claims of one template.
 func (o Object) MountOfTemplate(name string) Mount {
 	return o.withUses(Mount{Prefix: name + "-" + o.Name() + "-", First: o.Int("spec", "ordinals", "start"), Count: o.WantedPods()}, name)
