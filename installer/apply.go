@@ -102,7 +102,7 @@ func (in *Installation) apply(ctx context.Context, p *Plan) (*Result, error) {
 		Timeout: p.opts.timeout(), ShowSecrets: p.opts.ShowSecrets,
 		Report: func(e op.Event) {
 			e.Detail = mask.Hide(e.Detail)
-			event := describeEvent(e, p.opts.ShowSecrets)
+			event := describeEvent(e, p.discretion)
 			if event.Done != nil {
 				event.Done.Details = result.details[event.Done.ID]
 				result.Objects = append(result.Objects, *event.Done)

@@ -32,6 +32,8 @@ func (o Object) ownDiff() string {
 	if o.secrets.hides {
 		before, after = o.secrets.withoutCopies(before), o.secrets.withoutCopies(after)
 		before, after = maskAgainst(before, after, "before"), maskAgainst(after, before, "after")
+	} else {
+		before, after = o.secrets.withoutCopiesAgainst(before, after, "before"), o.secrets.withoutCopiesAgainst(after, before, "after")
 	}
 	name := path.Join(o.Namespace, o.Kind, o.Name)
 	from, to := "live/"+name, fmt.Sprintf("planned/%s (%s)", name, o.Verb)

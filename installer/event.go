@@ -52,10 +52,10 @@ func (e Event) words() string {
 	}
 }
 
-func describeEvent(e op.Event, showSecrets bool) Event {
+func describeEvent(e op.Event, d discretion) Event {
 	described := Event{Code: e.Code, Object: ID(e.Object), Detail: e.Detail, Count: e.Count}
 	if e.Step != nil {
-		described.Done = new(describeStep(e.Step, showSecrets))
+		described.Done = new(describeStep(e.Step, d))
 	}
 	return described
 }

@@ -19,7 +19,7 @@ import (
 // Export is edits in the form that Settings.Patches takes.
 type Export struct {
 	Patches []map[string]any `json:"patches"`
-	// Withheld are the Secrets whose values are left out, for want of StatusOptions.ShowSecrets.
+	// Withheld are the objects whose patches lack the values of Secrets, for want of StatusOptions.ShowSecrets.
 	Withheld []ID `json:"withheld,omitempty"`
 	// Moved are the objects with an edited image that the remembered registry, if it is given again, would move.
 	Moved []ID `json:"moved,omitempty"`
@@ -29,7 +29,7 @@ type Export struct {
 func (e *Export) String() string {
 	var text strings.Builder
 	for _, id := range e.Withheld {
-		fmt.Fprintf(&text, "# %s\n", english.OneLine("The values of "+id.String()+" are left out, because secrets were not asked for."))
+		fmt.Fprintf(&text, "# %s\n", english.OneLine("The secret values of "+id.String()+" are left out, because secrets were not asked for."))
 	}
 	for _, patch := range e.Patches {
 		text.WriteString("---\n" + document.YAML(patch))
@@ -52,11 +52,12 @@ func (in *Installation) ExportEdits(ctx context.Context, opts StatusOptions) (*E
 
 func exportOf(p *engine.Planned, opts StatusOptions) (*Export, error) {
 	export := &Export{Patches: []map[string]any{}}
+	discretion := discretionFor(p, opts.ShowSecrets)
 	wanted := slices.DeleteFunc(slices.Clone(p.Plan.Steps), func(s *plan.Step) bool { return s.IsDropped() || s.Quiet })
 	for _, patch := range p.Goal.Settings.Patches {
 		hasObject := slices.ContainsFunc(wanted, func(s *plan.Step) bool { return s.ID.Is(patch.ID().Ref()) })
 		if hasObject || patch["$patch"] == "delete" {
-			export.add(patch, opts)
+			export.add(patch, discretion)
 		}
 	}
 	mirror := p.Goal.Settings.Mirror()
@@ -67,7 +68,7 @@ func exportOf(p *engine.Planned, opts StatusOptions) (*Export, error) {
 		if len(s.Result.Kept) == 0 {
 			continue
 		}
-		export.add(s.PatchFor(s.Result.New, s.Result.Intent, p.Target().Namespace), opts, s.Live)
+		export.add(s.PatchFor(s.Result.New, s.Result.Intent, p.Target().Namespace), discretion, s.Live)
 		if mirror.Registry != "" && runsImageOutside(s.Result.Intent, mirror) {
 			export.Moved = append(export.Moved, ID(s.ID))
 		}
@@ -85,34 +86,48 @@ func runsImageOutside(workload object.Object, mirror imageref.Mirror) bool {
 // ExportDiscarded returns the edits that the objects had which a revision overwrote. Those that it deleted
 // are left out, since a patch needs its object.
 func (in *Installation) ExportDiscarded(ctx context.Context, revision int, opts StatusOptions) (*Export, error) {
-	r, err := in.revision(ctx, revision)
+	r, discretion, err := in.revision(ctx, revision, opts)
 	if err != nil {
 		return nil, err
 	}
 	export := &Export{Patches: []map[string]any{}}
 	for _, e := range r.Discarded {
 		if e.Patch != nil {
-			export.add(e.Patch, opts)
+			export.add(e.Patch, discretion)
 		}
 	}
 	return export, nil
 }
 
-// add leaves out a Secret's values. A mask in their place would be installed.
-func (e *Export) add(patch object.Object, opts StatusOptions, states ...object.Object) {
-	secrets := secrecyOf(patch.ID(), opts.ShowSecrets, append(states, patch)...)
-	if !secrets.hides {
-		e.Patches = append(e.Patches, patch.Clone())
-		return
-	}
-	shown := patch.Clone()
-	delete(shown, "data")
-	delete(shown, "stringData")
-	for _, field := range []string{"labels", "annotations"} {
-		maps.DeleteFunc(shown.Map("metadata", field), func(_ string, value any) bool { return !object.Equal(secrets.show("metadata", value), value) })
+// add leaves out a Secret's values, and the fields of other objects that repeat one. A mask in their place would be installed.
+func (e *Export) add(patch object.Object, d discretion, states ...object.Object) {
+	secrets, shown := d.secrecyOf(patch.ID(), append(states, patch)...), patch.Clone()
+	if secrets.hides {
+		delete(shown, "data")
+		delete(shown, "stringData")
+		for _, field := range []string{"labels", "annotations"} {
+			maps.DeleteFunc(shown.Map("metadata", field), func(_ string, value any) bool { return !object.Equal(secrets.show("metadata", value), value) })
+		}
+	} else {
+		removeCopies(shown, secrets.values)
 	}
 	if !object.Equal(shown, patch) {
 		e.Withheld = append(e.Withheld, ID(patch.ID()))
 	}
 	e.Patches = append(e.Patches, shown)
+}
+
+// removeCopies takes out a list of texts as a whole, and leaves the fields that say what is patched.
+func removeCopies(mapping object.Object, mask object.Mask) {
+	for key, value := range mapping {
+		parts := append(mapping.Maps(key), mapping.Map(key))
+		parts = slices.DeleteFunc(parts, func(part object.Object) bool { return part == nil })
+		for _, part := range parts {
+			removeCopies(part, mask)
+		}
+		isAddress := key == "apiVersion" || key == "kind" || key == "name"
+		if len(parts) == 0 && !isAddress && !object.Equal(mask.HideIn(value), value) {
+			delete(mapping, key)
+		}
+	}
 }

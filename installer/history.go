@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // Revision is one run that changed something.
@@ -58,15 +59,23 @@ func describeHistory(h *record.History) []Revision {
 	return revisions
 }
 
-// revision reads one revision with its content.
-func (in *Installation) revision(ctx context.Context, number int) (*record.Revision, error) {
+// revision reads one with its content, and says what may be shown of it.
+func (in *Installation) revision(ctx context.Context, number int, opts StatusOptions) (*record.Revision, discretion, error) {
 	h, err := in.target.Store().Heads(ctx)
 	if err != nil {
-		return nil, err
+		return nil, discretion{}, err
 	}
 	i := slices.IndexFunc(h.Listed(), func(r *record.Revision) bool { return r.Number == number })
 	if i < 0 {
-		return nil, fmt.Errorf("there is no revision %d; see 'history'", number)
+		return nil, discretion{}, fmt.Errorf("there is no revision %d; see 'history'", number)
 	}
-	return in.target.Store().WithContent(ctx, h.Listed()[i])
+	r, err := in.target.Store().WithContent(ctx, h.Listed()[i])
+	if err != nil || opts.ShowSecrets {
+		return r, discretion{}, err
+	}
+	names := []string{"true false"}
+	for _, e := range r.Entries {
+		names = append(names, e.Manifest.ID().LongRef())
+	}
+	return r, discretion{true, object.Mask{}.WithLater(in.target.KeptSecrets(ctx, h)).Sparing(names)}, nil
 }

@@ -35,8 +35,10 @@ func (e DiscardedEdit) text() string {
 
 func describeDiscarded(path string, value any, lines []string, secrets secrecy) DiscardedEdit {
 	e := DiscardedEdit{Path: path, Value: secrets.show(path, value)}
-	if object.Equal(e.Value, value) {
-		e.Lines = slices.Clone(lines)
+	if !secrets.hides || object.Equal(e.Value, value) {
+		for _, line := range lines {
+			e.Lines = append(e.Lines, line[:1]+secrets.values.Hide(line[1:]))
+		}
 	}
 	return e
 }
@@ -82,7 +84,7 @@ func (d DiscardedEdits) String() string {
 // Discarded lists the edits that a revision overwrote, or deleted with their objects. For a
 // revision that is not complete, it lists those that it set out to.
 func (in *Installation) Discarded(ctx context.Context, revision int, opts StatusOptions) ([]DiscardedEdits, error) {
-	r, err := in.revision(ctx, revision)
+	r, discretion, err := in.revision(ctx, revision, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +95,7 @@ func (in *Installation) Discarded(ctx context.Context, revision int, opts Status
 			at, all = len(all), append(all, DiscardedEdits{ID: ID(e.Object), Deleted: e.Deleted})
 		}
 		// The values that an annotation may have copied are not kept, so a Secret's are all hidden.
-		secrets := secrecyOf(e.Object, opts.ShowSecrets)
+		secrets := discretion.secrecyOf(e.Object)
 		secrets.hidesAll = secrets.hides
 		all[at].Edits = append(all[at].Edits, describeDiscarded(e.Path, e.Value, e.Lines, secrets))
 	}

@@ -120,8 +120,8 @@ func details(id ID, namesake bool, kept []Edit) string {
 	return text
 }
 
-func describeStep(s *decide.Step, showSecrets bool) Object {
-	secrets := secrecyOf(s.ID, showSecrets, s.Live, s.Manifest, s.Result.Base)
+func describeStep(s *decide.Step, d discretion) Object {
+	secrets := d.secrecyOf(s.ID, s.Live, s.Manifest, s.Result.Base)
 	o := Object{
 		ID: ID(s.ID), Verb: Verb(s.Verb()), Namesake: s.Namesake, shortName: s.Name, Hook: string(s.Event), Immutable: s.Change.Field,
 		Kept: describeEdits(s.Result.Kept, secrets), Conflicts: describeEdits(s.Result.Conflicts, secrets), secrets: secrets,

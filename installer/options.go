@@ -73,7 +73,7 @@ type Options struct {
 	TakeOwnership bool
 	FromVersion   string
 
-	// Regenerate names, as KIND/NAME, the objects whose generated values Installation.Plan makes anew.
+	// Regenerate names, as KIND/NAME or KIND/NAME:KEY, the objects and keys whose generated values Installation.Plan makes anew.
 	Regenerate []string
 
 	NoHooks bool

@@ -73,9 +73,10 @@ type Plan struct {
 	Flatten    bool     `json:"flatten,omitempty"`
 	RegistryCA string   `json:"-"`
 
-	inner  *engine.Planned
-	madeBy *Installation
-	opts   Options
+	inner      *engine.Planned
+	discretion discretion
+	madeBy     *Installation
+	opts       Options
 	// details are the notices about each object.
 	details map[ID][]string
 	// blocked is what Err returns. It is settled when the plan is made.
@@ -156,7 +157,7 @@ func (in *Installation) describe(made *engine.Planned, opts Options) *Plan {
 	p := &Plan{
 		Name: made.Target().Name, Namespace: made.Target().Namespace, Scope: Scope(made.Scope), Server: in.Server(),
 		Action: Uninstall, From: made.Plan.From, Objects: []Object{},
-		Notes: made.Desired.Notes, Images: imageref.Names(made.Desired.Images), Changes: made.Plan.Changes,
+		Images: imageref.Names(made.Desired.Images), Changes: made.Plan.Changes,
 		inner: made, madeBy: in, opts: opts, applied: &atomic.Bool{},
 	}
 	if made.Plan.Revision == nil {
@@ -164,6 +165,7 @@ func (in *Installation) describe(made *engine.Planned, opts Options) *Plan {
 	}
 	p.describeRevision(made)
 	mask := messageMask(made, opts.ShowSecrets)
+	p.Notes, p.discretion = maskedNotes(made.Desired.Notes, mask), discretionFor(made, opts.ShowSecrets)
 	p.details = map[ID][]string{}
 	for _, f := range made.Plan.Findings {
 		f.Cause = mask.Hide(f.Cause)
@@ -203,7 +205,7 @@ func (p *Plan) describeRevision(made *engine.Planned) {
 func (p *Plan) describeWork(made *engine.Planned) {
 	for _, s := range made.Plan.Steps {
 		if !s.Quiet {
-			o := describeStep(&s.Step, p.opts.ShowSecrets)
+			o := describeStep(&s.Step, p.discretion)
 			o.Details = slices.Clone(p.details[o.ID])
 			o.claims = growingClaims(made, s.ID)
 			p.Objects = append(p.Objects, o)

@@ -105,6 +105,8 @@ type planOfFormat1 struct {
 		ValuesFromFile bool `json:"valuesFromFile"`
 	} `json:"request"`
 	Once object.Object `json:"generated"`
+	// Renewed says nothing that the values do not.
+	Renewed []object.ID `json:"renewed"`
 }
 
 // migrated asks by name for what were the defaults then, so that the plan writes what was reviewed.

@@ -117,7 +117,7 @@ func (in *Installation) statusOf(ctx context.Context, p *engine.Planned, opts St
 		}
 	}
 	for _, f := range p.Plan.Findings {
-		if slices.Contains([]code.Finding{code.RecordDisagrees, code.CertificateDue, code.OtherHalfFirst}, f.Code) {
+		if slices.Contains([]code.Finding{code.RecordDisagrees, code.CertificateDue, code.CertificateExpired, code.OtherHalfFirst}, f.Code) {
 			status.Findings = append(status.Findings, describeFinding(f))
 		}
 	}
@@ -136,11 +136,14 @@ func (s *Status) Err() error {
 	}
 	const most = 5
 	apart := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Code == code.OtherHalfFirst })
+	expired := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Code == code.CertificateExpired })
 	switch {
 	case len(unhealthy) > 0:
 		return fmt.Errorf("%s is not healthy: %s", s.Name, english.Some(unhealthy, most))
 	case s.Latest != nil && s.Latest.Status != string(record.Complete):
 		return fmt.Errorf("revision %d of %s is %s", s.Latest.Revision, s.Name, s.Latest.Status)
+	case expired >= 0:
+		return fmt.Errorf("%s: %s", s.Findings[expired].Object, s.Findings[expired].Cause)
 	case apart >= 0:
 		return errors.New(s.Findings[apart].Cause)
 	case s.Installed == "":
@@ -153,7 +156,7 @@ func (s *Status) Err() error {
 const maxExplained = 20
 
 func (in *Installation) objectStatuses(ctx context.Context, p *engine.Planned, opts StatusOptions) []ObjectStatus {
-	mask := messageMask(p, opts.ShowSecrets)
+	mask, discretion := messageMask(p, opts.ShowSecrets), discretionFor(p, opts.ShowSecrets)
 	all := []ObjectStatus{}
 	var toExplain []int
 	for _, s := range p.Plan.Steps {
@@ -163,10 +166,7 @@ func (in *Installation) objectStatuses(ctx context.Context, p *engine.Planned, o
 			continue
 		}
 		h := healthOf(s)
-		o := ObjectStatus{ID: ID(s.ID), Health: string(h.State), Message: mask.Hide(h.Message), Kept: describeStep(&s.Step, opts.ShowSecrets).Kept, Namesake: s.Namesake}
-		for n := range o.Kept {
-			o.Kept[n].Live, o.Kept[n].Bundle = mask.HideIn(o.Kept[n].Live), mask.HideIn(o.Kept[n].Bundle)
-		}
+		o := ObjectStatus{ID: ID(s.ID), Health: string(h.State), Message: mask.Hide(h.Message), Kept: describeStep(&s.Step, discretion).Kept, Namesake: s.Namesake}
 		isBroken := h.State == health.Missing || h.State == health.Failed || s.Unread != nil
 		o.Unhealthy = inBundle && (isBroken || h.State != health.Ready && health.Awaited(s.Live))
 		if o.Unhealthy && s.Live != nil && len(toExplain) < maxExplained {

@@ -64,7 +64,7 @@ func (f *runFlags) addVersion(flags *pflag.FlagSet) {
 func (f *runFlags) addResets(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.ResetValues, "reset-values", false, "Forget the values and patches of earlier runs")
 	flags.BoolVar(&f.ReuseValues, "reuse-values", false, "Keep what earlier runs were given in files that this one leaves out")
-	flags.StringArrayVar(&f.Regenerate, "regenerate", nil, "Make the generated values of an object, KIND/NAME, anew, and roll the pods that read them")
+	flags.StringArrayVar(&f.Regenerate, "regenerate", nil, "Make the generated values of KIND/NAME or KIND/NAME:KEY anew, and roll the pods that read them")
 }
 
 func (f *runFlags) addMerge(flags *pflag.FlagSet) {

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sirupsen/logrus"
+
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/source/bundle"
-	"github.com/sirupsen/logrus"
 )
 
 // summarize says what a run has done, and where.
@@ -27,7 +28,7 @@ func (v *invocation) summarize(p *installer.Plan, flags *runFlags) {
 
 	leavesData := slices.ContainsFunc(p.Objects, func(o installer.Object) bool { return o.Verb == installer.LeftInPlace })
 	switch {
-	case flags.dryRun || !p.Changes || p.Action == installer.Test:
+	case flags.dryRun || !p.Changes && !flags.ShowSecrets || p.Action == installer.Test:
 	case p.Action == installer.Uninstall && !flags.Purge && leavesData:
 		v.progress(v.Log, "What is left in place may hold data; 'uninstall --purge' deletes it.")
 	case p.Notes != "":

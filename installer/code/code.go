@@ -125,7 +125,11 @@ const (
 	DeleteHooks Finding = "delete-hooks"
 	// CertificateDue: a generated certificate is near its end, or was made for other names.
 	CertificateDue Finding = "certificate-due"
-	// ValueNotRecovered: a live text holds a generated value that cannot be read back, and so stays as it is.
+	// CertificateExpired: a generated certificate has expired.
+	CertificateExpired Finding = "certificate-expired"
+	// ValueKept: a rollback keeps the live generated values, where its revision had others.
+	ValueKept Finding = "value-kept"
+	// ValueNotRecovered: a newly generated value would take the place of a live one.
 	ValueNotRecovered Finding = "value-not-recovered"
 	// MayHoldData: a custom resource is no longer wanted, and deleting it could destroy data.
 	MayHoldData Finding = "may-hold-data"

@@ -191,8 +191,9 @@ func TestACertificateNearItsEndIsWarnedOf(t *testing.T) {
 	} {
 		a.ok("install")
 		for _, command := range []string{"status", "install --upgrade"} {
-			a.ok(command).says(`certificate for "old"`, "--regenerate=Secret/tls").omits(`"sound"`)
+			a.ok(command).says(`certificate for "old"`).omits(`"sound"`)
 		}
+		a.run("status --check").exits(1).says("has expired")
 	}
 }
 

@@ -56,7 +56,7 @@ stringData:
 			return a.secretValue("s", "url") + a.secretValue("s", "conf") + a.secretValue("s", "lowered") + a.secretValue("s", "hashed")
 		}
 		want := strings.NewReplacer("info", "debug", "1.0.0", "2.0.0").Replace(all())
-		a.ok("install --upgrade --take-ownership --version " + version).says("keeps its live hashed as an edit")
+		a.ok("install --upgrade --take-ownership --version " + version).omits("Warning")
 		a.install(2, "--set level=debug")
 		if got := all(); got != want {
 			t.Errorf("adopted at %s: got\n%s\nwant\n%s", version, got, want)

@@ -42,7 +42,7 @@ func (t Target) Plan(ctx context.Context, req request.Request) (*Planned, error)
 	}
 	p, err := makePlan(ctx, t.Observer, t.Bundle, source, req, s)
 	if err != nil {
-		return nil, err
+		return nil, withoutSecrets(err, s)
 	}
 	// A cluster half that has left no note matters only to a run that writes, or that has found no other record.
 	var half *snapshot.Partner
@@ -61,6 +61,7 @@ func (t Target) Plan(ctx context.Context, req request.Request) (*Planned, error)
 	if err != nil {
 		return nil, err
 	}
+	p.earlierSecrets = t.KeptSecrets(ctx, s.History)
 	p.Plan = p.Plan.WithFindings(slices.Concat(p.checked, ServerWarnings(warnings)))
 	return p, nil
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
-	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
 
@@ -19,34 +18,8 @@ type Planned struct {
 	version *bundle.Version
 	checked []finding.Finding
 	user    string
-}
-
-// Mask hides the values of the application's Secrets, as they are and as they will be.
-func (p *Planned) Mask() object.Mask {
-	var secrets []object.Object
-	for _, o := range p.Desired.Objects {
-		if o.Traits().HoldsSecrets {
-			secrets = append(secrets, o, p.Objects[o.ID()].Live)
-		}
-	}
-	for _, s := range p.Plan.Steps {
-		if s.ID.Traits().HoldsSecrets {
-			secrets = append(secrets, s.Live, s.Manifest, s.Result.Base)
-		}
-	}
-	return object.NewMask(secrets...)
-}
-
-// MessageMask is Mask for our own messages, in which the names of the objects have to stay.
-func (p *Planned) MessageMask() object.Mask { return p.Mask().Sparing(p.Names()) }
-
-// Names lists the words that a mask has to spare.
-func (p *Planned) Names() []string {
-	names := []string{p.Target().String(), p.Goal.Version, p.Plan.From, "true false"}
-	for _, s := range p.Plan.Steps {
-		names = append(names, s.ID.LongRef())
-	}
-	return names
+	// earlierSecrets lists those of the kept revisions. It may be nil.
+	earlierSecrets func() []string
 }
 
 // LastGoodState is the revision that undoes a failure of this run: the installed one, or what an adoption found. It may be nil.

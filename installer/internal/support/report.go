@@ -28,6 +28,8 @@ type Report struct {
 	client *kube.Client
 	plan   *engine.Planned
 	mask   object.Mask
+	// credentials are to be hidden too.
+	credentials []string
 
 	mu sync.Mutex
 	// files holds a text, or a value that is written as YAML.
@@ -42,32 +44,30 @@ func NewReport(client *kube.Client, p *engine.Planned) *Report {
 	return r
 }
 
-// MaskPlan hides the Secrets that a plan has read or rendered.
+// MaskPlan hides the secrets that a plan has read or rendered, and all in its objects that is named like one.
 func (r *Report) MaskPlan(p *engine.Planned) {
-	r.maskSecretsAmong(p.Desired.Objects)
+	r.mask = r.mask.Join(p.Mask()).WithValues(object.Credentials(p.Goal.Settings.Values)...)
+	for _, o := range p.Desired.Objects {
+		r.maskCredentialsIn(o)
+	}
 	for _, seen := range p.Objects {
-		r.maskSecretsAmong([]object.Object{seen.Live})
+		r.maskCredentialsIn(seen.Live)
 	}
 }
 
-// MaskRevisions hides the Secrets that revisions have installed, and the edits of them that they have discarded.
+// MaskRevisions does the same for what revisions have installed.
 func (r *Report) MaskRevisions(revisions []*record.Revision) {
 	for _, revision := range revisions {
-		var objects []object.Object
+		r.credentials = slices.Concat(r.credentials, revision.SecretValues(), object.Credentials(revision.Settings.Values))
 		for _, e := range revision.Entries {
-			objects = append(objects, e.Manifest)
+			r.maskCredentialsIn(e.Manifest)
 		}
-		for _, e := range revision.Discarded {
-			objects = append(objects, e.Patch)
-		}
-		r.maskSecretsAmong(objects)
 	}
 }
 
-func (r *Report) maskSecretsAmong(objects []object.Object) {
-	secrets := slices.DeleteFunc(slices.Clone(objects), func(o object.Object) bool { return !o.Traits().HoldsSecrets })
-	if len(secrets) > 0 {
-		r.mask = r.mask.With(secrets...)
+func (r *Report) maskCredentialsIn(o object.Object) {
+	if !o.ID().IsCRD() {
+		r.credentials = append(r.credentials, object.Credentials(o)...)
 	}
 }
 
@@ -102,7 +102,10 @@ func (r *Report) Write(out io.Writer) error {
 	if slices.Sort(r.problems); len(r.problems) > 0 {
 		r.AddText("problems.txt", strings.Join(r.problems, ""))
 	}
-	mask := r.mask.Sparing(r.plan.Names())
+	for _, content := range r.files {
+		r.credentials = append(r.credentials, object.Credentials(content)...)
+	}
+	mask := r.mask.WithValues(r.credentials...).Sparing(r.plan.Names())
 	compressed := gzip.NewWriter(out)
 	archive := tar.NewWriter(compressed)
 	for _, name := range slices.Sorted(maps.Keys(r.files)) {

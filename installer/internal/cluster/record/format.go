@@ -215,7 +215,7 @@ type Replacement struct {
 // Same reports whether two revisions would install the same.
 func (c *Content) Same(other *Content) bool {
 	ours, theirs := c.formsByID(), other.formsByID()
-	return c.Settings.Equal(other.Settings) && c.Generated.Equal(other.Generated) && maps.EqualFunc(ours, theirs, func(a, b []Entry) bool {
+	return c.Settings.Equal(other.Settings) && maps.EqualFunc(ours, theirs, func(a, b []Entry) bool {
 		return len(a) == len(b) && !slices.ContainsFunc(a, func(e Entry) bool {
 			return !slices.ContainsFunc(b, func(twin Entry) bool { return twin.Left == e.Left && object.Equal(twin.Manifest, e.Manifest) })
 		})

@@ -58,7 +58,14 @@ func (in Installation) NoteID() object.ID {
 }
 
 // Equal reports whether two notes say the same. Either may be nil.
-func (n *Note) Equal(other *Note) bool { return bytes.Equal(object.JSON(n), object.JSON(other)) }
+func (n *Note) Equal(other *Note) bool {
+	if n == nil || other == nil {
+		return n == other
+	}
+	own, others := *n, *other
+	own.Generated, others.Generated = generated.Store{}, generated.Store{}
+	return bytes.Equal(object.JSON(own), object.JSON(others)) && n.Generated.HasSameValues(other.Generated)
+}
 
 // NoteSecret is the Secret that holds a note.
 func (s *Store) NoteSecret(note Note) object.Object {

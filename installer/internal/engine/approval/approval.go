@@ -23,9 +23,8 @@ type Approval struct {
 	Generated  generated.Store `json:"store,omitzero"`
 	// Settings is a digest of those that were given and those that were remembered.
 	Settings string `json:"settings,omitempty"`
-	// Held are the keys whose live values stay, and Renewed the objects whose values are made anew.
-	Held    []HeldKeys  `json:"held,omitempty"`
-	Renewed []object.ID `json:"renewed,omitempty"`
+	// Held are, in a plan of format 1, the keys whose live values stay.
+	Held []HeldKeys `json:"held,omitempty"`
 	// Spared is the configuration that stays for its pods, even if those have gone since.
 	Spared []object.ID `json:"spared,omitempty"`
 	Writes []Write     `json:"operations"`
@@ -108,4 +107,15 @@ func changedLeaves(from, to object.Object) map[string][2]any {
 // Allows reports whether a run may add an exemption. A nil Approval allows any.
 func (a *Approval) Allows(e Exemption) bool {
 	return a == nil || a.Exemptions == nil || slices.Contains(a.Exemptions, e)
+}
+
+// HeldKeysOf lists the keys of an object whose live values stay. The Approval may be nil.
+func (a *Approval) HeldKeysOf(id object.ID) []string {
+	if a == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(a.Held, func(held HeldKeys) bool { return held.Object == id }); i >= 0 {
+		return a.Held[i].Keys
+	}
+	return nil
 }

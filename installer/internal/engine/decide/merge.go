@@ -6,6 +6,7 @@ import (
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/origin"
 	"github.com/davit/davit/installer/internal/model/audit"
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
@@ -19,6 +20,7 @@ func (w write) shapeOf(s *Step) *shape.Shape {
 
 // merge merges the step's manifest with a live object, and notes the edits that this loses.
 func (w write) merge(s *Step, base origin.Base, live object.Object) {
+	base.Manifest = generated.Rebased(base.Manifest, live, s.Merge.Replaced)
 	in := merge.Input{
 		Base: base.Manifest, New: s.Manifest, Live: live, OldValues: s.Merge.OldValues, Editors: base.Editors,
 		Shape: w.shapeOf(s), Policy: s.Merge.Policy, Reset: s.Merge.Reset, ScaleUntracked: w.Inventory.serverMinor() < 22,
@@ -27,9 +29,6 @@ func (w write) merge(s *Step, base origin.Base, live object.Object) {
 	changesForm := base.Manifest != nil && !base.Manifest.HasFormOf(s.Manifest)
 	if changesForm && in.Policy == merge.Stop {
 		in.Policy = merge.Keep
-	}
-	if s.Merge.Renewed && in.OldValues == nil {
-		in.OldValues = base.Manifest // new values beat an edit, as if the operator had given them
 	}
 	s.Base = base
 	s.Result, s.Losses = w.auditedMerge(s, in)

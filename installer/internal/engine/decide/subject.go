@@ -5,6 +5,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -75,8 +76,8 @@ type MergeRules struct {
 	OldValues, InstalledValues object.Object
 	// ValuesAreGiven is false if values are merely forgotten, which asks for nothing.
 	ValuesAreGiven bool
-	// Renewed is set if the object's generated values are made anew.
-	Renewed bool
+	// Replaced are the generated texts that have successors. A live object that has one already is not edited by that.
+	Replaced []generated.Replacement
 	// HeldKeys are the data keys whose live values a newly generated one must not overwrite.
 	HeldKeys []string
 	// HoldsEdits is set if the manifest has the operator's edits in it, as an adoption found them.

@@ -39,10 +39,8 @@ type Desired struct {
 	Provides []object.Type
 	// UnmatchedPatches name no object.
 	UnmatchedPatches []object.Object
-	// HeldKeys are the data keys whose live values a newly generated one must not overwrite.
-	HeldKeys map[object.ID][]string
-	// Renewed are the objects whose generated values are made anew.
-	Renewed map[object.ID]bool
+	// Replacements are the generated texts that change on purpose since the last completed run: made anew, or rotated by hand.
+	Replacements []generated.Replacement
 	// ReadsCluster is set if a chart has looked up something that exists.
 	ReadsCluster bool
 	// Untouched are the objects that a chart leaves out only because of that. They are listed as they were recorded.
@@ -59,6 +57,9 @@ type Desired struct {
 	Findings []finding.Finding
 	// Found is, for a rollback to the state that an adoption found, what the record is to say of each object.
 	Found map[object.ID]*record.Entry
+
+	// outdated are the certificates that were made for other names, or with another key, than the version asks for.
+	outdated []generated.Key
 }
 
 // Cluster is what has to be read before the objects are known.
@@ -175,37 +176,13 @@ func (d *Desirer) Finish(ctx context.Context, draft Desired, live snapshot.Objec
 	if err != nil {
 		return desired, err
 	}
-	desired.Findings = append(desired.Findings, ageingCertificates(desired, d.Goal.Now)...)
-	if d.Source == nil {
-		return d.withNote(ctx, desired), nil
+	if d.Source != nil {
+		desired.Findings = append(desired.Findings, d.unmovedNamespaces(desired)...)
+		desired = d.withPastHooks(d.withUntouched(ctx, d.compareValues(ctx, desired), live))
 	}
-	if d.hasChart() {
-		desired.Findings = append(desired.Findings, heldWarnings(desired.HeldKeys)...)
-	}
-	desired.Findings = append(desired.Findings, d.unmovedNamespaces(desired)...)
-	desired = d.compareValues(ctx, desired)
-	return d.withNote(ctx, d.withPastHooks(d.withUntouched(ctx, desired))), context.Cause(ctx)
-}
-
-// finishGenerated gives the generated values their final form.
-func (d *Desirer) finishGenerated(ctx context.Context, draft Desired, live snapshot.Objects) (Desired, error) {
-	switch {
-	case d.Source == nil:
-		return draft, nil
-	case d.request.Approval != nil:
-		return d.asApproved(ctx, draft)
-	}
-	desired, stored, err := d.withValuesOfWholeRun(ctx, draft, live)
-	if err != nil {
-		return desired, err
-	}
-	if desired, err = spareLiveValues(ctx, d.rendering().with(stored), desired, live); err != nil {
-		return desired, err
-	}
-	if desired, err = d.holdHelmsValues(ctx, desired); err != nil {
-		return desired, err
-	}
-	return d.regenerate(ctx, desired)
+	desired = d.withFinalStore(desired, live)
+	desired.Findings = append(desired.Findings, d.certificateWarnings(desired, live)...)
+	return d.withNote(ctx, desired), context.Cause(ctx)
 }
 
 func (d *Desirer) unmovedNamespaces(desired Desired) []finding.Finding {

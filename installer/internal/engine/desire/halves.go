@@ -49,59 +49,6 @@ func (d *Desirer) objectsOfClusterHalf() []object.Object {
 	return fromRecord(s.Partner.History.Active()).Objects
 }
 
-// withNote keeps, in the cluster scope, the generated values that its objects depend on, and notes those
-// for the other half that both depend on. Which they are shows when each is generated anew.
-func (d *Desirer) withNote(ctx context.Context, desired Desired) Desired {
-	s := d.snapshot
-	if s.Scope != record.ClusterScope || d.Goal.Action == record.Uninstall {
-		return desired
-	}
-	desired.Note, desired.Notes = &record.Note{Version: d.Goal.Version, Source: d.Goal.Source, Follows: s.Partner.History.LastWhole().Number}, ""
-	for _, o := range desired.Objects {
-		if s.Covers(o.ID()) {
-			desired.Note.Objects = append(desired.Note.Objects, o.ID())
-		}
-	}
-	desired.Note.Digest = DigestOutside(desired.Objects, s.Target().Namespace)
-	if d.Source == nil {
-		desired.Note.Generated = d.notedAgain(desired.Generated)
-		return desired
-	}
-	reach := func(values generated.Store) (outside, inside bool) {
-		other := d.rendering().with(values).try(ctx)
-		for id, o := range object.ByID(desired.Objects) {
-			differs := !desired.Untouched[id] && !object.Equal(o, other[id])
-			outside, inside = outside || differs && s.Covers(id), inside || differs && !s.Covers(id)
-		}
-		return outside, inside
-	}
-	own, shared := map[generated.Key]generated.Value{}, map[generated.Key]generated.Value{}
-	if reachesOutside, _ := reach(generated.Store{}); reachesOutside {
-		for key, value := range desired.Generated.Values {
-			outside, inside := reach(desired.Generated.Without(key))
-			if outside {
-				own[key] = value
-			}
-			if outside && inside {
-				shared[key] = value
-			}
-		}
-	}
-	desired.Generated.Values, desired.Note.Generated = own, generated.Store{}.With(shared)
-	return desired
-}
-
-// notedAgain is those of the cluster half's values that its last note has shared.
-func (d *Desirer) notedAgain(own generated.Store) generated.Store {
-	shared := map[generated.Key]generated.Value{}
-	for key, value := range own.Values {
-		if note := d.snapshot.Partner.History.Note; note != nil && note.Generated.Has(key) {
-			shared[key] = value
-		}
-	}
-	return generated.Store{}.With(shared)
-}
-
 // withValuesOfWholeRun lets the cluster half go on with the generated values of a run of both halves. They come from
 // a record that the namespace's users can write, so they may fill the places of generated values, and add nothing.
 // It also returns all the values that count as stored.
@@ -131,7 +78,7 @@ func (d *Desirer) withValuesOfWholeRun(ctx context.Context, draft Desired, live 
 
 func placesInScope(s snapshot.Snapshot, objects []object.Object) map[object.Place]bool {
 	places := map[object.Place]bool{}
-	for at := range leavesOf(objects) {
+	for at := range generated.Fields(objects...) {
 		if s.Covers(at.Object) {
 			places[at] = true
 		}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"maps"
 	"strings"
 	"time"
 
@@ -75,10 +75,6 @@ func (d *Desirer) holdHelmsValues(ctx context.Context, desired Desired) (Desired
 	}
 	renamed, helms, store := randomlyNamed(ours.Objects, release.Manifests), leavesOf(release.Manifests), ours.Generated
 	for at, value := range leavesOf(ours.Objects) {
-		// A key that is held as an edit survives a change of its other lines, which a held value would not.
-		if slices.Contains(desired.HeldKeys[at.Object], strings.TrimPrefix(at.Path, "/data/")) {
-			continue
-		}
 		twin, isRenamed := renamed[at.Object]
 		theirs := helms[object.Place{Object: cmp.Or(twin, at.Object), Path: at.Path}]
 		cannotBeRepeated := volatile[at] || isRenamed || differInLineEnds(theirs, value)
@@ -86,9 +82,7 @@ func (d *Desirer) holdHelmsValues(ctx context.Context, desired Desired) (Desired
 			store = store.Holding(at, value, theirs)
 		}
 	}
-	holding, err := d.rendering().with(store).run(ctx)
-	holding.HeldKeys = desired.HeldKeys
-	return holding, err
+	return d.rendering().with(store).run(ctx)
 }
 
 // volatilePlaces are those that differ between two first installs at different times.
@@ -156,4 +150,16 @@ func randomlyNamed(ours, helms []object.Object) map[object.ID]object.ID {
 		}
 	}
 	return pairs
+}
+
+// leavesOf leaves out the schemas of CRDs, which are large and hold nothing that changes by itself.
+func leavesOf(objects []object.Object) map[object.Place]any {
+	all := map[object.Place]any{}
+	for _, o := range objects {
+		if o.Type() == object.CRD {
+			o = o.With(nil, "spec", "versions")
+		}
+		maps.Insert(all, o.Leaves())
+	}
+	return all
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
 )
@@ -14,16 +15,16 @@ func (d *Desirer) withPastHooks(desired Desired) Desired {
 	if d.Goal.Action == record.Install {
 		return desired
 	}
-	written := d.writtenHooks()
+	written, current := d.writtenHooks(), generated.NewSubstitution(desired.Generated.Since(d.settledValues()))
 	desired.Objects = slices.Clone(desired.Objects)
 	for i, o := range desired.Objects {
 		stays := !o.Traits().RunsAsHook && !o.DeletedAfter(object.HookSucceeded)
-		if !stays || !o.IsOfInstallAlone() || desired.Renewed[o.ID()] {
+		if !stays || !o.IsOfInstallAlone() {
 			continue
 		}
 		for _, was := range written[o.ID()] {
 			if was.HasFormOf(o) {
-				desired.Objects[i] = was.WithAnnotation(object.ChartHookAnnotation, o.Annotation(object.ChartHookAnnotation))
+				desired.Objects[i] = current.In(was).WithAnnotation(object.ChartHookAnnotation, o.Annotation(object.ChartHookAnnotation))
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/snapshot"
 	"github.com/davit/davit/installer/internal/memo"
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/renderer"
 )
@@ -56,27 +57,33 @@ func listOf(q renderer.Query, objects []object.Object) object.Object {
 }
 
 // withUntouched puts back the objects that a chart leaves out only because it has found the installation to exist.
-func (d *Desirer) withUntouched(ctx context.Context, desired Desired) Desired {
+// One of them is written all the same if its values are made anew.
+func (d *Desirer) withUntouched(ctx context.Context, desired Desired, live snapshot.Objects) Desired {
 	if !desired.ReadsCluster {
 		return desired
 	}
 	known := object.ByID(desired.Objects)
 	var dropped []object.Object
-	for _, r := range slices.Backward(d.snapshot.History.Current()) {
-		for _, e := range r.Installs().Entries {
-			if id := e.Manifest.ID(); known[id] == nil {
-				known[id], dropped = e.Manifest, append(dropped, e.Manifest)
-			}
+	for _, manifest := range d.recordedManifests() {
+		if id := manifest.ID(); known[id] == nil {
+			known[id], dropped = manifest, append(dropped, manifest)
 		}
 	}
+	desired.Untouched = map[object.ID]bool{}
 	if len(dropped) == 0 {
 		return desired
 	}
-	otherwise := d.rendering().with(desired.Generated).blindTo(func(id object.ID) bool { return known[id] != nil }).try(ctx)
-	desired.Untouched = map[object.ID]bool{}
+	store, settled := desired.Generated, d.settledValues()
+	otherwise := d.rendering().with(store).blindTo(func(id object.ID) bool { return known[id] != nil }).try(ctx)
+	desired.Objects = slices.Clone(desired.Objects)
 	for _, manifest := range dropped {
-		if otherwise[manifest.ID()] != nil {
-			desired.Objects, desired.Untouched[manifest.ID()] = append(desired.Objects, manifest), true
+		id := manifest.ID()
+		switch {
+		case otherwise[id] == nil:
+		case store.Renewals[id.LongRef()] > settled.Renewals[id.LongRef()]:
+			desired.Objects = append(desired.Objects, generated.NewSubstitution(store.Since(settled)).In(manifest))
+		default:
+			desired.Objects, desired.Untouched[id] = append(desired.Objects, generated.Rebased(manifest, live[id].Live, store.Replaced)), true
 		}
 	}
 	return desired

@@ -1,211 +1,127 @@
 package desire
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/davit/davit/installer/code"
-	"github.com/davit/davit/installer/internal/engine/finding"
-	"github.com/davit/davit/installer/internal/model/certs"
+	"github.com/davit/davit/installer/internal/engine/snapshot"
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/option"
 )
 
-// This file makes generated values anew, and says when that is due.
+// This file makes generated values anew.
 
-// regenerate makes the values of the objects that the request names anew, with all that they have signed.
-func (d *Desirer) regenerate(ctx context.Context, before Desired) (Desired, error) {
-	if len(d.request.Regenerate) == 0 {
-		return before, nil
+// renew does so for the values that the request names and for the certificates that are due, wherever they stand.
+func (d *Desirer) renew(ctx context.Context, desired Desired, live snapshot.Objects) (Desired, error) {
+	due := d.certificatesToRenew(desired, live)
+	if len(d.request.Regenerate)+len(due) == 0 {
+		return desired, nil
 	}
-	before = d.withUntouched(ctx, before)
-	named, err := namedObjects(d.request.Regenerate, before.Objects)
+	whole := d.withUntouched(ctx, desired, live)
+	named, err := d.namedValues(ctx, whole)
 	if err != nil {
-		return before, err
+		return desired, err
 	}
-	store, renewed := withoutValuesOf(named, before)
-	made, err := renderAnew(ctx, d.rendering().with(store), renewed)
+	store := desired.Generated
+	before, err := d.renderAfresh(ctx, store, whole)
 	if err != nil {
-		return before, err
+		return desired, err
 	}
-	replacements := object.ByID(made.Objects)
-	store = made.Generated
-	for id, o := range object.ByID(before.Objects) {
-		changed := !object.Equal(o, replacements[id])
-		switch {
-		case changed && id.Traits().HoldsKeys:
+	after, err := d.renderAfresh(ctx, before.Generated.Recertifying(due...).ToMakeAnew(named...), whole)
+	if err != nil {
+		return desired, err
+	}
+	replacements := store.ChangesIn(after.Generated, whole.Objects)
+	replacements = append(replacements, generated.Consequences(before.Objects, after.Objects, replacements)...)
+	store = store.Replacing(after.Generated, replacements)
+
+	substitution := generated.NewSubstitution(replacements)
+	renewed, err := d.rendering().with(store).run(ctx)
+	if err != nil {
+		return desired, err
+	}
+	rendered := object.ByID(renewed.Objects)
+	for id, o := range object.ByID(whole.Objects) {
+		differs := whole.Untouched[id] && !object.Equal(o, substitution.In(o)) || rendered[id] != nil && !object.Equal(o, rendered[id])
+		if differs && id.Traits().HoldsKeys {
 			store = store.Renewing(id)
-		case !changed && slices.ContainsFunc(d.request.Regenerate, id.Is):
-			return before, fmt.Errorf("%s: %s holds no generated value", option.Regenerate, id)
 		}
 	}
-	after, err := renderRenewed(ctx, d.rendering().with(store), made, renewed)
-	after.HeldKeys = maps.Clone(before.HeldKeys)
-	maps.DeleteFunc(after.HeldKeys, func(id object.ID, _ []string) bool { return renewed[id] })
-	return after, err
+	return d.rendering().with(store).run(ctx)
 }
 
-// renderAnew renders as if some objects did not exist, so that no lookup brings their old values back.
-func renderAnew(ctx context.Context, r rendering, hidden map[object.ID]bool) (Desired, error) {
-	r = r.blindTo(func(id object.ID) bool { return hidden[id] })
-	made, err := r.run(ctx)
-	if err == nil || r.Moment == nil {
-		return made, err
-	}
-	// Many charts refuse to generate a password in an upgrade.
-	asInstall := *r.Moment
-	asInstall.IsInstall, r.Moment = true, &asInstall
-	return r.run(ctx)
+// target is an object, or one of its keys.
+type target struct {
+	id object.ID
+	// key is "" for all of the object.
+	key string
 }
 
-// renderRenewed renders with lookups that find the new values, as they will on the next run.
-func renderRenewed(ctx context.Context, r rendering, made Desired, renewed map[object.ID]bool) (Desired, error) {
-	replacements := object.ByID(made.Objects)
-	after, err := r.seeing(func(o object.Object) object.Object {
-		if replacement := replacements[o.ID()]; renewed[o.ID()] && replacement != nil {
-			return shape.Of(replacement, nil).Normalize(replacement)
-		}
-		return o
-	}).run(ctx)
-	rendered := object.ByID(after.Objects)
-	for _, o := range made.Objects {
-		isWrittenOnlyOnce := renewed[o.ID()] && rendered[o.ID()] == nil
-		if isWrittenOnlyOnce {
-			after.Objects = append(after.Objects, o)
-		}
-	}
-	after.Renewed = renewed
-	return after, err
+// covers goes by kind and name for a chart's places, whose namespace may have been left open.
+func (t target) covers(at object.Place) bool {
+	isSameObject := at.Object.Type() == t.id.Type() && at.Object.Name == t.id.Name && cmp.Or(at.Object.Namespace, t.id.Namespace) == t.id.Namespace
+	return isSameObject && (t.key == "" || at.Path == "/data/"+t.key)
 }
 
-// asApproved gives the generated values the form that they have in a saved plan.
-func (d *Desirer) asApproved(ctx context.Context, draft Desired) (desired Desired, err error) {
-	approved, desired := d.request.Approval, draft
-	if len(approved.Renewed) > 0 {
-		renewed := map[object.ID]bool{}
-		for _, id := range approved.Renewed {
-			renewed[id] = true
-		}
-		if desired, err = renderAnew(ctx, d.rendering(), renewed); err != nil {
-			return desired, err
-		}
-		desired, err = renderRenewed(ctx, d.rendering(), desired, renewed)
+// findTarget reads KIND/NAME or KIND/NAME:KEY. A name may hold a colon too.
+func findTarget(ref string, objects []object.Object) (target, error) {
+	fitting := func(ref string) []object.Object {
+		return slices.DeleteFunc(slices.Clone(objects), func(o object.Object) bool { return !o.ID().Is(ref) })
 	}
-	desired.HeldKeys = map[object.ID][]string{}
-	for _, held := range approved.Held {
-		desired.HeldKeys[held.Object] = held.Keys
+	found, key := fitting(ref), ""
+	if colon := strings.LastIndex(ref, ":"); len(found) == 0 && colon >= 0 && colon < len(ref)-1 {
+		found, key = fitting(ref[:colon]), ref[colon+1:]
 	}
-	return desired, err
+	switch {
+	case len(found) == 0:
+		return target{}, fmt.Errorf("%s: this version has no object %q; name one as KIND/NAME, or one of its keys as KIND/NAME:KEY", option.Regenerate, ref)
+	case found[0].ID() != found[len(found)-1].ID():
+		return target{}, fmt.Errorf("%s: %q fits several objects; name one as KIND/NAMESPACE/NAME", option.Regenerate, ref)
+	}
+	t := target{found[0].ID(), key}
+	if len(t.fieldsIn(found)) == 0 {
+		return t, fmt.Errorf("%s: %s has no key %q", option.Regenerate, t.id, key)
+	}
+	return t, nil
 }
 
-func namedObjects(refs []string, objects []object.Object) ([]object.Object, error) {
-	var named []object.Object
-	for _, ref := range refs {
-		fitting := slices.DeleteFunc(slices.Clone(objects), func(o object.Object) bool { return !o.ID().Is(ref) })
+func (t target) fieldsIn(objects []object.Object) map[object.Place]string {
+	fields := generated.Fields(slices.DeleteFunc(slices.Clone(objects), func(o object.Object) bool { return o.ID() != t.id })...)
+	maps.DeleteFunc(fields, func(at object.Place, _ string) bool { return !t.covers(at) })
+	return fields
+}
+
+// namedValues lists the values that the request asks to make anew.
+func (d *Desirer) namedValues(ctx context.Context, desired Desired) ([]generated.Key, error) {
+	store := desired.Generated
+	landings := store.Landings(desired.Objects...)
+	var all []generated.Key
+	for _, ref := range d.request.Regenerate {
+		t, err := findTarget(ref, desired.Objects)
+		if err != nil {
+			return nil, err
+		}
+		keys := slices.DeleteFunc(store.Keys(), func(key generated.Key) bool {
+			value := store.Values[key]
+			isDrawnForIt := !value.Dropped && slices.ContainsFunc(value.Fields(), t.covers)
+			return !isDrawnForIt && !slices.ContainsFunc(landings.Of(value), t.covers)
+		})
+		keys = append(keys, culprits(namedValuesUnseen(store, desired.Objects), func(keys []generated.Key) bool {
+			other := d.rendering().with(store.ToMakeAnew(keys...)).try(ctx)
+			return other != nil && !maps.Equal(t.fieldsIn(desired.Objects), t.fieldsIn([]object.Object{other[t.id]}))
+		})...)
 		switch {
-		case len(fitting) == 0:
-			return nil, fmt.Errorf("%s: this version has no object %q; name one as KIND/NAME", option.Regenerate, ref)
-		case fitting[0].ID() != fitting[len(fitting)-1].ID():
-			return nil, fmt.Errorf("%s: %q fits several objects; name one as KIND/NAMESPACE/NAME", option.Regenerate, ref)
+		case len(keys) == 0 && t.key != "":
+			return nil, fmt.Errorf("%s: the key %q of %s holds no generated value", option.Regenerate, t.key, t.id)
+		case len(keys) == 0:
+			return nil, fmt.Errorf("%s: %s holds no generated value", option.Regenerate, t.id)
 		}
-		named = append(named, fitting...)
+		all = append(all, keys...)
 	}
-	return named, nil
-}
-
-// withoutValuesOf drops the values that some objects hold, and the certificates that those have signed.
-// It also returns the objects that hold either.
-func withoutValuesOf(named []object.Object, desired Desired) (generated.Store, map[object.ID]bool) {
-	holders := map[object.ID]bool{}
-	var signers []string
-	var dropped []generated.Key
-	for _, o := range named {
-		holders[o.ID()], signers = true, append(signers, certificatesIn(o)...)
-		for key, value := range desired.Generated.Values {
-			if value.LandsIn(o.ID()) || slices.ContainsFunc(value.Texts(), func(text string) bool { return holds(o, text) }) {
-				signers, dropped = append(signers, value.Texts()...), append(dropped, key)
-			}
-		}
-	}
-	isSigned := func(cert string) bool {
-		return slices.ContainsFunc(signers, func(ca string) bool { return certs.SignedBy(cert, ca) })
-	}
-	for key, value := range desired.Generated.Values {
-		if slices.ContainsFunc(value.Texts(), isSigned) {
-			dropped = append(dropped, key)
-		}
-	}
-	for _, o := range desired.Objects {
-		if o.Traits().HoldsKeys && slices.ContainsFunc(certificatesIn(o), isSigned) {
-			holders[o.ID()] = true
-		}
-	}
-	return desired.Generated.Without(dropped...), holders
-}
-
-// ageingCertificates warns of each generated certificate that an object holds and that is in the last third of its life.
-func ageingCertificates(desired Desired, now time.Time) []finding.Finding {
-	var found []finding.Finding
-	for _, key := range desired.Generated.Keys() {
-		for _, text := range desired.Generated.Values[key].Texts() {
-			cert := certs.Parse(text)
-			if cert == nil || !certs.InLastThird(cert, now) {
-				continue
-			}
-			holder, held := holderOf(text, desired.Objects)
-			if !held {
-				continue
-			}
-			verb := "expires"
-			if now.After(cert.NotAfter) {
-				verb = "has expired"
-			}
-			found = append(found, renewalWarning(holder, fmt.Sprintf("its generated certificate for %q %s on %s", cert.Subject.CommonName, verb, cert.NotAfter.Format(time.DateOnly))))
-		}
-	}
-	return found
-}
-
-func renewalWarning(id object.ID, cause string) finding.Finding {
-	return finding.Warning(code.CertificateDue, id, "%s", cause).
-		WithRemedy("run 'install %s %s', which makes all of the object's generated values anew", option.Upgrade, option.Regenerate.Is(id.Ref()))
-}
-
-func holds(o object.Object, value string) bool {
-	word := strings.TrimSpace(value)
-	for _, leaf := range leavesOf([]object.Object{o}) {
-		text, _ := leaf.(string)
-		if plain, found := object.DecodedWith(text, word); found && (plain == word || len(word) >= minEmbedded) {
-			return true
-		}
-	}
-	return false
-}
-
-func certificatesIn(o object.Object) []string {
-	var found []string
-	for _, leaf := range o.Leaves() {
-		text, _ := leaf.(string)
-		if plain, isCertificate := object.DecodedWith(text, "-----BEGIN CERTIFICATE-----"); isCertificate {
-			found = append(found, plain)
-		}
-	}
-	return found
-}
-
-// holderOf prefers a Secret to the objects that only trust what is in it.
-func holderOf(text string, objects []object.Object) (holder object.ID, held bool) {
-	for _, o := range objects {
-		isBetterHolder := !held || o.Traits().HoldsSecrets && !holder.Traits().HoldsSecrets
-		if isBetterHolder && holds(o, text) {
-			holder, held = o.ID(), true
-		}
-	}
-	return holder, held
+	return all, nil
 }

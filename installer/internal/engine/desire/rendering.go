@@ -31,6 +31,8 @@ type rendering struct {
 	source *render.Source
 	render.Request
 	ownGroups map[string]bool
+	// settled are the generated values that the live objects may still have.
+	settled generated.Store
 }
 
 // rendering is the run's own.
@@ -40,7 +42,7 @@ func (d *Desirer) rendering() rendering {
 	for t, resources := range api.Kinds {
 		cluster.Namespaced[t] = resources[0].Namespaced
 	}
-	return rendering{source: d.Source, ownGroups: d.ownGroups, Request: render.Request{
+	return rendering{source: d.Source, ownGroups: d.ownGroups, settled: d.settledValues(), Request: render.Request{
 		Name: target.Name, Namespace: target.Namespace, Settings: d.Goal.Settings, Moment: d.Goal.Moment,
 		Generated: d.Goal.Generated, Cluster: cluster, Lookup: d.lookup, Now: d.Goal.Now,
 	}}
@@ -94,9 +96,11 @@ func (r rendering) blindTo(isHidden func(object.ID) bool) rendering {
 // run is the one place where the engine renders.
 func (r rendering) run(ctx context.Context) (Desired, error) {
 	var readsCluster atomic.Bool
+	// A chart that looks up a value finds the one that is to take its place, as it will on the next run.
+	pending := generated.NewSubstitution(r.Generated.Since(r.settled))
 	watched := r.seeing(func(o object.Object) object.Object {
 		readsCluster.Store(true)
-		return o
+		return pending.In(o)
 	})
 	release, err := r.source.Render(ctx, watched.Request)
 	if err != nil {
@@ -104,10 +108,7 @@ func (r rendering) run(ctx context.Context) (Desired, error) {
 	}
 	desired := Desired{
 		Objects: release.Objects(), Generated: release.Generated, Notes: release.Notes, Images: release.Images,
-		UnmatchedPatches: release.Unmatched, ReadsCluster: readsCluster.Load(), Provides: r.source.Version.Provides,
-	}
-	for _, w := range release.Warnings {
-		desired.Findings = append(desired.Findings, renewalWarning(w.Object, w.Text))
+		UnmatchedPatches: release.Unmatched, ReadsCluster: readsCluster.Load(), Provides: r.source.Version.Provides, outdated: release.Outdated,
 	}
 	if r.Registry != "" {
 		desired.Findings = append(desired.Findings, ImagesLeftBehind(release)...)

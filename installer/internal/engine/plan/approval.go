@@ -1,9 +1,6 @@
 package plan
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/approval"
@@ -18,13 +15,10 @@ import (
 func Approval(in Input, p *Plan) approval.Approval {
 	a := approval.Approval{
 		Settings: in.Goal.Settings.Digest(), Now: in.Goal.Now, Generated: in.Desired.Generated,
-		Renewed: slices.SortedFunc(maps.Keys(in.Desired.Renewed), object.ID.Compare), Writes: []approval.Write{}, Exemptions: []approval.Exemption{},
+		Writes: []approval.Write{}, Exemptions: []approval.Exemption{},
 	}
 	if latest := in.History.Latest(); latest != nil {
 		a.Base, a.BaseStatus = latest.Number, latest.Status
-	}
-	for _, id := range slices.SortedFunc(maps.Keys(in.Desired.HeldKeys), object.ID.Compare) {
-		a.Held = append(a.Held, approval.HeldKeys{Object: id, Keys: in.Desired.HeldKeys[id]})
 	}
 	for _, s := range p.Steps {
 		if s.Writes() {

@@ -106,8 +106,7 @@ func goesOnMounting(s *Step, user object.ID, was object.Mount) bool {
 // successorOf finds a workload that starts with no data, and looks like the one that goes: it runs the same image or,
 // in another version, has a new claim in the same place. Without one, a part is switched off.
 func successorOf(d *draft, dropped object.ID, was object.Mount) *Step {
-	latest := d.History.Latest()
-	isOtherSource := latest == nil || d.From != d.Goal.Version || !latest.IsOf(d.Goal.Version, d.Goal.Source)
+	isOtherSource := d.isOtherSource()
 	for _, s := range d.where(func(s *Step) bool { return s.ChangesPods() && s.Event == "" && s.ID.Namespace == dropped.Namespace }) {
 		for _, now := range s.After().Mounts() {
 			resembles := overlap(now.Images, was.Images) || isOtherSource && overlap(now.Paths, was.Paths)

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/finding"
@@ -74,6 +76,7 @@ func inheritedCount(s *Step) *int64 {
 
 func discardedEdits(d *draft) []record.DiscardedEdit {
 	var discarded []record.DiscardedEdit
+	earlierValues := d.Desired.Generated.SearchWith(d.Desired.Replacements)
 	for _, s := range d.Steps {
 		first := len(discarded)
 		for _, l := range s.Losses {
@@ -83,6 +86,11 @@ func discardedEdits(d *draft) []record.DiscardedEdit {
 		}
 		if len(discarded) > first && s.Result.Edited != nil {
 			discarded[first].Patch = s.PatchFor(s.Result.Base, s.Result.Edited, d.Target().Namespace)
+		}
+		for _, replaced := range replacedValues(s, earlierValues) {
+			if !slices.ContainsFunc(discarded[first:], func(e record.DiscardedEdit) bool { return e.Path == replaced.Path }) {
+				discarded = append(discarded, replaced)
+			}
 		}
 	}
 	return discarded

@@ -81,6 +81,7 @@ var (
 		planWayBack,
 		arrange,
 		planDetachedClaims,
+		auditGeneratedValues,
 		planRemovals,
 		planWebhooks,
 		planSuccessors,

@@ -154,7 +154,7 @@ func changesApplication(d *draft) bool {
 // onlyEchoesCluster reports whether manifests may differ from the recorded ones merely because a chart has
 // looked up what its own install has brought about, such as a claim's volume.
 func onlyEchoesCluster(d *draft) bool {
-	return d.Desired.ReadsCluster && d.Goal.KeepsMoment && d.Request.Command == request.Install && len(d.Desired.Renewed) == 0
+	return d.Desired.ReadsCluster && d.Goal.KeepsMoment && d.Request.Command == request.Install && len(d.Request.Regenerate) == 0
 }
 
 // momentToRecord notes what the revision's own CRDs add to the API, which a rerun must not see.

@@ -129,7 +129,7 @@ func onlyJoinsHalves(d *draft) bool {
 	}
 	followsHalves := !d.RanWholeLast() || d.History.Latest().Scope == record.NamespaceScope
 	givesNothing := d.Goal.Settings.Equal(desire.SettingsOfBothHalves(d.Snapshot)) || d.Goal.Settings.Equal(d.History.Latest().Settings)
-	return followsHalves && givesNothing && len(d.Desired.Renewed) == 0
+	return followsHalves && givesNothing && len(d.Request.Regenerate) == 0
 }
 
 // liveNote is the note that the cluster half has left in the namespace, or nil.
@@ -229,7 +229,7 @@ func noteFindings(d *draft) []finding.Finding {
 			found = append(found, f.WithRemedy("have the cluster half run with the same values"))
 		}
 	}
-	renewsSharedValue := len(d.Desired.Renewed) > 0 && slices.ContainsFunc(note.Generated.Keys(), func(key generated.Key) bool {
+	renewsSharedValue := len(d.Request.Regenerate) > 0 && slices.ContainsFunc(note.Generated.Keys(), func(key generated.Key) bool {
 		return !object.Equal(d.Desired.Generated.Values[key].Data, d.Goal.Generated.Values[key].Data)
 	})
 	if renewsSharedValue {

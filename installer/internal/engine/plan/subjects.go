@@ -47,7 +47,7 @@ func wanted(d *draft, manifest object.Object) decide.Subject {
 	s.Merge = decide.MergeRules{
 		Policy: d.Request.PolicyFor(id), Reset: d.Request.Resets(id), ValuesAreGiven: !d.Request.ResetValues && len(d.Goal.Files.Removed) == 0,
 		OldValues: inFormOf(manifest, d.Desired.OldValues[id]), InstalledValues: inFormOf(manifest, d.Desired.InstalledValues[id]),
-		Renewed: d.Desired.Renewed[id], HeldKeys: d.Desired.HeldKeys[id], HoldsEdits: d.Desired.Found[id] != nil,
+		Replaced: d.Desired.Generated.Replaced, HeldKeys: d.Request.Approval.HeldKeysOf(id), HoldsEdits: d.Desired.Found[id] != nil,
 	}
 	if d.Objects[id].Live == nil {
 		s.Merge.BeforeHooks = d.Decider.Ledger.BeforeHooks(id)

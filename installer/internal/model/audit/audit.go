@@ -99,3 +99,6 @@ func hasParts(s states, is func(any) bool) bool {
 }
 
 func size(v any) int { return len(object.AsMap(v)) + len(object.AsList(v)) }
+
+// KeyPath is the path by which a loss names a key of a Secret or a ConfigMap.
+func KeyPath(key string) string { return place{}.field("data").field(key).path }

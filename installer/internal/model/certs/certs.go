@@ -4,7 +4,11 @@ package certs
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/pem"
+	"fmt"
+	"net"
+	"slices"
 	"time"
 )
 
@@ -33,4 +37,25 @@ func IsPair(cert, key string) bool {
 // InLastThird reports whether a certificate has less than a third of its life left.
 func InLastThird(cert *x509.Certificate, now time.Time) bool {
 	return cert.NotAfter.Sub(now) < cert.NotAfter.Sub(cert.NotBefore)/3
+}
+
+// Names lists whom a certificate is for: its common name, and then its addresses and hosts in order.
+func Names(cert *x509.Certificate) []string {
+	names := slices.Clone(cert.DNSNames)
+	for _, ip := range cert.IPAddresses {
+		names = append(names, ip.String())
+	}
+	return append([]string{cert.Subject.CommonName}, slices.Compact(slices.Sorted(slices.Values(names)))...)
+}
+
+// AsNames is the Names of a certificate that a template asks for.
+func AsNames(commonName string, ips, hosts []any) []string {
+	cert := &x509.Certificate{Subject: pkix.Name{CommonName: commonName}}
+	for _, ip := range ips {
+		cert.IPAddresses = append(cert.IPAddresses, net.ParseIP(fmt.Sprint(ip)))
+	}
+	for _, host := range hosts {
+		cert.DNSNames = append(cert.DNSNames, fmt.Sprint(host))
+	}
+	return Names(cert)
 }

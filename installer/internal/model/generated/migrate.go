@@ -29,6 +29,11 @@ func FromOnce(once object.Object) Store {
 			// What does not decode is a bundle's own value under such a key.
 			_ = kjson.UnmarshalCaseSensitivePreserveInts(object.JSON(stored), &value)
 		}
+		// A value whose place could not be found has its call for one.
+		if len(value.Places) == 1 && value.Places[0].Object == (object.ID{}) {
+			s.Draws = union(s.Draws, map[string]any{value.Places[0].Path: value.Data})
+			continue
+		}
 		values[Key(key)] = value
 	}
 	return s.With(values)

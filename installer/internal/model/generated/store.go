@@ -3,10 +3,10 @@
 package generated
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 
+	"github.com/davit/davit/installer/internal/model/certs"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -16,6 +16,14 @@ type Key string
 // Store is all that an installation has generated. It is never changed: each method returns a copy.
 type Store struct {
 	Values map[Key]Value `json:"values,omitempty"`
+	// Draws holds, by their calls, a chart's random results that are no value by themselves, such as one digit of a token.
+	Draws map[string]any `json:"draws,omitempty"`
+	// Replaced lists all that has been made anew or rotated by hand, the oldest first.
+	Replaced []Replacement `json:"replaced,omitempty"`
+	// StandIns are what another tool has made in place of the texts that a bundle's templates derive from their values.
+	StandIns []Replacement `json:"standIns,omitempty"`
+	// Retired holds each Secret that has lost a value, with only the keys that it has lost, for a chart to look up. Its keys are KIND/NAMESPACE/NAME.
+	Retired map[string]object.Object `json:"retired,omitempty"`
 	// Held keeps what Helm made of values that cannot be read back, such as a checksum of them. Each entry stands in
 	// for one rendered text in one place, for as long as that stays the same.
 	Held map[string]any `json:"held,omitempty"`
@@ -33,10 +41,14 @@ func (s Store) Has(key Key) bool {
 }
 
 // IsZero reports whether the store holds nothing.
-func (s Store) IsZero() bool { return len(s.Values)+len(s.Held)+len(s.Renewals) == 0 }
+func (s Store) IsZero() bool {
+	return len(s.Values)+len(s.Draws)+len(s.Replaced)+len(s.StandIns)+len(s.Retired)+len(s.Held)+len(s.Renewals) == 0
+}
 
-// Equal reports whether two stores would be written alike.
-func (s Store) Equal(other Store) bool { return bytes.Equal(object.JSON(s), object.JSON(other)) }
+// HasSameValues reports whether two stores have the same data under the same keys.
+func (s Store) HasSameValues(other Store) bool {
+	return maps.EqualFunc(s.Values, other.Values, func(a, b Value) bool { return object.Equal(a.Data, b.Data) })
+}
 
 // With is the store with more values, which take the place of any of the same key.
 func (s Store) With(values map[Key]Value) Store {
@@ -53,9 +65,43 @@ func (s Store) Without(keys ...Key) Store {
 	return s
 }
 
-// Under is the store with all of another laid over it.
+// Under is the store with all of another laid over it. A value gives way to one that the other has for the same places.
 func (s Store) Under(over Store) Store {
-	return Store{Values: union(s.Values, over.Values), Held: union(s.Held, over.Held), Renewals: union(s.Renewals, over.Renewals)}
+	taken := map[string]bool{}
+	for _, value := range over.Values {
+		taken[object.Digest(value.Family, value.Places)] = len(value.Places) > 0 && !value.Dropped
+	}
+	s.Values = maps.Clone(s.Values)
+	maps.DeleteFunc(s.Values, func(_ Key, value Value) bool {
+		return !value.Dropped && taken[object.Digest(value.Family, value.Places)]
+	})
+	return Store{
+		Values: union(s.Values, over.Values), Draws: union(s.Draws, over.Draws), Retired: union(s.Retired, over.Retired),
+		Replaced: joined(s.Replaced, over.Replaced), StandIns: joined(s.StandIns, over.StandIns),
+		Held: union(s.Held, over.Held), Renewals: union(s.Renewals, over.Renewals),
+	}
+}
+
+func joined(first, second []Replacement) []Replacement {
+	known := map[[2]string]bool{}
+	for _, r := range first {
+		known[[2]string{r.Old, r.New}] = true
+	}
+	return slices.Concat(first, slices.DeleteFunc(slices.Clone(second), func(r Replacement) bool { return known[[2]string{r.Old, r.New}] }))
+}
+
+// Secrets lists the texts that no output may show: all values that the store has ever held, but for certificates and for what is too short to be a password.
+func (s Store) Secrets() []string {
+	var texts []string
+	for _, value := range s.Values {
+		texts = append(texts, value.Texts()...)
+	}
+	for _, r := range slices.Concat(s.Replaced, s.StandIns) {
+		if slices.ContainsFunc(r.At, func(at object.Place) bool { return !at.IsAnnotation() }) {
+			texts = append(texts, r.Old, r.New)
+		}
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return len(text) < MinLength || certs.Parse(text) != nil })
 }
 
 func union[K comparable, V any](under, over map[K]V) map[K]V {
@@ -100,4 +146,49 @@ func (s Store) RenewalOf(ids []object.ID) string {
 		return ""
 	}
 	return object.Digest(counts)[:16]
+}
+
+// Only is a store of some of the values, and of nothing else.
+func (s Store) Only(keys ...Key) Store {
+	values := map[Key]Value{}
+	for _, key := range keys {
+		if s.Has(key) {
+			values[key] = s.Values[key]
+		}
+	}
+	return Store{Values: values}
+}
+
+// NewerThan is a store of the values that another lacks.
+func (s Store) NewerThan(other Store) Store { return s.Only(slices.DeleteFunc(s.Keys(), other.Has)...) }
+
+// ByText maps each text of a value to that value's key.
+func (s Store) ByText() map[string]Key {
+	keys := map[string]Key{}
+	for _, key := range s.Keys() {
+		for _, text := range s.Values[key].Texts() {
+			keys[text] = key
+		}
+	}
+	return keys
+}
+
+// InUseBy is the store in which no value that some objects hold counts as dropped.
+func (s Store) InUseBy(objects ...object.Object) Store {
+	dropped := s.Only(slices.DeleteFunc(s.Keys(), func(key Key) bool { return !s.Values[key].Dropped })...)
+	landings := dropped.Landings(objects...)
+	for key, value := range dropped.Values {
+		value.Dropped = len(landings.Of(value)) == 0
+		dropped.Values[key] = value
+	}
+	return s.With(dropped.Values)
+}
+
+// RetiredOf is the data that a Secret has lost, with the values as they are now.
+func (s Store) RetiredOf(id object.ID) object.Object {
+	retired := s.Retired[id.LongRef()]
+	if retired == nil {
+		return nil
+	}
+	return NewSubstitution(s.Replaced).In(retired).Map("data")
 }

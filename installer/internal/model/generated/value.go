@@ -1,8 +1,11 @@
 package generated
 
 import (
+	"crypto/x509"
 	"slices"
+	"strings"
 
+	"github.com/davit/davit/installer/internal/model/certs"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -13,8 +16,9 @@ type Family string
 const (
 	// Named is whatever a bundle's own template has passed to the function once. The other families are a chart's.
 	Named Family = "named"
-	Text  Family = "text"
-	// Pick has so few results that a marker may leave no trace.
+	// Text is a password or the like, as it stands in the objects.
+	Text Family = "text"
+	// Pick is a number, or a text whose letters are shuffled.
 	Pick       Family = "pick"
 	PrivateKey Family = "key"
 	Authority  Family = "ca"
@@ -35,15 +39,31 @@ func (f Family) IsDerived() bool { return f == PasswordHash || f == PasswordLine
 // Value is one generated value.
 type Value struct {
 	Family Family `json:"family"`
-	// Data is plain JSON.
+	// Data is plain JSON. It is nil while the value is to be made anew.
 	Data any `json:"value"`
-	// Places are where a chart's value has landed, and Rank tells apart the values that share them all.
+	// Places are where a chart's value has landed, and Rank orders the values that share them all.
 	Places []Place `json:"places,omitempty"`
 	Rank   int     `json:"rank,omitempty"`
-	// Version is that of the chart which last used it.
-	Version string `json:"version,omitempty"`
-	// Subject is a digest of the names that a certificate was made for.
-	Subject string `json:"subject,omitempty"`
+	Origin Origin  `json:"origin,omitzero"`
+	// Dropped is set while no object holds the value.
+	Dropped bool `json:"dropped,omitempty"`
+	// ByHand is set if someone has put it in the place of the generated one. It is never renewed unasked.
+	ByHand bool `json:"byHand,omitempty"`
+	// DrawnIn is set only in a value of the record's format 2, and is the version of its chart. Data is then what the
+	// function has returned, which a template may have changed on its way to an object.
+	DrawnIn string `json:"version,omitempty"`
+}
+
+// Origin says where in a chart a value is drawn, and for whom. All its texts are digests.
+type Origin struct {
+	// Files are the contents of the templates that lead to the call.
+	Files []string `json:"files,omitempty"`
+	// Site is the call's position in those. It is "" in a loop that only counts.
+	Site string `json:"site,omitempty"`
+	// Switch is the call's own words and the conditions around it, whatever file they are in. It is "" if no value switches the call.
+	Switch string `json:"switch,omitempty"`
+	// Owner names the element of each loop around the call, such as a user.
+	Owner []string `json:"owner,omitempty"`
 }
 
 // Place is where a value lands.
@@ -53,36 +73,82 @@ type Place struct {
 	Headings string `json:"headings,omitempty"`
 	Lead     string `json:"lead,omitempty"`
 	Label    string `json:"label,omitempty"`
+	Names    string `json:"names,omitempty"`
 }
 
 // IsWholeField reports whether the value stands alone in its field.
 func (p Place) IsWholeField() bool { return p == Place{Place: p.Place} }
 
-// Texts lists the texts that the value consists of.
+// Fields are the value's places, without their contexts.
+func (v Value) Fields() []object.Place {
+	var fields []object.Place
+	for _, at := range v.Places {
+		fields = append(fields, at.Place)
+	}
+	return fields
+}
+
+// Texts lists the texts that the value consists of, without the space around them.
 func (v Value) Texts() []string {
 	var texts []string
-	object.MapLeaves(v.Data, func(leaf any) any {
-		if text, _ := leaf.(string); text != "" {
+	for _, text := range partsOf(v.Data) {
+		if text != "" {
 			texts = append(texts, text)
 		}
-		return leaf
-	})
+	}
+	slices.Sort(texts)
 	return texts
 }
 
-// LandsIn reports whether a chart's value has landed in an object. One that a manifest left without a namespace counts in any.
-func (v Value) LandsIn(id object.ID) bool {
-	return slices.ContainsFunc(v.Places, func(at Place) bool { return at.Object.Type() == id.Type() && at.Object.Name == id.Name })
+// partsOf maps the path of each part of some data to its text.
+func partsOf(data any) map[string]string {
+	parts := map[string]string{}
+	for at, leaf := range (object.Object{"": data}).Leaves() {
+		parts[at.Path] = strings.TrimSpace(textOf(leaf))
+	}
+	return parts
 }
 
-// Joins reports whether a new value lands only in texts that hold values of a store. What is live
-// there is accounted for, so the value cannot be about to overwrite someone's password.
-func (v Value) Joins(earlier Store) bool {
-	known := map[object.Place]bool{}
-	for _, other := range earlier.Values {
-		for _, at := range other.Places {
-			known[at.Place] = known[at.Place] || !at.IsWholeField()
+// WithTexts is the value with other texts in the place of some of its own.
+func (v Value) WithTexts(others map[string]string) Value {
+	v.Data = object.MapLeaves(v.Data, func(leaf any) any {
+		text := textOf(leaf)
+		other, isReplaced := others[strings.TrimSpace(text)]
+		if !isReplaced {
+			return leaf
 		}
+		return likeLeaf(leaf, strings.Replace(text, strings.TrimSpace(text), other, 1))
+	})
+	return v
+}
+
+// Certificate is the value's, or nil.
+func (v Value) Certificate() *x509.Certificate { return certs.Parse(object.AsMap(v.Data).Str("Cert")) }
+
+// IsSignedBy reports whether the value is a certificate that another one has signed.
+func (v Value) IsSignedBy(authority Value) bool {
+	own, others := object.AsMap(v.Data).Str("Cert"), object.AsMap(authority.Data).Str("Cert")
+	return own != others && certs.SignedBy(own, others)
+}
+
+// CanSign reports whether the value is a certificate with its own key. One that Helm made may have lost it.
+func (v Value) CanSign() bool {
+	return certs.IsPair(object.AsMap(v.Data).Str("Cert"), object.AsMap(v.Data).Str("Key"))
+}
+
+// WithoutKey is a certificate without its private key.
+func (v Value) WithoutKey() Value {
+	v.Data = object.AsMap(v.Data).With("", "Key").Get()
+	return v
+}
+
+// LacksKey reports whether a certificate is without its private key.
+func (v Value) LacksKey() bool { return object.AsMap(v.Data).Get("Key") == "" }
+
+// Ref names a field as closely as an option can: as KIND/NAME:KEY if it is a key, and else by its object.
+func Ref(at object.Place) string {
+	if IsKey(at) {
+		return at.Object.Ref() + ":" + strings.TrimPrefix(at.Path, "/data/")
 	}
-	return v.Family != Named && !slices.ContainsFunc(v.Places, func(at Place) bool { return !known[at.Place] })
+	return at.Object.Ref()
 }

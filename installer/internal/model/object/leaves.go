@@ -1,6 +1,7 @@
 package object
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
@@ -19,15 +20,45 @@ type Place struct {
 // IsAnnotation reports whether the place is an annotation, of the object or of a template in it.
 func (p Place) IsAnnotation() bool { return strings.Contains(p.Path, "/metadata/annotations/") }
 
-// Leaves yields each plain value of the object with its place, in no order.
+// Leaves yields each plain value of the object with its place, in no order. A Secret's stringData comes as the server will store it, in base64.
 func (o Object) Leaves() iter.Seq2[Place, any] {
 	return func(yield func(Place, any) bool) {
-		wanted := true
-		o.WithLeaves(func(at Place, value any) any {
-			wanted = wanted && yield(at, value)
-			return value
+		id := o.ID()
+		eachLeaf(o.Get(), "", func(path string, value any) bool {
+			if key, text, isStringData := stringDataAt(id, path, value); isStringData {
+				return yield(Place{id, "/data/" + key}, Base64(text))
+			}
+			return yield(Place{id, path}, value)
 		})
 	}
+}
+
+func stringDataAt(id ID, path string, value any) (key, text string, isStringData bool) {
+	key, isStringData = strings.CutPrefix(path, "/stringData/")
+	text, isText := value.(string)
+	return key, text, isStringData && isText && id.Traits().HoldsSecrets
+}
+
+func eachLeaf(v any, path string, yield func(path string, value any) bool) bool {
+	mapping, list := AsMap(v), AsList(v)
+	if mapping == nil && list == nil {
+		return yield(path, v)
+	}
+	for key, value := range mapping {
+		if !eachLeaf(value, path+"/"+key, yield) {
+			return false
+		}
+	}
+	for i, element := range list {
+		if !eachLeaf(element, path+"/"+elementName(element, i), yield) {
+			return false
+		}
+	}
+	return true
+}
+
+func elementName(element any, index int) string {
+	return cmp.Or(AsMap(element).Str("name"), strconv.Itoa(index))
 }
 
 // WithLeaves returns a copy in which each plain value is what change makes of it.
@@ -35,9 +66,8 @@ func (o Object) Leaves() iter.Seq2[Place, any] {
 func (o Object) WithLeaves(change func(Place, any) any) Object {
 	id := o.ID()
 	return AsMap(withLeaves(o.Get(), "", func(path string, value any) any {
-		key, isStringData := strings.CutPrefix(path, "/stringData/")
-		text, isText := value.(string)
-		if !isStringData || !isText || !id.Traits().HoldsSecrets {
+		key, text, isStringData := stringDataAt(id, path, value)
+		if !isStringData {
 			return change(Place{id, path}, value)
 		}
 		changed, _ := change(Place{id, "/data/" + key}, Base64(text)).(string)
@@ -56,11 +86,7 @@ func withLeaves(v any, path string, change func(path string, value any) any) any
 	if list := AsList(v); list != nil {
 		twin := make([]any, len(list))
 		for i, element := range list {
-			name := AsMap(element).Str("name")
-			if name == "" {
-				name = strconv.Itoa(i)
-			}
-			twin[i] = withLeaves(element, path+"/"+name, change)
+			twin[i] = withLeaves(element, path+"/"+elementName(element, i), change)
 		}
 		return twin
 	}
@@ -77,16 +103,6 @@ func Unbase64(text string) string {
 		return ""
 	}
 	return string(plain)
-}
-
-// DecodedWith finds a word in a text that may be in base64, also more than once. It returns the text that holds it.
-func DecodedWith(text, word string) (plain string, found bool) {
-	for ; len(text) >= len(word) && text != ""; text = Unbase64(text) {
-		if strings.Contains(text, word) {
-			return text, true
-		}
-	}
-	return "", false
 }
 
 // Digest is the SHA-256 of some values' JSON, in hex.

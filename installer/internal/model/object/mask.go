@@ -21,75 +21,98 @@ const (
 )
 
 // Mask hides the values of Secrets wherever they stand in a text: plain, in base64, or escaped for a URL or JSON.
-// The zero Mask hides nothing.
+// It does no work until it is first used. The zero Mask hides nothing.
 type Mask struct {
-	values   []string
-	replacer func() *strings.Replacer
-	// words, if set, matches the values that are hidden only where they stand alone.
-	words *regexp.Regexp
+	values func() []string
+	hide   func() func(string) string
 }
 
 // NewMask makes a mask for the values of some Secrets, or of patches to them.
 func NewMask(secrets ...Object) Mask { return Mask{}.With(secrets...) }
 
 // With is a mask that hides the values of more Secrets.
-func (m Mask) With(secrets ...Object) Mask {
+func (m Mask) With(secrets ...Object) Mask { return m.WithValues(valuesOf(secrets)...) }
+
+// SecretValues lists the values of those of some objects that are Secrets.
+func SecretValues(objects ...Object) []string {
+	return valuesOf(slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !o.Traits().HoldsSecrets }))
+}
+
+func valuesOf(secrets []Object) []string {
 	var values []string
 	for _, secret := range secrets {
 		for key := range secret.Map("data") {
-			plain, _ := base64.StdEncoding.DecodeString(secret.Str("data", key))
-			values = append(values, secret.Str("data", key), string(plain))
+			values = append(values, secret.Str("data", key), Unbase64(secret.Str("data", key)))
 		}
 		for key := range secret.Map("stringData") {
 			values = append(values, secret.Str("stringData", key))
 		}
 	}
-	return m.WithValues(values...)
+	return values
 }
 
 // WithValues is a mask that hides more values.
-func (m Mask) WithValues(values ...string) Mask { return maskOf(slices.Concat(m.values, values)) }
+func (m Mask) WithValues(values ...string) Mask {
+	return m.WithLater(func() []string { return values })
+}
+
+// WithLater is a mask that hides more values, which are listed only if it is used. more may be nil.
+func (m Mask) WithLater(more func() []string) Mask {
+	if more == nil {
+		return m
+	}
+	values := sync.OnceValue(func() []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.list(), more())))) })
+	return Mask{values, sync.OnceValue(func() func(string) string { return replacerOf(values()).Replace })}
+}
+
+func (m Mask) list() []string {
+	if m.values == nil {
+		return nil
+	}
+	return m.values()
+}
 
 // Sparing is a mask for messages. It shows the values which are part of a name, as a user's name often is: they are
 // no secret, and a message is of no use without its names. A value such as "time" leaves "timeout" whole.
 func (m Mask) Sparing(names []string) Mask {
-	all := strings.Join(names, "\x00")
-	var values, words []string
-	for _, value := range m.values {
-		switch {
-		case strings.Contains(all, strings.TrimSpace(value)):
-		case plainWord.MatchString(value):
-			words, values = append(words, value), append(values, Base64(value))
-		default:
-			values = append(values, value)
-		}
-	}
-	spared := maskOf(values)
-	if len(words) > 0 {
-		spared.words = regexp.MustCompile(`\b(?:` + strings.Join(words, "|") + `)\b`)
-	}
-	return spared
-}
-
-var plainWord = regexp.MustCompile(`^[a-z]{4,7}$`)
-
-func maskOf(values []string) Mask {
-	return Mask{values: values, replacer: sync.OnceValue(func() *strings.Replacer {
-		forms := map[string]bool{}
-		for _, value := range values {
-			for _, part := range partsOf(value) {
-				for _, form := range spellingsOf(part) {
-					forms[form] = true
-				}
+	return Mask{m.list, sync.OnceValue(func() func(string) string {
+		all := strings.Join(names, "\x00")
+		var values, words []string
+		for _, value := range m.list() {
+			switch {
+			case strings.Contains(all, strings.TrimSpace(value)):
+			case plainWord.MatchString(value):
+				words, values = append(words, value), append(values, Base64(value))
+			default:
+				values = append(values, value)
 			}
 		}
-		// The longest goes first, or one value inside another would leave the rest of that one showing.
-		var pairs []string
-		for _, form := range slices.SortedFunc(maps.Keys(forms), func(a, b string) int { return len(b) - len(a) }) {
-			pairs = append(pairs, form, Masked)
+		replacer := replacerOf(values)
+		if len(words) == 0 {
+			return replacer.Replace
 		}
-		return strings.NewReplacer(pairs...)
+		alone := regexp.MustCompile(`\b(?:` + strings.Join(words, "|") + `)\b`)
+		return func(text string) string { return alone.ReplaceAllString(replacer.Replace(text), Masked) }
 	})}
+}
+
+var plainWord = regexp.MustCompile(`^(?:[a-z]{4,7}|[0-9]{4,5})$`)
+
+func replacerOf(values []string) *strings.Replacer {
+	forms := map[string]bool{}
+	for _, value := range values {
+		for _, part := range partsOf(value) {
+			for _, form := range spellingsOf(part) {
+				forms[form] = true
+			}
+		}
+	}
+	// The longest goes first, or one value inside another would leave the rest of that one showing.
+	var pairs []string
+	for _, form := range slices.SortedFunc(maps.Keys(forms), func(a, b string) int { return len(b) - len(a) }) {
+		pairs = append(pairs, form, Masked)
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 const credentialName = `(?i:pass(?:word|wd)?|pwd|secret|token|key|auth)`
@@ -137,13 +160,10 @@ func embeddedBase64(value string) []string {
 
 // Hide is the text without the values.
 func (m Mask) Hide(text string) string {
-	if m.replacer == nil || text == "" {
+	if m.hide == nil || text == "" {
 		return text
 	}
-	if text = m.replacer().Replace(text); m.words != nil {
-		return m.words.ReplaceAllString(text, Masked)
-	}
-	return text
+	return m.hide()(text)
 }
 
 // HideIn is a copy of a JSON value without the values in any of its texts.
@@ -155,3 +175,6 @@ func (m Mask) HideIn(v any) any {
 		return leaf
 	})
 }
+
+// Join is a mask that hides what either does.
+func (m Mask) Join(other Mask) Mask { return m.WithLater(other.list) }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // This file takes over the template functions that give another result each time.
@@ -27,8 +28,7 @@ var families = map[string]generated.Family{
 // certificate stands in for sprig's type of the same fields, which cannot be named.
 type certificate struct{ Cert, Key string }
 
-// callID names a call within one execution of the templates. A file that another one includes, as
-// for a checksum, makes the same calls there as when it runs by itself.
+// callID names a call within one execution of the templates.
 type callID struct {
 	file, function string
 	// arguments is "" if they may hold generated values.
@@ -43,7 +43,8 @@ func (id callID) String() string {
 // call is one call of a function that generates a value.
 type call struct {
 	callID
-	args []any
+	args   []any
+	origin generated.Origin
 }
 
 func (c call) family() generated.Family { return families[c.function] }
@@ -53,7 +54,7 @@ func (c call) signer() certificate { return c.args[4].(certificate) }
 
 var sprigFunctions = sync.OnceValue(sprig.TxtFuncMap)
 
-// generate calls the real function.
+// generate calls the real function, and returns its result as plain JSON.
 func (c call) generate() (any, error) {
 	function := reflect.ValueOf(sprigFunctions()[c.function])
 	in := make([]reflect.Value, len(c.args))
@@ -61,8 +62,10 @@ func (c call) generate() (any, error) {
 		in[i] = reflect.ValueOf(arg).Convert(function.Type().In(i))
 	}
 	out := function.Call(in)
-	err, _ := out[len(out)-1].Interface().(error)
-	return out[0].Convert(ownType(out[0].Type())).Interface(), err
+	if err, _ := out[len(out)-1].Interface().(error); err != nil {
+		return nil, err
+	}
+	return values.Stored(out[0].Interface())
 }
 
 // ownType replaces sprig's certificate with ours.
@@ -73,34 +76,26 @@ func ownType(t reflect.Type) reflect.Type {
 	return t
 }
 
-// The functions that begin and end each template file.
-const (
-	enterFunction = "davitEnter"
-	leaveFunction = "davitLeave"
-)
-
-// calls follows one execution of the templates.
-type calls struct {
-	answer  func(call) (any, error)
-	expired *atomic.Bool
-	// files are those under way, the innermost last.
-	files []fileRun
+// answers stand in for the functions that generate values, and for those that change texts.
+type answers struct {
+	draw   func(call) (any, error)
+	change func(change) string
 }
 
-type fileRun struct {
-	name   string
-	counts map[callID]int
-}
-
-func (c *calls) functions() template.FuncMap {
-	funcs := template.FuncMap{enterFunction: c.enter, leaveFunction: c.leave, "buildCustomCert": buildCertificate}
+func (a answers) functions(expired *atomic.Bool) template.FuncMap {
+	at := &position{expired: expired}
+	funcs := at.functions()
+	funcs["buildCustomCert"] = buildCertificate
 	for name := range families {
-		funcs[name] = c.standIn(name)
+		funcs[name] = a.standIn(name, at)
+	}
+	for name := range changers {
+		funcs[name] = changerStandIn(name, a.change)
 	}
 	// Nothing can interrupt a template, but one that no one waits for any more ends at its next counted loop.
 	until := sprigFunctions()["until"].(func(int) []int)
 	funcs["until"] = func(count int) ([]int, error) {
-		if c.expired.Load() {
+		if expired.Load() {
 			return nil, errExpired
 		}
 		return until(count), nil
@@ -108,21 +103,8 @@ func (c *calls) functions() template.FuncMap {
 	return funcs
 }
 
-func (c *calls) enter(file string) (string, error) {
-	if c.expired.Load() {
-		return "", errExpired
-	}
-	c.files = append(c.files, fileRun{name: file, counts: map[callID]int{}})
-	return "", nil
-}
-
-func (c *calls) leave() string {
-	c.files = c.files[:len(c.files)-1]
-	return ""
-}
-
 // standIn has the signature of the real function, so that templates convert its arguments alike.
-func (c *calls) standIn(name string) any {
+func (a answers) standIn(name string, at *position) any {
 	original := reflect.TypeOf(sprigFunctions()[name])
 	var in []reflect.Type
 	for parameter := range original.Ins() {
@@ -131,7 +113,7 @@ func (c *calls) standIn(name string) any {
 	returns := ownType(original.Out(0))
 	signature := reflect.FuncOf(in, []reflect.Type{returns, reflect.TypeFor[error]()}, false)
 	return reflect.MakeFunc(signature, func(given []reflect.Value) []reflect.Value {
-		value, err := c.answer(c.next(name, given))
+		value, err := a.draw(at.file().next(name, given))
 		result := reflect.New(returns)
 		if err == nil {
 			err = json.Unmarshal(object.JSON(value), result.Interface()) // a stored value is plain JSON
@@ -140,17 +122,16 @@ func (c *calls) standIn(name string) any {
 	}).Interface()
 }
 
-func (c *calls) next(function string, given []reflect.Value) call {
-	file := c.files[len(c.files)-1]
-	made := call{callID: callID{file: file.name, function: function}}
+func (f *fileRun) next(function string, given []reflect.Value) call {
+	made := call{callID: callID{file: f.name, function: function}, origin: f.origin(function)}
 	for _, arg := range given {
 		made.args = append(made.args, arg.Interface())
 	}
 	if made.family() == generated.Text {
 		made.arguments = fmt.Sprint(made.args)
 	}
-	file.counts[made.callID]++
-	made.count = file.counts[made.callID]
+	f.counts[made.callID]++
+	made.count = f.counts[made.callID]
 	return made
 }
 
@@ -160,5 +141,5 @@ func buildCertificate(encodedCert, encodedKey string) (certificate, error) {
 		return certificate{Cert: cert, Key: key}, nil
 	}
 	built, err := call{callID: callID{function: "buildCustomCert"}, args: []any{encodedCert, encodedKey}}.generate()
-	return built.(certificate), err
+	return certificate{Cert: object.AsMap(built).Str("Cert"), Key: object.AsMap(built).Str("Key")}, err
 }

@@ -8,6 +8,9 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
+
+	"helm.sh/helm/v4/pkg/chart/common"
 
 	"github.com/Masterminds/semver/v3"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
@@ -31,6 +34,9 @@ type Chart struct {
 	// parsed holds the manifests of each text, and schemas each compiled schema: most stay the same from render to render.
 	parsed  memo.Map[renderedFile, []document.Manifest]
 	schemas memo.Map[string, *values.Schema]
+	// instrumented holds each template as it is run.
+	instrumented memo.Map[string, *common.File]
+	surveyed     func() survey
 	// verified holds whether a hash is that of a password, which is slow to find out.
 	verified memo.Map[[2]string, bool]
 }
@@ -56,6 +62,7 @@ func Load(fsys fs.FS, name string) (*Chart, error) {
 		return nil, at.Errorf("the chart's dependency %s is missing from its charts/ folder; run 'helm dependency build' first", strings.Join(missing, ", "))
 	}
 	c := &Chart{Name: meta.Name, Version: meta.Version, Description: meta.Description, at: at, loaded: loaded}
+	c.surveyed = sync.OnceValue(c.survey)
 	if meta.KubeVersion != "" {
 		if c.KubeVersion, err = semver.NewConstraint(meta.KubeVersion); err != nil {
 			return nil, at.Errorf("the chart's kubeVersion %q is not a version range", meta.KubeVersion)

@@ -1,172 +1,208 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
-	"golang.org/x/crypto/bcrypt"
+	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/davit/davit/installer/internal/model/certs"
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/option"
-	"github.com/davit/davit/installer/internal/source/renderer"
-	"github.com/davit/davit/installer/internal/source/values"
 )
 
-// This file gives each call the value that was stored for the place where it lands.
+// This file answers the calls of the execution that counts, with the stored values or with new ones.
 
 // keyPrefix begins the keys of a chart's values among those that are generated once.
 const keyPrefix = "davit/chart/"
 
-// stored is a generated value with its key.
-type stored struct {
-	generated.Value
-	key generated.Key
+type keeper struct {
+	*prepared
+	trace *trace
+	// results holds the value of each call that returns one. Any other returns its scaffold.
+	results map[callID]*stored
+	// swaps holds the value for the text of each changed form and token, and swap puts them all in a text.
+	swaps map[string]*stored
+	swap  *generated.Substitution
+	// kept are the values of this render, and draws those of the store after it.
+	kept  []*stored
+	draws map[string]any
+	// unpublished holds the CAs whose certificates no object has.
+	unpublished map[string]bool
+	outdated    []generated.Key
 }
 
-func storedIn(store generated.Store) []*stored {
+func newKeeper(p *prepared, t *trace) *keeper {
+	k := &keeper{prepared: p, trace: t, results: map[callID]*stored{}, swaps: map[string]*stored{}, draws: map[string]any{}, unpublished: map[string]bool{}}
+	maps.Copy(k.draws, p.in.Generated.Draws)
+	sightings := t.sightings(p.surveyed().whole)
+	pairs, taken := match(sightings, k.storedValues()), sets.KeySet(p.in.Generated.Values)
+	ranks := map[string]int{}
+	for _, s := range sightings {
+		value := pairs[s]
+		if value == nil && len(s.places) == 0 {
+			continue
+		}
+		value = cmp.Or(value, &stored{Value: generated.Value{Family: s.family}})
+		if len(s.places) > 0 {
+			where := object.Digest(s.places)
+			value.Places, value.Origin, value.Rank = s.places, s.origin, ranks[where]
+			ranks[where]++
+		}
+		if value.key == "" {
+			value.key = newKey(value.Value, taken)
+		}
+		k.assign(s, value)
+	}
+	for _, c := range t.calls {
+		k.keepDraw(c)
+	}
+	var replacements []generated.Replacement
+	for text, value := range k.swaps {
+		replacements = append(replacements, generated.Replacement{Old: text, New: fmt.Sprint(value.Data), IsUnmistakable: true})
+	}
+	k.swap = generated.NewSubstitution(replacements)
+	return k
+}
+
+// storedValues is the chart's values, those of one place in their order.
+func (k *keeper) storedValues() []*stored {
+	store := k.in.Generated
+	// A chart that reads a value back draws none for it, and yet has not let go of it.
+	inUse := store.Landings(slices.Concat(k.lookedUp, objectsOf(k.trace.result.manifests))...)
+	switchedOn := sets.New[string]()
+	for _, c := range k.trace.calls {
+		switchedOn.Insert(c.origin.Switch)
+	}
 	var all []*stored
 	for _, key := range store.Keys() {
-		if value := store.Values[key]; value.Family != generated.Named {
-			all = append(all, &stored{value, key})
+		value := store.Values[key]
+		if value.Family == generated.Named {
+			continue
 		}
+		hasChanged := !k.surveyed().contents.HasAll(value.Origin.Files...) || value.Origin.Files == nil && value.DrawnIn != k.Version
+		isStillThere := k.surveyed().switches.Has(value.Origin.Switch)
+		isSwitchedOff := isStillThere && !switchedOn.Has(value.Origin.Switch)
+		isWanted := !isSwitchedOff && (!value.Dropped || isStillThere)
+		all = append(all, &stored{value, key, hasChanged && isWanted && len(inUse.Of(value)) == 0})
 	}
 	slices.SortStableFunc(all, func(a, b *stored) int { return a.Rank - b.Rank })
 	return all
 }
 
-// keeper answers the calls of the execution that counts.
-type keeper struct {
-	*prepared
-	trace *trace
-	// values holds the stored value of each call that has one, or is to.
-	values map[callID]*stored
-	// unpublished holds the CAs whose certificates no object has.
-	unpublished map[string]bool
-	made        map[generated.Key]generated.Value
-	warnings    []renderer.Warning
+// newKey goes by the places, so that the two halves of an installation choose the same.
+func newKey(value generated.Value, taken sets.Set[generated.Key]) generated.Key {
+	for rank := value.Rank; ; rank++ {
+		key := generated.Key(fmt.Sprintf("%s%s/%s", keyPrefix, value.Family, object.Digest(value.Places, rank)[:16]))
+		if !taken.Has(key) {
+			taken.Insert(key)
+			return key
+		}
+	}
 }
 
-func newKeeper(p *prepared, t *trace) *keeper {
-	values := match(t.calls, storedIn(p.in.Generated), p.Version)
-	return &keeper{prepared: p, trace: t, values: values, unpublished: map[string]bool{}, made: map[generated.Key]generated.Value{}}
+func (k *keeper) assign(s *sighting, value *stored) {
+	value.Dropped, k.kept = false, append(k.kept, value)
+	isNew := value.Data == nil && !k.in.Generated.Has(value.key)
+	takesOverDraw := isNew && s.call != nil && s.call.isReplayed && !isMarker(fmt.Sprint(s.call.scaffold))
+	if s.form == nil {
+		k.results[s.call.callID] = value
+		if takesOverDraw {
+			value.Data = s.call.scaffold
+		}
+		return
+	}
+	switch {
+	case takesOverDraw:
+		value.Data = s.form.text
+	case value.Data == nil:
+		value.Data = s.form.otherText()
+	case value.DrawnIn != "":
+		value.Data = s.form.of(fmt.Sprint(value.Data))
+	}
+	value.DrawnIn, k.swaps[s.form.text] = "", value
+}
+
+// keepDraw stores a scaffold that may have some effect, so that it has the same one next time.
+func (k *keeper) keepDraw(c *traced) {
+	isSeen := slices.ContainsFunc(c.forms, func(f *form) bool { return f.isFound })
+	if isSeen {
+		delete(k.draws, c.String())
+	} else if k.results[c.callID] == nil && (c.isShort() || k.trace.hasResidue) {
+		k.draws[c.String()] = c.scaffold
+	}
 }
 
 func (k *keeper) answer(c call) (any, error) {
-	traced := k.trace.byID[c.callID]
-	if traced == nil || len(traced.places) == 0 {
-		return k.trace.mark(c) // it lands nowhere, so no key is made for it
+	traced, value := k.trace.byID[c.callID], k.results[c.callID]
+	switch {
+	case traced == nil:
+		return k.unforeseen(c)
+	case value == nil:
+		return traced.scaffold, nil
 	}
-	s := k.values[c.callID]
-	if s == nil {
-		s = k.newStored(c, traced.places)
-		k.values[c.callID] = s
+	for i, arg := range c.args {
+		if text, isText := arg.(string); isText {
+			c.args[i] = k.swap.InText(object.Place{}, text)
+		}
 	}
-	if s.Data == nil || !k.fits(s, c) {
-		if err := k.generate(s, c); err != nil {
+	if !value.isComplete() || !k.fits(value, c) {
+		if err := k.generate(value, c, traced); err != nil {
 			return nil, err
 		}
 	}
-	if s.Version != k.Version {
-		s.Version, s.Places = k.Version, sorted(slices.Concat(s.Places, traced.places))
-		k.made[s.key] = s.Value
+	isPublished := slices.ContainsFunc(traced.forms, func(f *form) bool { return f.isFound && !f.isHidden })
+	if c.family() == generated.Authority && !isPublished {
+		k.unpublished[object.AsMap(value.Data).Str("Cert")] = true
 	}
-	if c.family() == generated.Authority && !traced.verbatim {
-		k.unpublished[object.AsMap(s.Data).Str("Cert")] = true
+	if isOutdated(value.Value, c) && !slices.Contains(k.outdated, value.key) {
+		k.outdated = append(k.outdated, value.key)
 	}
-	if s.Subject != c.subject() {
-		k.warnOfOtherNames(s)
-	}
-	return s.Data, nil
+	return value.Data, nil
 }
 
-func (k *keeper) newStored(c call, places []place) *stored {
-	s := &stored{Value: generated.Value{Family: c.family(), Places: places, Version: k.Version}}
-	for ; ; s.Rank++ {
-		s.key = generated.Key(fmt.Sprintf("%s%s/%s", keyPrefix, s.Family, object.Digest(places, s.Rank)[:16]))
-		if _, isMade := k.made[s.key]; !isMade && !k.in.Generated.Has(s.key) {
-			return s
+// unforeseen answers a call that the templates make only because of what another has returned.
+func (k *keeper) unforeseen(c call) (value any, err error) {
+	if k.draws[c.String()] == nil {
+		k.draws[c.String()], err = c.generate()
+	}
+	return k.draws[c.String()], err
+}
+
+// change has a changer see the kept values, and return one where it would return the scaffold of one.
+func (k *keeper) change(c change) string {
+	if c.isHash() {
+		c.text = k.swap.InText(object.Place{}, c.text)
+	} else if value := k.swaps[c.text]; value != nil && k.trace.forms[c.text].call == nil {
+		c.text = fmt.Sprint(value.Data)
+	}
+	made := c.apply(c.text)
+	if value := k.swaps[made]; value != nil {
+		return fmt.Sprint(value.Data)
+	}
+	return made
+}
+
+// finish puts the tokens in a result, and returns the store after it.
+func (k *keeper) finish(r result) (result, generated.Store) {
+	if len(k.trace.tokens) > 0 {
+		r.manifests, r.notes = slices.Clone(r.manifests), k.swap.InText(object.Place{}, r.notes)
+		for i, m := range r.manifests {
+			r.manifests[i].Object = k.swap.In(m.Object)
 		}
 	}
-}
-
-func (k *keeper) generate(s *stored, c call) (err error) {
-	if s.Family == generated.Signed && !certs.IsPair(c.signer().Cert, c.signer().Key) && k.isStoredAuthority(c.signer()) {
-		return fmt.Errorf("a certificate for %s is to be signed by a CA whose key was not kept; make the CA anew with %s, naming an object that holds it",
-			s.Places[0].Object, option.Regenerate.Is("KIND/NAME"))
+	values := map[generated.Key]generated.Value{}
+	for key, value := range k.in.Generated.Values {
+		value.Dropped = value.Family != generated.Named
+		values[key] = value
 	}
-	if s.Data, err = c.generate(); err != nil {
-		return err
-	}
-	if s.Data, err = values.Stored(s.Data); err != nil {
-		return err
-	}
-	s.Subject = c.subject()
-	k.made[s.key] = s.Value
-	return nil
-}
-
-func (k *keeper) isStoredAuthority(ca certificate) bool {
-	for _, s := range k.values {
-		if s.Family == generated.Authority && object.AsMap(s.Data).Str("Cert") == ca.Cert {
-			return true
+	for _, value := range k.kept {
+		if value.Data != nil {
+			values[value.key] = value.Value
 		}
 	}
-	return false
-}
-
-// fits reports whether a stored value can still be the result of a call.
-func (k *keeper) fits(s *stored, c call) bool {
-	text, _ := s.Data.(string)
-	switch s.Family {
-	case generated.PasswordHash:
-		return k.isHashOf(text, c.args[0].(string))
-	case generated.PasswordLine:
-		hash, sameUser := strings.CutPrefix(text, c.args[0].(string)+":")
-		return sameUser && k.isHashOf(hash, c.args[1].(string))
-	case generated.CipherText:
-		plain, err := call{callID: callID{function: "decryptAES"}, args: []any{c.args[0], text}}.generateSafely()
-		return err == nil && plain == c.args[1]
-	case generated.Signed:
-		// No one can tell who signed a certificate if the CA is nowhere to be seen, and an adopted one's is lost.
-		return k.unpublished[c.signer().Cert] || certs.SignedBy(object.AsMap(s.Data).Str("Cert"), c.signer().Cert)
-	case generated.Pick:
-		_, isText := s.Data.(string)
-		return isText == (c.function == "shuffle")
-	default:
-		return true
-	}
-}
-
-// generateSafely turns a panic into an error: sprig's decryptAES panics on a wrong key.
-func (c call) generateSafely() (value any, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%s: %v", c.function, cause)
-		}
-	}()
-	return c.generate()
-}
-
-func (c *Chart) isHashOf(hash, password string) bool {
-	return c.verified.Value([2]string{hash, password}, func() bool {
-		return bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) == nil
-	})
-}
-
-// subject is a digest of the names that a certificate is asked for, or "".
-func (c call) subject() string {
-	if c.family() != generated.Signed && c.family() != generated.SelfSigned {
-		return ""
-	}
-	return object.Digest(c.args[:3]...)[:16]
-}
-
-func (k *keeper) warnOfOtherNames(s *stored) {
-	w := renderer.Warning{Object: s.Places[0].Object, Text: "keeps a generated certificate that was made for other names than the chart now asks for"}
-	if !slices.Contains(k.warnings, w) {
-		k.warnings = append(k.warnings, w)
-	}
+	store := k.in.Generated.With(values)
+	store.Draws = k.draws
+	return r, store
 }

@@ -28,7 +28,7 @@ func (s *site) render(values string, pairs ...string) map[string]string {
 	in.Generated = s.store
 	out, err := loadAndRender(folder(pairs...), in)
 	check(s.t, err)
-	s.store = s.store.With(out.Generated)
+	s.store = out.Generated
 	data := map[string]string{}
 	for _, m := range out.Manifests {
 		for key, value := range m.Object.Map("data") {

@@ -37,7 +37,7 @@ func split(file, text, ending string) ([]document.Manifest, error) {
 func read(at document.Position, text string) ([]document.Manifest, error) {
 	data, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {
-		return nil, at.Errorf("the rendered text is invalid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, at.Errorf("the rendered text is invalid YAML: %s", document.WithoutAlias(strings.TrimPrefix(err.Error(), "yaml: ")))
 	}
 	o, err := object.Decode(data)
 	if err != nil {

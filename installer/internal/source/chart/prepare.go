@@ -26,6 +26,8 @@ type prepared struct {
 	scope common.Values
 	// definitions are those of the crds folders.
 	definitions []document.Manifest
+	// lookedUp are the objects that the templates have found in the cluster.
+	lookedUp []object.Object
 }
 
 func (c *Chart) prepare(in renderer.Input) (p *prepared, err error) {
@@ -56,7 +58,7 @@ func (c *Chart) prepare(in renderer.Input) (p *prepared, err error) {
 	if err := p.checkSchemas(p.tree, p.scope["Values"]); err != nil {
 		return nil, err
 	}
-	each(p.tree, announceFiles)
+	each(p.tree, c.instrument)
 	return p, nil
 }
 
@@ -151,15 +153,4 @@ func (p *prepared) checkSchemas(tree *helmchart.Chart, given any) error {
 
 func (c *Chart) schema(file, text string) (*values.Schema, error) {
 	return c.schemas.Get(file, func() (*values.Schema, error) { return values.NewChartSchema(file, text) })
-}
-
-// announceFiles makes each template say when it begins and ends, also where another one includes it.
-func announceFiles(c *helmchart.Chart) {
-	c.Templates = slices.Clone(c.Templates)
-	for i, file := range c.Templates {
-		if !strings.HasPrefix(path.Base(file.Name), "_") {
-			text := fmt.Sprintf("{{%s %q}}%s{{%s}}", enterFunction, path.Join(c.ChartFullPath(), file.Name), file.Data, leaveFunction)
-			c.Templates[i] = &common.File{Name: file.Name, Data: []byte(text)}
-		}
-	}
 }

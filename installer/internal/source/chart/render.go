@@ -23,8 +23,8 @@ import (
 
 const notesFile = "NOTES.txt"
 
-// Render makes the chart's objects. A chart that generates values runs more than once: first with
-// markers in their place, to see where each lands, and then with the values that belong there.
+// Render makes the chart's objects. A chart that generates values runs two or three times, however many they are:
+// with scaffolds, to see where each value lands, and then with the values that belong there.
 func (c *Chart) Render(ctx context.Context, in renderer.Input) (renderer.Output, error) {
 	p, err := c.prepare(in)
 	if err != nil {
@@ -34,14 +34,15 @@ func (c *Chart) Render(ctx context.Context, in renderer.Input) (renderer.Output,
 	if err != nil {
 		return renderer.Output{}, err
 	}
-	result, kept := t.result, newKeeper(p, t)
-	if t.anyLands() {
-		if result, err = p.execute(ctx, kept.answer); err != nil {
+	result, k := t.result, newKeeper(p, t)
+	if len(k.kept) > 0 {
+		if result, err = p.execute(ctx, answers{k.answer, k.change}); err != nil {
 			return renderer.Output{}, err
 		}
 	}
+	result, store := k.finish(result)
 	manifests := arrange(p.definitions, result.manifests)
-	return renderer.Output{Manifests: manifests, Size: result.size, Notes: result.notes, Generated: kept.made, Warnings: kept.warnings}, nil
+	return renderer.Output{Manifests: manifests, Size: result.size, Notes: result.notes, Generated: store, Outdated: k.outdated}, nil
 }
 
 // result is what one execution of the templates has written.
@@ -51,8 +52,8 @@ type result struct {
 	size      int
 }
 
-// execute runs the templates once. answer stands in for the functions that generate values.
-func (p *prepared) execute(ctx context.Context, answer func(call) (any, error)) (result, error) {
+// execute runs the templates once.
+func (p *prepared) execute(ctx context.Context, a answers) (result, error) {
 	type outcome struct {
 		texts map[string]string
 		err   error
@@ -60,7 +61,7 @@ func (p *prepared) execute(ctx context.Context, answer func(call) (any, error)) 
 	var expired atomic.Bool
 	done := make(chan outcome, 1)
 	go func() {
-		helm := engine.Engine{CustomTemplateFuncs: p.functions(&calls{answer: answer, expired: &expired})}
+		helm := engine.Engine{CustomTemplateFuncs: p.functions(a.functions(&expired))}
 		texts, err := helm.RenderWithContext(ctx, p.tree, copyValues(p.scope))
 		done <- outcome{texts, err}
 	}()
@@ -82,9 +83,9 @@ func (p *prepared) execute(ctx context.Context, answer func(call) (any, error)) 
 // maxRenderTime ends a template that loops for ever. It allows for the making of large keys, and for lookups.
 const maxRenderTime = time.Minute
 
-func (p *prepared) functions(c *calls) template.FuncMap {
+func (p *prepared) functions(standIns template.FuncMap) template.FuncMap {
 	funcs := renderer.Repeatable()
-	maps.Copy(funcs, c.functions())
+	maps.Copy(funcs, standIns)
 	funcs["now"] = func() time.Time { return p.in.Moment.Now.Add(p.in.ClockAhead) }
 	funcs["lookup"] = p.lookup
 	if p.in.Lenient {
@@ -106,6 +107,9 @@ func (p *prepared) lookup(apiVersion, kind, namespace, name string) (map[string]
 		return map[string]any{}, nil
 	}
 	found, err := p.in.Lookup(renderer.Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name})
+	if name != "" && found != nil {
+		p.lookedUp = append(p.lookedUp, found)
+	}
 	return copyValues(found), err
 }
 
@@ -139,8 +143,11 @@ func (c *Chart) manifests(file, text string) ([]document.Manifest, error) {
 // refusal is how Helm words the message of required and of fail.
 var refusal = regexp.MustCompile(`(?s)^(?:execution|parse) error at \((.*?):(\d+)(?::\d+)?\): (.*)$`)
 
+// tplText is the text that Helm quotes in an error of tpl. It is mostly a whole file of settings, with their passwords.
+var tplText = regexp.MustCompile(`(error during tpl function execution|cannot parse template)(?: for)? "(?:[^"\\]|\\.)*"`)
+
 func (p *prepared) templateError(err error) error {
-	text := strings.TrimSpace(err.Error())
+	text := tplText.ReplaceAllString(strings.TrimSpace(err.Error()), "$1")
 	if parts := refusal.FindStringSubmatch(text); parts != nil {
 		line, _ := strconv.Atoi(parts[2])
 		return document.Position{File: parts[1], Line: line}.Errorf("%s", strings.TrimSpace(parts[3]))

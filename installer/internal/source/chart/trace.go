@@ -1,248 +1,259 @@
 package chart
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
+	"iter"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/document"
 )
 
-// This file finds out where each generated value lands. The order of calls cannot tell, since it
-// shifts whenever a value, a lookup or a new version switches one of them on or off.
+// This file finds out which texts of a chart's output are generated. The order of calls cannot tell, since it shifts
+// whenever a value, a lookup or a new version switches one of them on or off.
+//
+// The templates run once with scaffolds, which are then looked for. If some are not found as they are, the templates
+// run once more with others in their place, and what differs is generated too.
 
-// traced is a call, and where its value lands.
+// traced is a call of a trace.
 type traced struct {
 	call
-	marker any
-	places []place
-	// verbatim is set if the value stands in its places as it is, or in base64.
-	verbatim bool
+	// other is the scaffold of the second execution, or nil.
+	scaffold, other any
+	// isReplayed is set if the scaffold is a stored draw.
+	isReplayed bool
+	// forms begins with the call's own texts.
+	forms []*form
 }
 
-// trace is an execution in which each call has returned a marker.
+func (c *traced) isFound() bool {
+	return slices.ContainsFunc(c.forms, func(f *form) bool { return f.isFound && f.parent == nil })
+}
+
+// isShort reports whether the result could be part of the output by chance, and leave no trace by chance.
+func (c *traced) isShort() bool {
+	return len(c.forms) == 0 || len(c.forms[0].text) < generated.MinLength
+}
+
+// trace is an execution in which each call has returned a scaffold.
 type trace struct {
 	result result
 	calls  []*traced
 	byID   map[callID]*traced
-	salt   string
+	draws  map[string]any
+	// forms goes by text. hashes goes by how each begins, and says whether it is that of a file.
+	forms  map[string]*form
+	hashes map[string]bool
+	tokens []*form
+	// shortHits are the forms that only the second execution has shown.
+	shortHits map[layer][]shortHit
+	// hasResidue is set if the draws have some effect that no form explains, as on a checksum.
+	hasResidue bool
 }
 
-func (t *trace) anyLands() bool {
-	return slices.ContainsFunc(t.calls, func(c *traced) bool { return len(c.places) > 0 })
+// layer is a text of one field of the nth manifest, which may stand there in base64.
+type layer struct {
+	manifest   int
+	path, text string
+}
+
+type shortHit struct {
+	generated.Hit
+	form *form
 }
 
 func (p *prepared) trace(ctx context.Context) (t *trace, err error) {
-	t = &trace{byID: map[callID]*traced{}, salt: rand.Text()}
-	if t.result, err = p.execute(ctx, t.mark); err != nil || len(t.calls) == 0 {
+	t = &trace{
+		byID: map[callID]*traced{}, draws: p.in.Generated.Draws, forms: map[string]*form{}, hashes: map[string]bool{}, shortHits: map[layer][]shortHit{},
+	}
+	if t.result, err = p.execute(ctx, answers{t.scaffoldFor, t.follow}); err != nil || len(t.calls) == 0 {
 		return t, err
 	}
-	texts := t.texts(t.result)
-	var untraced []*traced
-	for _, c := range t.calls {
-		c.places = t.search(texts, c)
-		if c.verbatim = len(c.places) > 0; !c.verbatim {
-			untraced = append(untraced, c)
-		}
+	layers := t.search()
+	if t.chooseOthers() {
+		other, err := p.execute(ctx, answers{t.otherFor, func(c change) string { return c.apply(c.text) }})
+		t.hasResidue = err != nil || other.notes != t.result.notes || slices.ContainsFunc(t.calls, func(c *traced) bool { return c.family().IsDerived() })
+		t.compare(other.manifests)
 	}
-	p.probe(ctx, t, texts, untraced)
-	for _, c := range untraced {
-		if len(c.places) == 0 && c.hasFewResults() {
-			c.places = []place{c.ownPlace()}
-		}
+	if len(t.tokens) > 0 {
+		layers = t.search()
 	}
+	t.place(layers)
 	return t, context.Cause(ctx)
 }
 
-// ownPlace stands for a place that cannot be found.
-func (id callID) ownPlace() place { return place{Place: object.Place{Path: id.String()}} }
-
-func (t *trace) mark(c call) (any, error) {
-	known := t.byID[c.callID]
-	if known != nil && c.hasRandomMarker() {
-		return known.marker, nil
+func (t *trace) scaffoldFor(c call) (scaffold any, err error) {
+	if known := t.byID[c.callID]; known != nil {
+		return known.scaffold, nil
 	}
-	marker, err := c.newMarker(t.salt)
-	if known == nil && err == nil {
-		t.byID[c.callID] = &traced{call: c, marker: marker}
-		t.calls = append(t.calls, t.byID[c.callID])
-	}
-	return marker, err
-}
-
-func (c call) hasRandomMarker() bool {
-	return c.family() == generated.Text || c.family() == generated.Pick
-}
-
-const markerLabel = "DAVIT MARKER"
-
-func isMarker(text string) bool { return strings.Contains(text, markerLabel) }
-
-// newMarker makes a value that costs nothing, and looks enough like the real value for templates to treat it
-// alike. It follows the call's arguments, so that a probe shows what is made from what.
-func (c call) newMarker(salt string) (any, error) {
-	if c.hasRandomMarker() {
-		return c.generate()
-	}
-	unique := func(part string) string { return object.Digest(salt, part, c.String(), c.args) }
-	block := func(part string) string {
-		return fmt.Sprintf("-----BEGIN %s-----\n%s\n-----END %[1]s-----\n", markerLabel, unique(part))
-	}
-	switch f := c.family(); {
-	case f.IsCertificate():
-		return certificate{Cert: block("cert"), Key: block("key")}, nil
-	case f == generated.PrivateKey:
-		return block("key"), nil
-	case f == generated.PasswordLine:
-		return fmt.Sprintf("%s:$2a$10$%s", c.args[0], unique("")), nil
-	}
-	return unique(""), nil
-}
-
-// minSearched is the length below which a marker might be found by chance.
-const minSearched = 8
-
-// words are the texts by which a marker is found.
-func (c *traced) words() []string {
-	var words []string
-	switch marker := c.marker.(type) {
-	case certificate:
-		words = []string{marker.Cert, marker.Key}
-	case string:
-		words = []string{marker}
-	}
-	for i, word := range words {
-		if isMarker(word) {
-			words[i] = strings.Split(word, "\n")[1] // the lines around it may be indented
+	scaffold, isReplayed := t.draws[c.String()]
+	if !isReplayed {
+		if scaffold, err = c.newScaffold(); err != nil {
+			return nil, err
 		}
 	}
-	return slices.DeleteFunc(words, func(word string) bool { return len(word) < minSearched || c.family() == generated.Pick })
-}
-
-func (c *traced) hasFewResults() bool { return len(c.words()) == 0 }
-
-const maskedValue = "\x00"
-
-// mask hides all markers, which differ from trace to trace.
-func (t *trace) mask() *strings.Replacer {
-	var pairs []string
-	for _, c := range t.calls {
-		for _, word := range c.words() {
-			pairs = append(pairs, word, maskedValue)
-		}
+	made := &traced{call: c, scaffold: scaffold, isReplayed: isReplayed}
+	t.calls, t.byID[c.callID] = append(t.calls, made), made
+	for _, text := range textsOf(scaffold) {
+		t.add(&form{text: text, call: made})
 	}
-	return strings.NewReplacer(pairs...)
+	return scaffold, nil
 }
 
-// texts is every value of the objects, by place. A generated name is no part of a place.
-func (t *trace) texts(r result) map[object.Place]string {
-	all, mask := map[object.Place]string{}, t.mask()
-	for _, o := range objectsOf(r.manifests) {
-		for at, value := range o.Leaves() {
-			at.Object.Name = strings.ReplaceAll(mask.Replace(at.Object.Name), maskedValue, "*")
-			all[at] += fmt.Sprint(value)
-		}
+func (t *trace) otherFor(c call) (any, error) {
+	if known := t.byID[c.callID]; known != nil {
+		return cmp.Or(known.other, known.scaffold), nil
 	}
-	return all
+	return c.newScaffold()
 }
 
-func (t *trace) search(texts map[object.Place]string, c *traced) []place {
-	var found []place
-	for _, word := range c.words() {
-		for at, text := range texts {
-			if plain, holds := object.DecodedWith(text, word); holds {
-				before, _, _ := strings.Cut(openingLine.ReplaceAllString(plain, ""), word)
-				found = append(found, placeAfter(at, t.mask().Replace(before)))
+// search marks the forms that stand in the manifests, or in the arguments of a call whose result does. It returns the hits.
+func (t *trace) search() map[layer][]generated.Hit {
+	index, layers := generated.NewIndex(slices.Collect(maps.Keys(t.forms))), map[layer][]generated.Hit{}
+	for i, m := range t.result.manifests {
+		for at, field := range generated.Fields(m.Object) {
+			for _, text := range generated.Layers(field) {
+				for _, hit := range index.In(text) {
+					key := layer{i, at.Path, text}
+					layers[key], t.forms[hit.Text].isFound, t.forms[hit.Text].isHidden = append(layers[key], hit), true, false
+				}
 			}
 		}
 	}
-	return sorted(found)
-}
-
-// openingLine begins a marker for a certificate or a key.
-var openingLine = regexp.MustCompile(`-----BEGIN ` + markerLabel + `-----(\s|\\n)*`)
-
-// placeOfChange is the place of the word in which two texts begin to differ.
-func (t *trace) placeOfChange(at object.Place, text, other string) place {
-	if at.Object.Traits().HoldsSecrets && strings.HasPrefix(at.Path, "/data/") {
-		text, other = object.Unbase64(text), object.Unbase64(other)
-	}
-	same := 0
-	for same < min(len(text), len(other)) && text[same] == other[same] {
-		same++
-	}
-	before := strings.TrimRightFunc(text[:same], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '+' || r == '/' })
-	return placeAfter(at, t.mask().Replace(before))
-}
-
-// probe finds the places of values that templates transform, by changing their markers and seeing what follows.
-func (p *prepared) probe(ctx context.Context, t *trace, texts map[object.Place]string, calls []*traced) {
-	if len(calls) == 0 {
-		return
-	}
-	changed, ok := p.placesOf(ctx, t, texts, calls)
-	switch {
-	case ok && len(changed) == 0:
-	case len(calls) > 1:
-		p.probe(ctx, t, texts, calls[:len(calls)/2])
-		p.probe(ctx, t, texts, calls[len(calls)/2:])
-	case ok:
-		calls[0].places = changed
-	default:
-		calls[0].places = []place{calls[0].ownPlace()}
-	}
-}
-
-func (p *prepared) placesOf(ctx context.Context, t *trace, texts map[object.Place]string, calls []*traced) (changed []place, ok bool) {
-	others := map[callID]any{}
-	for _, c := range calls {
-		others[c.callID] = c.otherMarker()
-	}
-	result, err := p.execute(ctx, func(c call) (any, error) {
-		if other, probed := others[c.callID]; probed {
-			return other, nil
-		}
-		if known := t.byID[c.callID]; known != nil && c.hasRandomMarker() {
-			return known.marker, nil
-		}
-		return c.newMarker(t.salt)
-	})
-	if err != nil {
-		return nil, false
-	}
-	now := t.texts(result)
-	for at := range maps.Keys(texts) {
-		if text, stays := now[at]; stays && text != texts[at] {
-			changed = append(changed, t.placeOfChange(at, texts[at], text))
+	for _, f := range t.arguments(index) {
+		if !f.isFound && !f.follows() {
+			f.isFound, f.isHidden = true, true
 		}
 	}
-	// A checksum follows every value of a file, and so tells none from another.
-	if own := slices.DeleteFunc(slices.Clone(changed), place.IsAnnotation); len(own) > 0 {
-		changed = own
-	}
-	// What moves with the value, as an object that is named after it, has no place to go by.
-	moved := slices.ContainsFunc(slices.Collect(maps.Keys(now)), func(at object.Place) bool { _, was := texts[at]; return !was })
-	inNotes := len(changed) == 0 && result.notes != t.result.notes
-	return sorted(changed), !inNotes && (len(changed) > 0 || !moved)
+	return layers
 }
 
-func (c *traced) otherMarker() (other any) {
+// arguments yields each form that is an argument of a call which is found, the last call first.
+func (t *trace) arguments(index *generated.Index) iter.Seq2[*traced, *form] {
+	return func(yield func(*traced, *form) bool) {
+		for _, c := range slices.Backward(t.calls) {
+			if c.isCheap() || !c.isFound() {
+				continue
+			}
+			for _, hit := range index.In(fmt.Sprint(c.args)) {
+				if !yield(c, t.forms[hit.Text]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// chooseOthers gives each call that is not found another scaffold, and reports whether there is any.
+func (t *trace) chooseOthers() (any bool) {
 	const attempts = 20
-	for range attempts {
-		if other, _ = c.newMarker(rand.Text()); other != c.marker {
-			break
+	for _, c := range t.calls {
+		if c.isFound() {
+			continue
+		}
+		any = true
+		for range attempts {
+			c.other, _ = c.newScaffold() // it has worked once
+			if !slices.ContainsFunc(c.forms, func(f *form) bool { return f.otherText() == f.text }) {
+				break
+			}
 		}
 	}
-	return other
+	return any
 }
 
-func sorted(places []place) []place {
-	slices.SortFunc(places, func(a, b place) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-	return slices.Compact(places)
+// otherText is the form in the second execution.
+func (f *form) otherText() string {
+	if f.call == nil {
+		return f.other
+	}
+	return f.of(fmt.Sprint(f.call.other))
+}
+
+// compare explains each difference of the second execution: as a form, as a new token, or as residue.
+func (t *trace) compare(others []document.Manifest) {
+	if len(others) != len(t.result.manifests) {
+		t.hasResidue = true
+	}
+	short, known := t.shortForms(), generated.NewIndex(slices.Collect(maps.Keys(t.forms)))
+	tokens := map[string]string{}
+	for i, m := range t.result.manifests {
+		other := twinOf(m.Object, i, len(t.result.manifests), others)
+		for at, field := range generated.Fields(m.Object) {
+			otherField, isThere := other[at.Path]
+			if t.hasResidue = t.hasResidue || !isThere; !isThere || otherField == field {
+				continue
+			}
+			text, spans := generated.Differences(at, field, otherField)
+			for _, span := range spans {
+				switch f := short[[2]string{span.Text, span.Other}]; {
+				case f != nil:
+					key := layer{i, at.Path, text}
+					t.shortHits[key], f.isFound = append(t.shortHits[key], shortHit{span.Hit, f}), true
+				case holdsAny(known, span.Text):
+				case len(span.Text) < generated.MinLength || span.Other == "" || t.isChecksum(at, span.Text):
+					t.hasResidue = true
+				default:
+					tokens[span.Text] = span.Other
+				}
+			}
+		}
+	}
+	t.addTokens(tokens)
+}
+
+// twinOf is the fields of the nth manifest in another execution, by their paths. Its name may be another there.
+func twinOf(o object.Object, n, count int, others []document.Manifest) map[string]string {
+	if len(others) != count {
+		n = slices.IndexFunc(others, func(m document.Manifest) bool { return m.Object.ID() == o.ID() })
+	}
+	fields := map[string]string{}
+	if n >= 0 && others[n].Object.Type() == o.Type() {
+		for at, text := range generated.Fields(others[n].Object) {
+			fields[at.Path] = text
+		}
+	}
+	return fields
+}
+
+// shortForms goes by a form's texts in both executions. A pair that several have tells nothing.
+func (t *trace) shortForms() map[[2]string]*form {
+	short := map[[2]string]*form{}
+	for _, c := range t.calls {
+		for _, f := range c.forms {
+			if c.other == nil || len(f.text) >= generated.MinLength {
+				continue
+			}
+			pair := [2]string{f.text, f.otherText()}
+			if _, isTaken := short[pair]; isTaken {
+				f = nil
+			}
+			short[pair] = f
+		}
+	}
+	return short
+}
+
+func holdsAny(index *generated.Index, text string) bool {
+	return slices.ContainsFunc(generated.Layers(text), func(plain string) bool { return len(index.In(plain)) > 0 })
+}
+
+// addTokens leaves out each one that only holds another.
+func (t *trace) addTokens(others map[string]string) {
+	texts := slices.Sorted(maps.Keys(others))
+	index := generated.NewIndex(texts)
+	for _, text := range texts {
+		holdsAnother := len(index.In(text[1:]))+len(index.In(text[:len(text)-1])) > 0
+		for _, plain := range generated.Layers(text)[1:] {
+			holdsAnother = holdsAnother || len(index.In(plain)) > 0
+		}
+		if !holdsAnother {
+			t.forms[text] = &form{text: text, other: others[text]}
+			t.tokens = append(t.tokens, t.forms[text])
+		}
+	}
 }

@@ -152,6 +152,9 @@ var syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
 var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 
+// WithoutAlias is the text of a YAML error without the alias that it quotes, which may be a password that begins with "*".
+func WithoutAlias(text string) string { return unknownAnchor.ReplaceAllLiteralString(text, noAnchor) }
+
 const noAnchor = `an alias names no anchor of its document; quote a value that begins with "*"`
 
 func (c chunk) syntaxError(file string, err error) error {

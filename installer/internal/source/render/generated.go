@@ -1,29 +1,36 @@
 package render
 
-import "github.com/davit/davit/installer/internal/model/object"
+import (
+	"github.com/davit/davit/installer/internal/model/generated"
+	"github.com/davit/davit/installer/internal/model/object"
+)
 
-// This file applies the two things that are stored beside the generated values, and that change what is rendered.
+// This file applies what is stored beside the generated values, and changes what is rendered.
 
 func (r *Release) hold() {
-	if len(r.Generated.Held) == 0 {
-		return
-	}
+	standIns := generated.NewSubstitution(r.Generated.StandIns)
 	for i, m := range r.Manifests {
-		if m.Object.Type() == object.CRD && m.Object.Get("spec", "conversion") == nil {
-			continue // large, and made of no random values
+		isBulky := m.Object.Type() == object.CRD && m.Object.Get("spec", "conversion") == nil
+		if len(r.Generated.Held) > 0 && !isBulky {
+			m.Object = m.Object.WithLeaves(r.Generated.HeldFor)
 		}
-		r.Manifests[i].Object = m.Object.WithLeaves(r.Generated.HeldFor)
+		r.Manifests[i].Object = standIns.In(m.Object)
 	}
 }
 
 func (r *Release) rollReaders() {
-	if len(r.Generated.Renewals) == 0 {
-		return
-	}
 	for i, m := range r.Manifests {
-		rollsPods := len(m.Object.Traits().Dependents) > 0
-		if renewal := r.Generated.RenewalOf(m.Object.PodInputs()); renewal != "" && rollsPods {
-			r.Manifests[i].Object = m.Object.With(renewal, "spec", "template", "metadata", "annotations", object.RegeneratedAnnotation)
-		}
+		r.Manifests[i].Object = WithRenewals(m.Object, r.Generated)
 	}
+}
+
+// WithRenewals gives a workload's pods an annotation that changes whenever values which they read are made anew.
+func WithRenewals(o object.Object, store generated.Store) object.Object {
+	if len(store.Renewals) == 0 || len(o.Traits().Dependents) == 0 {
+		return o
+	}
+	if renewal := store.RenewalOf(o.PodInputs()); renewal != "" {
+		return o.With(renewal, "spec", "template", "metadata", "annotations", object.RegeneratedAnnotation)
+	}
+	return o
 }

@@ -23,6 +23,6 @@ func parsePlainFiles(b *bundle.Bundle, names []string) (*plainFiles, error) {
 }
 
 // Render returns the files' objects.
-func (p *plainFiles) Render(context.Context, renderer.Input) (renderer.Output, error) {
-	return renderer.Output{Manifests: p.manifests, Size: p.size}, nil
+func (p *plainFiles) Render(_ context.Context, in renderer.Input) (renderer.Output, error) {
+	return renderer.Output{Manifests: p.manifests, Size: p.size, Generated: in.Generated}, nil
 }

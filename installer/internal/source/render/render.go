@@ -10,15 +10,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/davit/davit/installer/internal/option"
-	"github.com/davit/davit/installer/internal/source/chart"
-
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
+	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/chart"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/renderer"
 	"github.com/davit/davit/installer/internal/source/templates"
@@ -59,8 +59,8 @@ type Release struct {
 	NotImages []document.Manifest
 	// Generated is the request's, with the values generated now.
 	Generated generated.Store
-	// Warnings are about generated values.
-	Warnings []renderer.Warning
+	// Outdated are the certificates that were made for other names, or with another key, than the version now asks for.
+	Outdated []generated.Key
 	// Unmatched are the patches that name no object.
 	Unmatched []object.Object
 
@@ -165,9 +165,11 @@ func (s *Source) Render(ctx context.Context, req Request) (*Release, error) {
 	}
 	out, err := s.runRenderers(ctx, req)
 	if err != nil {
-		return nil, err
+		// A template's error may quote a value.
+		mask := object.Mask{}.WithValues(slices.Concat(object.Credentials(req.Values), req.Generated.Secrets())...)
+		return nil, english.Reworded(err, mask.Sparing([]string{req.Name, req.Namespace, s.Version.Bundle.Name}).Hide(err.Error()))
 	}
-	r := &Release{Manifests: out.Manifests, Notes: out.Notes, Generated: req.Generated.With(out.Generated), Warnings: out.Warnings, notImages: s.Version.NotImages}
+	r := &Release{Manifests: out.Manifests, Notes: out.Notes, Generated: out.Generated, Outdated: out.Outdated, notImages: s.Version.NotImages}
 	if err := r.place(req); err != nil {
 		return nil, err
 	}

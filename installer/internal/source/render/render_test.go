@@ -95,7 +95,7 @@ func TestOnceKeepsItsFirstValue(t *testing.T) {
 	}
 	second, err := renderFiles(Request{Generated: first.Generated}, "a.yaml.tmpl", text)
 	expect(t, second, err, string(object.JSON(first.Manifests[0].Object)))
-	if cert := first.Manifests[0].Object.Str("data", "cert"); !strings.Contains(cert, "BEGIN CERTIFICATE") || !second.Generated.Equal(first.Generated) {
+	if cert := first.Manifests[0].Object.Str("data", "cert"); !strings.Contains(cert, "BEGIN CERTIFICATE") || !second.Generated.HasSameValues(first.Generated) {
 		t.Errorf("certificate %q, keys %q", cert, second.Generated.Keys())
 	}
 }

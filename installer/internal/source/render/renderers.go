@@ -3,11 +3,9 @@ package render
 import (
 	"cmp"
 	"context"
-	"maps"
 	"strings"
 	"time"
 
-	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/chart"
 
@@ -18,7 +16,7 @@ import (
 
 // runRenderers joins what the renderers make, in their order. Each sees the values that those before it generated.
 func (s *Source) runRenderers(ctx context.Context, req Request) (renderer.Output, error) {
-	all := renderer.Output{Generated: map[generated.Key]generated.Value{}}
+	all := renderer.Output{}
 	in := renderer.Input{
 		Name: cmp.Or(req.Name, s.Version.Bundle.Name), Moment: settings.FirstInstall(), Integers: req.Integers,
 		Namespace: req.Namespace, Values: req.Values, Defaults: s.defaults, Generated: req.Generated,
@@ -46,10 +44,9 @@ func (s *Source) runRenderers(ctx context.Context, req Request) (renderer.Output
 			}
 			all.Manifests = append(all.Manifests, m)
 		}
-		all.Warnings = append(all.Warnings, out.Warnings...)
+		all.Outdated = append(all.Outdated, out.Outdated...)
 		all.Notes = strings.TrimSpace(all.Notes + "\n\n" + out.Notes)
-		maps.Copy(all.Generated, out.Generated)
-		in.Generated = in.Generated.With(out.Generated)
+		all.Generated, in.Generated = out.Generated, out.Generated
 		all.Images = append(all.Images, out.Images...)
 	}
 	return all, nil

@@ -23,7 +23,9 @@ type canned struct {
 
 func (c *canned) Render(_ context.Context, in renderer.Input) (renderer.Output, error) {
 	c.in = in
-	return c.out, nil
+	out := c.out
+	out.Generated = in.Generated.With(out.Generated.Values)
+	return out, nil
 }
 
 func named(keys ...generated.Key) (store generated.Store) {
@@ -34,15 +36,15 @@ func named(keys ...generated.Key) (store generated.Store) {
 }
 
 func TestRenderersAreJoinedInOrder(t *testing.T) {
-	first := &canned{out: renderer.Output{Notes: "one", Generated: named("a").Values, Images: []string{"x:1"}}}
-	second := &canned{out: renderer.Output{Notes: "two", Generated: named("b").Values, Images: []string{"y:1"}}}
+	first := &canned{out: renderer.Output{Notes: "one", Generated: named("a"), Images: []string{"x:1"}}}
+	second := &canned{out: renderer.Output{Notes: "two", Generated: named("b"), Images: []string{"y:1"}}}
 	version := &bundle.Version{Bundle: &bundle.Bundle{Name: "app"}}
 	source := &Source{Version: version, renderers: []renderer.Renderer{first, &canned{}, second}, defaults: object.Object{"size": "small"}}
 	req := Request{Namespace: "away", Moment: &settings.Moment{Revision: 7}, Settings: settings.Settings{Values: object.Object{"size": nil}}, Generated: named("old"), Lenient: true}
 	req.Now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 	got, err := source.runRenderers(t.Context(), req)
-	want := renderer.Output{Notes: "one\n\ntwo", Generated: named("a", "b").Values, Images: []string{"x:1", "y:1"}}
+	want := renderer.Output{Notes: "one\n\ntwo", Generated: named("old", "a", "b"), Images: []string{"x:1", "y:1"}}
 	if diff := gocmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(diff, err)
 	}

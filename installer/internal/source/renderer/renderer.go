@@ -53,9 +53,10 @@ type Output struct {
 	// Size is the bytes of text that it came from, which count towards the version's limit.
 	Size  int
 	Notes string
-	// Generated is laid over the input's.
-	Generated map[generated.Key]generated.Value
-	Warnings  []Warning
+	// Generated is the input's, with what has been generated now.
+	Generated generated.Store
+	// Outdated are the certificates that were made for other names, or with another key, than the templates now ask for.
+	Outdated []generated.Key
 	// Images are declared by the renderer, named as they were before any move to a mirror.
 	Images []string
 }
@@ -77,12 +78,6 @@ type Lookup func(Query) (object.Object, error)
 
 // Query names an object or, without a name, a list of them.
 type Query struct{ APIVersion, Kind, Namespace, Name string }
-
-// Warning is about a generated value that only making it anew can put right.
-type Warning struct {
-	Object object.ID
-	Text   string
-}
 
 // OfflineVersion is the Kubernetes version that templates see without a cluster.
 const OfflineVersion = "v1.34.0"

@@ -67,9 +67,10 @@ type execution struct {
 	set    *template.Template
 	scope  scope
 	// drawn holds the values that the function once has added.
-	drawn  map[generated.Key]generated.Value
-	images []string
-	depth  int
+	drawn    map[generated.Key]generated.Value
+	outdated []generated.Key
+	images   []string
+	depth    int
 	// size is the output of the files that are done.
 	size int
 	// held is the output of all the calls that are under way.

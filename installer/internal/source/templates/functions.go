@@ -6,18 +6,19 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"text/template"
 	"time"
 
-	"github.com/davit/davit/installer/internal/source/renderer"
-
 	"github.com/Masterminds/sprig/v3"
 
+	"github.com/davit/davit/installer/internal/model/certs"
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/renderer"
 	"github.com/davit/davit/installer/internal/source/values"
 )
 
@@ -76,23 +77,25 @@ func (e *execution) tpl(text string, data any) (string, error) {
 	return "", err
 }
 
-func (e *execution) storeOnce(key string, value any) (any, error) {
-	stored, isStored := e.in.Generated.Values[generated.Key(key)]
-	if !isStored {
-		stored, isStored = e.drawn[generated.Key(key)]
+func (e *execution) storeOnce(name string, value any) (any, error) {
+	key := generated.Key(name)
+	if drawn, isDrawn := e.drawn[key]; isDrawn {
+		return object.Copy(drawn.Data), nil
 	}
-	if !isStored {
-		plain, err := values.Stored(value)
-		if err != nil {
-			return nil, err
+	plain, err := values.Stored(value)
+	offered, stored := generated.Value{Family: generated.Named, Data: plain}, e.in.Generated.Values[key]
+	if stored.Data != nil {
+		was, asked := stored.Certificate(), offered.Certificate()
+		if was != nil && asked != nil && !was.IsCA && !stored.ByHand && !slices.Equal(certs.Names(was), certs.Names(asked)) {
+			e.outdated = append(e.outdated, key)
 		}
-		if text, ok := value.(string); ok && text != plain {
-			return nil, fmt.Errorf("the value of %q is not text; encode it with b64enc", key)
-		}
-		stored = generated.Value{Family: generated.Named, Data: plain}
-		e.drawn[generated.Key(key)] = stored
+		return object.Copy(stored.Data), nil
 	}
-	return object.Copy(stored.Data), nil
+	if text, ok := value.(string); ok && text != plain {
+		return nil, fmt.Errorf("the value of %q is not text; encode it with b64enc", key)
+	}
+	e.drawn[key] = offered
+	return object.Copy(plain), err
 }
 
 func (e *execution) image(text string) (string, error) {

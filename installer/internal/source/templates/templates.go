@@ -51,7 +51,7 @@ func (s *Set) Render(ctx context.Context, in renderer.Input) (renderer.Output, e
 	if err != nil {
 		return renderer.Output{}, inRenderedText(err)
 	}
-	return renderer.Output{Manifests: manifests, Size: run.size, Notes: notes, Generated: run.drawn, Images: run.images}, nil
+	return renderer.Output{Manifests: manifests, Size: run.size, Notes: notes, Generated: in.Generated.With(run.drawn), Outdated: run.outdated, Images: run.images}, nil
 }
 
 // inRenderedText points out that an error's line is one of a template's output.

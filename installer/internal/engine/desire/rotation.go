@@ -1,0 +1,79 @@
+package desire
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/engine/snapshot"
+	"github.com/davit/davit/installer/internal/model/generated"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// This file is about generated values that someone has replaced in a live object. That is an edit like any other for as long
+// as its field stays as it is. Once a run changes, moves or deletes the field, the live value becomes the stored one.
+
+// rotations lists what has taken the place of the store's values in the live objects.
+func (d *Desirer) rotations(store generated.Store, live snapshot.Objects) []generated.Replacement {
+	if len(store.Values) == 0 {
+		return nil
+	}
+	found := store.Search().ReadBack(d.recordedManifests(), liveObjects(live))
+	if len(found) == 0 {
+		return nil
+	}
+	// An unfinished run leaves some objects as one revision has them, and some as another does.
+	written, owners := sets.New[string](), store.ByText()
+	for _, r := range store.Since(d.settledValues()) {
+		written.Insert(r.Old)
+	}
+	recorded := map[object.Place][]string{}
+	for _, manifest := range d.recordedManifests() {
+		for at, text := range generated.Fields(manifest) {
+			recorded[at] = append(recorded[at], text)
+		}
+	}
+	return slices.DeleteFunc(found, func(r generated.Replacement) bool {
+		at := r.At[0]
+		wasRendered := slices.ContainsFunc(recorded[at], func(text string) bool { return generated.HoldsInstead(text, r) })
+		_, isAnothers := owners[r.New]
+		return at.IsAnnotation() || wasRendered || isAnothers || written.Has(r.New) || d.isOfClusterHalf(owners[r.Old])
+	})
+}
+
+// rotationsToAdopt lists those that cannot stay edits if the installation is to have some objects.
+func (d *Desirer) rotationsToAdopt(store generated.Store, objects []object.Object, live snapshot.Objects) []generated.Replacement {
+	rotations := d.rotations(store, live)
+	if len(rotations) == 0 {
+		return nil
+	}
+	manifests := d.recordedManifests()
+	slices.Reverse(manifests)
+	recorded, wanted, search := generated.Fields(manifests...), generated.Fields(objects...), store.Search()
+	return slices.DeleteFunc(rotations, func(r generated.Replacement) bool {
+		at := r.At[0]
+		isDiscarded := d.request.Resets(at.Object) && slices.Contains(search.TextsIn(at, wanted[at]), r.Old)
+		staysAnEdit := wanted[at] == recorded[at] && len(d.request.Regenerate) == 0
+		return isDiscarded || staysAnEdit
+	})
+}
+
+// isOfClusterHalf reports whether a run of the namespace half has a value from the other, and so cannot change it.
+func (d *Desirer) isOfClusterHalf(key generated.Key) bool {
+	note := d.snapshot.History.Note
+	return d.snapshot.Scope == record.NamespaceScope && note != nil && note.Generated.Has(key)
+}
+
+// withLiveValuesInRecord is for the commands that render nothing.
+func (d *Desirer) withLiveValuesInRecord(draft Desired, live snapshot.Objects) Desired {
+	switch d.request.Command {
+	case request.Uninstall:
+		draft.Generated = draft.Generated.Rotating(d.rotationsToAdopt(draft.Generated, nil, live))
+	case request.Rollback:
+		return d.withLiveValuesRestored(draft, live)
+	default:
+	}
+	return draft
+}

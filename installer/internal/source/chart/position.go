@@ -1,0 +1,145 @@
+package chart
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"text/template"
+
+	"github.com/davit/davit/installer/internal/model/generated"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// This file follows an execution of the templates, as they announce their position.
+
+// position is the files that are under way, the innermost last.
+type position struct {
+	files   []*fileRun
+	expired *atomic.Bool
+}
+
+// fileRun is one execution of a file. One that another file includes, as for a checksum, makes the same calls there as by itself.
+type fileRun struct {
+	name   string
+	counts map[callID]int
+	// frames are the file, and the helpers that are under way in it.
+	frames []frame
+	loops  []element
+	// switchedBy is the switch of the action that the file itself is at.
+	switchedBy string
+	// visits counts the calls that each site has made for each owner.
+	visits map[string]int
+}
+
+type frame struct {
+	content, helper string
+	action          int
+}
+
+// element is the one that a loop is at.
+type element struct{ key, value any }
+
+func (p *position) file() *fileRun { return p.files[len(p.files)-1] }
+
+func (p *position) functions() template.FuncMap {
+	step := func(do func(*fileRun)) string {
+		do(p.file())
+		return ""
+	}
+	return template.FuncMap{
+		enterFile: p.enter,
+		leaveFile: func() string { return step(func(*fileRun) { p.files = p.files[:len(p.files)-1] }) },
+		enterHelper: func(content, helper string) string {
+			return step(func(f *fileRun) { f.frames = append(f.frames, frame{content: content, helper: helper}) })
+		},
+		leaveHelper: func() string { return step(func(f *fileRun) { f.frames = f.frames[:len(f.frames)-1] }) },
+		passAction:  func(n int, switchedBy string) string { return step(func(f *fileRun) { f.pass(n, switchedBy) }) },
+		enterLoop:   func() string { return step(func(f *fileRun) { f.loops = append(f.loops, element{}) }) },
+		nextElement: func(key, value any) string {
+			return step(func(f *fileRun) { f.loops[len(f.loops)-1] = element{key, value} })
+		},
+		leaveLoop: func() string { return step(func(f *fileRun) { f.loops = f.loops[:len(f.loops)-1] }) },
+	}
+}
+
+func (p *position) enter(file, content string) (string, error) {
+	if p.expired.Load() {
+		return "", errExpired
+	}
+	p.files = append(p.files, &fileRun{name: file, counts: map[callID]int{}, frames: []frame{{content: content}}, visits: map[string]int{}})
+	return "", nil
+}
+
+func (f *fileRun) pass(action int, switchedBy string) {
+	f.frames[len(f.frames)-1].action = action
+	if len(f.frames) == 1 {
+		f.switchedBy = switchedBy
+	}
+}
+
+// origin is that of a call which is made now.
+func (f *fileRun) origin(function string) generated.Origin {
+	origin := generated.Origin{Switch: f.switchedBy}
+	for _, at := range f.frames {
+		if !slices.Contains(origin.Files, at.content) {
+			origin.Files = append(origin.Files, at.content)
+		}
+	}
+	// One chart may be a dependency twice, under two names.
+	_, within, _ := strings.Cut(f.name[:strings.LastIndex(f.name, "/templates/")+1], "/")
+	site, onlyCounts := fmt.Sprint(within, function, f.frames), false
+	for _, e := range f.loops {
+		switch name := e.name(); {
+		case name != "":
+			origin.Owner = append(origin.Owner, object.Digest(name)[:12])
+		case reflect.ValueOf(e.value).Kind() == reflect.Map:
+			site += fmt.Sprint(e.value)
+		default:
+			onlyCounts = true
+		}
+	}
+	if !onlyCounts {
+		site += fmt.Sprint(origin.Owner)
+		f.visits[site]++
+		origin.Site = object.Digest(site, f.visits[site])[:16]
+	}
+	return origin
+}
+
+// namingKeys are the endings of the keys that say whom a mapping is about, the surest first.
+var namingKeys = []string{"name", "username", "user", "login", "id", "email", "key"}
+
+// name is what an element is known by while its neighbours come and go and its settings change. It may be "".
+func (e element) name() string {
+	for _, candidate := range []any{e.key, e.value} {
+		if text, _ := candidate.(string); text != "" {
+			return text
+		}
+	}
+	mapping, _ := e.value.(map[string]any)
+	for _, fits := range []func(key, ending string) bool{strings.EqualFold, endsInWord} {
+		for _, ending := range namingKeys {
+			for _, key := range object.Keys(mapping) {
+				if text, _ := mapping[key].(string); text != "" && fits(key, ending) {
+					return text
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func endsInWord(key, word string) bool {
+	words := wordsOf(key)
+	return len(words) > 0 && words[len(words)-1] == word && word != "key" // a secretKey names no one
+}
+
+var word = regexp.MustCompile(`[A-Z]?[a-z0-9]+|[A-Z0-9]+`)
+
+// wordsOf splits a name at its punctuation and its capitals.
+func wordsOf(name string) []string {
+	return strings.Fields(strings.ToLower(strings.Join(word.FindAllString(name, -1), " ")))
+}
