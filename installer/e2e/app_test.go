@@ -35,6 +35,8 @@ type app struct {
 	stdin   string
 	// intercept, if set, stands between the installer and the server.
 	intercept interceptor
+	// listen, if set, is told how each command has gone.
+	listen func(outcome)
 }
 
 type interceptor func(req *http.Request, next http.RoundTripper) (*http.Response, error)
@@ -124,6 +126,9 @@ func (a *app) run(command string) outcome {
 	mu.Lock()
 	defer mu.Unlock()
 	o.requests, o.writes, o.errOut = requests, writes, othersCopies.ReplaceAllString(o.errOut, "")
+	if a.listen != nil {
+		a.listen(o)
+	}
 	return o
 }
 

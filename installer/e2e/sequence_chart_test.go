@@ -17,11 +17,15 @@ func sequenceChart(version, build int, webhookAddress string) chartFiles {
 		schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, %s}}}}}`, version, sized)
 	const everyChange = "pre-install,pre-upgrade"
 	return chartFiles{
-		"values.yaml":       "level: info\nextra: false\nport: 80\nhookTag: '1'\ntag: ''\n",
-		"crds/widgets.yaml": definition("", columns),
-		"templates/passwords.yaml": `{{ $found := lookup "v1" "Secret" .Release.Namespace "db" }}` + docs(
+		"values.yaml":         "level: info\nextra: false\nport: 80\nhookTag: '1'\ntag: ''\n",
+		"templates/NOTES.txt": `Log in with {{ .Values.password }}.{{ if .Values.refuse }}{{ fail (print .Values.password (lookup "v1" "Secret" .Release.Namespace "db").data) }}{{ end }}`,
+		"crds/widgets.yaml":   definition("", columns),
+		"templates/passwords.yaml": `{{ $found := lookup "v1" "Secret" .Release.Namespace "db" }}{{ $token := randAlphaNum 20 }}` + docs(
 			`{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {password: "{{ if $found }}{{ $found.data.password }}{{ else }}{{ randAlphaNum 20 | b64enc }}{{ end }}"}}`,
-			secret("token", `password: {{ randAlphaNum 20 | quote }}`),
+			secret("token", `password: {{ quote $token }}`),
+			secret("given", `password: {{ quote .Values.password }}`),
+			secret("file", `conf: "requirepass {{ randAlphaNum 32 | sha256sum | trunc 24 }}"`),
+			configMap("copies", `url: "db://{{ .Values.level }}:{{ $token }}@db", given: "use {{ .Values.password }}"`),
 			helmHook(secret("seed", `password: {{ randAlphaNum 20 | quote }}`), everyChange, -1, "")),
 		"templates/hooks.yaml": docs(
 			helmHook(configMap("schema", fmt.Sprintf(`version: "%d"`, version)), everyChange, -1, ""),

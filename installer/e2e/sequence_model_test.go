@@ -25,7 +25,7 @@ type release struct {
 
 // values is the text of the operator's file. It leaves out what is as by default, so that keys come and go.
 func (r release) values(more string) string {
-	text := more + "\n"
+	text := more + "\npassword: " + r.givenPassword() + "\n"
 	if r.level != "info" {
 		text += "level: " + r.level + "\n"
 	}
@@ -58,7 +58,7 @@ func (a *app) objects() string {
 		if o.Traits().HoldsSecrets {
 			o = o.With(strings.Join(object.Keys(o.Map("data")), " "), "data")
 		}
-		for _, field := range []string{"status", "data.note", "spec.replicas", "spec.clusterIP", "spec.clusterIPs", "spec.template.metadata.annotations"} {
+		for _, field := range []string{"status", "data.note", "data.url", "spec.replicas", "spec.clusterIP", "spec.clusterIPs", "spec.template.metadata.annotations"} {
 			o = o.With(nil, strings.Split(field, ".")...)
 		}
 		version := o.Labels()["version"]
@@ -109,6 +109,7 @@ func (s *sequence) keepsPromises() {
 	s.useBuild(s.build)
 	rerun := s.ok(fmt.Sprintf("install --upgrade --allow-downgrade --version %d.0.0", s.version))
 	rerun.readOnly()
+	s.showsNoPassword()
 }
 
 func (s *sequence) hasItsData() {

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"pgregory.net/rapid"
 
 	"github.com/davit/davit/installer"
@@ -47,18 +47,15 @@ const (
 	regenerate    stepName = "regenerate"
 )
 
-// leftOut lists the pairs of steps that are known to break a promise. The second is not taken once the first has been.
-var leftOut = [][2]stepName{
-	// A password that was rotated by hand, or made anew, does not survive these.
-	{rotate, rollback}, {rotate, uninstall}, {regenerate, rollback}, {rotate, undoUpgrade},
-}
-
 // sequence is one application, and what has been done to it.
 type sequence struct {
 	*app
 	model
 	webhookAddress string
 	done           []stepName
+	// planted are all the passwords that there have been, and printed the output that is yet to be searched for them.
+	planted sets.Set[string]
+	printed []outcome
 }
 
 func TestRandomSequences(t *testing.T) {
@@ -81,7 +78,9 @@ func TestRandomSequences(t *testing.T) {
 
 func newSequence(t *testing.T, webhookAddress string) *sequence {
 	expected := model{completed: map[int]release{}, objectsOf: map[int]string{}, passwords: map[string]string{}}
-	return &sequence{app: newChartApp(t, make([]chartFiles, sequenceVersions)...), model: expected, webhookAddress: webhookAddress}
+	s := &sequence{app: newChartApp(t, make([]chartFiles, sequenceVersions)...), model: expected, webhookAddress: webhookAddress, planted: sets.New[string]()}
+	s.listen = func(o outcome) { s.printed = append(s.printed, o) }
+	return s
 }
 
 func (s *sequence) play(random *rapid.T) bool {
@@ -91,7 +90,7 @@ func (s *sequence) play(random *rapid.T) bool {
 			if len(s.done) == stepsPerSequence {
 				return
 			}
-			if !step.isPossible() || s.leavesOut(step.name) {
+			if !step.isPossible() {
 				random.SkipNow()
 			}
 			s.done = append(s.done, step.name)
@@ -103,12 +102,6 @@ func (s *sequence) play(random *rapid.T) bool {
 		random.Repeat(actions)
 	}
 	return true
-}
-
-func (s *sequence) hasDone(name stepName) bool { return slices.Contains(s.done, name) }
-
-func (s *sequence) leavesOut(name stepName) bool {
-	return slices.ContainsFunc(leftOut, func(pair [2]stepName) bool { return pair[1] == name && s.hasDone(pair[0]) })
 }
 
 type step struct {
