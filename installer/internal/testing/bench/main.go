@@ -42,6 +42,7 @@ func main() {
 func (b *bench) run(chosen []string) (err error) {
 	workloads := map[string]func() error{
 		"argocd": b.argoCD, "chart": b.chart, "objects": b.objects, "scale": b.scale, "stored": b.stored, "startup": b.startup, "images": b.images, "busy": b.busy,
+		"values": b.values,
 	}
 	if len(chosen) == 0 {
 		chosen = slices.Sorted(maps.Keys(workloads))
