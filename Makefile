@@ -6,7 +6,7 @@ BUILD := go build -trimpath -ldflags='-s -w'
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 
-.PHONY: build test soak race lint demo cluster bench docs dist
+.PHONY: build test charts soak race lint demo cluster bench docs dist
 
 build: ## dist/myapp and dist/davit
 	$(BUILD) -o dist/ ./cmd/...
@@ -14,6 +14,9 @@ build: ## dist/myapp and dist/davit
 # -count=1: Go's test cache does not see KUBE, and would repeat another server's result.
 test: ## All tests, on a real API server
 	go test -trimpath -count=1 -timeout 20m ./...
+
+charts: ## Public charts through all steps, against the real helm. DIR holds NAME/1, NAME/2 and perhaps NAME/values.yaml
+	go test -trimpath -count=1 -timeout 0 -v ./installer/e2e -run TestPublicCharts -charts $(abspath $(DIR))
 
 SEQUENCES ?= 300
 soak: ## Many random sequences of installs, edits, kills and rollbacks, and the crash sweeps in full

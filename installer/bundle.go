@@ -51,8 +51,25 @@ type Version struct {
 	Irreversible bool `json:"irreversible,omitempty"`
 }
 
+// HasChart reports whether any version is a Helm chart.
+func (b *Bundle) HasChart() bool { return b.inner.HasChart() }
+
 // Versions lists the releases, oldest first.
 func (b *Bundle) Versions() []Version {
+	versions := b.declaredVersions()
+	for i, v := range b.inner.Versions {
+		if v.KubeVersion != nil {
+			continue
+		}
+		if c, _ := v.LoadChart(); c != nil && c.KubeVersion != nil { // a render reports a broken chart
+			versions[i].KubeVersion = c.KubeVersion.String()
+		}
+	}
+	return versions
+}
+
+// declaredVersions is as bundle.yaml has them, and reads no chart.
+func (b *Bundle) declaredVersions() []Version {
 	var versions []Version
 	for _, v := range b.inner.Versions {
 		described := Version{Version: v.Name, Default: v == b.inner.Default, UpgradeNotes: v.UpgradeNotes, Irreversible: v.Irreversible}
@@ -111,6 +128,11 @@ type RenderOptions struct {
 	// Name is the installation's, and defaults to the bundle's too.
 	Name string
 	Settings
+	// KubeVersion, such as 1.31.0, and APIVersions are what templates see of a cluster. The API versions add to Helm's usual ones.
+	KubeVersion string
+	APIVersions []string
+	// ShowOnly, if set, names the files whose objects are wanted, as they stand in the chart or in the version's folder.
+	ShowOnly []string
 }
 
 // Release is a rendered version.
@@ -140,7 +162,10 @@ func (b *Bundle) RenderContext(ctx context.Context, opts RenderOptions) (*Releas
 	if req.Settings, err = opts.internal(); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(bundle.CheckName(req.Name), bundle.CheckNamespace(req.Namespace)); err != nil {
+	if err := cmp.Or(bundle.CheckInstallationName(req.Name), bundle.CheckNamespace(req.Namespace)); err != nil {
+		return nil, err
+	}
+	if req.Cluster, err = render.AssumedCluster(opts.KubeVersion, opts.APIVersions); err != nil {
 		return nil, err
 	}
 	source, err := render.Compile(version)
@@ -154,7 +179,12 @@ func (b *Bundle) RenderContext(ctx context.Context, opts RenderOptions) (*Releas
 	if len(rendered.Unmatched) > 0 {
 		return nil, fmt.Errorf("the patch for %s matches no object of version %s", rendered.Unmatched[0].ID(), version.Name)
 	}
-	release := &Release{Version: version.Name, Images: imageref.Names(rendered.Images), Notes: rendered.Notes}
+	if len(opts.ShowOnly) > 0 {
+		if rendered.Manifests, err = source.Only(rendered.Manifests, opts.ShowOnly); err != nil {
+			return nil, err
+		}
+	}
+	release := &Release{Objects: []map[string]any{}, Version: version.Name, Images: imageref.Names(rendered.Images), Notes: rendered.Notes}
 	if req.Registry != "" {
 		for _, f := range desire.ImagesLeftBehind(rendered) {
 			release.Findings = append(release.Findings, describeFinding(f))

@@ -36,6 +36,9 @@ func describeRevision(r *record.Revision) Revision {
 		Revision: r.Number, Version: r.Version, Action: Action(r.Action), Status: string(r.Status), Started: r.Started, Finished: r.Finished,
 		Restores: r.Restores, User: r.User, Reason: r.Reason, Error: r.Error, Plan: r.Plan,
 	}
+	if r.Ejected {
+		described.Action = Eject
+	}
 	if r.Scope != record.WholeScope {
 		described.Scope = Scope(r.Scope)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/davit/davit/installer/internal/engine"
 	"github.com/davit/davit/installer/internal/engine/observe"
 	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
@@ -58,7 +59,7 @@ func (b *Bundle) Connect(config *rest.Config, opts ConnectOptions) (*Installatio
 		return nil, errors.New("there is no REST config")
 	}
 	name, namespace := cmp.Or(opts.Name, b.Name()), cmp.Or(opts.Namespace, b.Namespace())
-	if err := cmp.Or(bundle.CheckName(name), bundle.CheckNamespace(namespace)); err != nil {
+	if err := cmp.Or(bundle.CheckInstallationName(name), bundle.CheckNamespace(namespace)); err != nil {
 		return nil, err
 	}
 	if opts.Scope != "" && opts.Scope != ClusterScope && opts.Scope != NamespaceScope {
@@ -120,6 +121,27 @@ func (in *Installation) PlanTest(ctx context.Context, opts Options) (*Plan, erro
 		return nil, err
 	}
 	return in.settledPlan(ctx, req, opts)
+}
+
+// PlanEject works out how the installation is handed to Helm. Its warnings say what Helm will not keep.
+func (in *Installation) PlanEject(ctx context.Context, opts Options) (*Plan, error) {
+	if in.target.Scope != "" {
+		return nil, fmt.Errorf("a Helm release has no halves; leave out %s", option.Scope)
+	}
+	req, err := in.request(request.Eject, opts)
+	if err != nil {
+		return nil, err
+	}
+	req.Policy = merge.Keep
+	p, err := in.settledPlan(ctx, req, opts)
+	if err != nil || p.inner.Plan.Revision != nil {
+		return p, err
+	}
+	if latest := p.inner.History.Latest(); latest == nil || !latest.Ejected {
+		return nil, notInstalled(p.inner.Target())
+	}
+	p.Action = Eject
+	return p, nil
 }
 
 // settledPlan plans again if what blocks a plan may be another run's half-finished work.

@@ -31,6 +31,7 @@ const (
 	UpToDate    = Verb(decide.UpToDate)
 	Updated     = Verb(decide.Updated)
 	Replaced    = Verb(decide.Replaced)
+	Ejected     = Verb(decide.Ejected)
 	Adopted     = Verb(decide.Adopted)
 	Deleted     = Verb(decide.Deleted)
 	LeftInPlace = Verb(decide.LeftInPlace)

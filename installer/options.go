@@ -56,6 +56,9 @@ type Options struct {
 	// ResetRegistry forgets the registry and the pull secret of earlier runs.
 	ResetRegistry bool
 
+	// InstallCRDs forgets that an earlier run had Settings.SkipCRDs.
+	InstallCRDs bool
+
 	// Upgrade allows changes to objects that exist.
 	Upgrade        bool
 	AllowDowngrade bool
@@ -121,7 +124,7 @@ func (in *Installation) request(command request.Command, o Options) (request.Req
 		return request.Request{}, err
 	}
 	req := request.Request{
-		Command: command, ReuseValues: o.ReuseValues, Wait: o.Wait || o.RollbackOnFailure,
+		Command: command, InstallCRDs: o.InstallCRDs, ReuseValues: o.ReuseValues, Wait: o.Wait || o.RollbackOnFailure,
 		Version: o.Version, ResetValues: o.ResetValues, ResetRegistry: o.ResetRegistry, Upgrade: o.Upgrade, AllowDowngrade: o.AllowDowngrade,
 		ResetAll: o.ResetEdits, Reset: slices.Clone(o.ResetEditsOf), TakeOwnership: o.TakeOwnership, FromVersion: o.FromVersion,
 		Regenerate: slices.Clone(o.Regenerate), RunDeleteHooks: o.RunDeleteHooks, HistoryMax: o.HistoryMax, Restart: o.RestartOnConfigChange,

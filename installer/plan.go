@@ -30,6 +30,8 @@ const (
 	Found = Action(record.Found)
 	// Test runs the test hooks.
 	Test Action = "test"
+	// Eject hands the installation to Helm.
+	Eject Action = "eject"
 )
 
 // Plan is what a run will do. Changing its fields does not change what is applied.
@@ -180,7 +182,7 @@ func (in *Installation) describe(made *engine.Planned, opts Options) *Plan {
 		}
 	}
 	p.describeWork(made)
-	for _, v := range (&Bundle{in.target.Bundle}).Versions() {
+	for _, v := range (&Bundle{in.target.Bundle}).declaredVersions() {
 		if v.UpgradeNotes != "" && bundle.Newer(v.Version, p.From) && !bundle.Newer(v.Version, p.Version) {
 			p.Passed = append(p.Passed, v)
 		}
@@ -194,8 +196,12 @@ func (p *Plan) describeRevision(made *engine.Planned) {
 	p.Action, p.Version, p.Revision, p.FromRecord = Action(r.Action), r.Version, r.Number, made.Desired.FromRecord
 	p.Registry, p.Flatten, p.RegistryCA = r.Settings.Registry, r.Settings.Flatten, r.Settings.RegistryCA
 	p.Risks = slices.Clone(made.Plan.Risks)
-	if made.Request.Command == request.Test {
+	switch made.Request.Command {
+	case request.Test:
 		p.Action = Test
+	case request.Eject:
+		p.Action = Eject
+	default:
 	}
 	if !p.Changes {
 		p.Revision = made.History.Latest().Number
@@ -215,7 +221,10 @@ func (p *Plan) describeWork(made *engine.Planned) {
 		p.Exemptions = append(p.Exemptions, Exemption{Configuration: ID(e.Webhook.Configuration), Webhook: e.Webhook.Name(), Exempt: e.What()})
 	}
 	for _, release := range made.Plan.HelmReleases {
-		p.Hints = append(p.Hints, release.Retire())
+		if made.Scope != record.ClusterScope {
+			p.Notices = append(p.Notices, describeFinding(finding.Notice(code.HelmRetired, object.ID{},
+				"Helm release '%s' is retired when this run completes: Helm will no longer list it, and its records stay", release.Release.Name)))
+		}
 	}
 	for _, loss := range made.Plan.Losses() {
 		if !loss.IsEdit() && loss.Kind != finding.ScaledAwayClaim {

@@ -39,7 +39,9 @@ func (in *Installation) Report(ctx context.Context, out io.Writer) error {
 	r.MaskRevisions(revisions)
 	r.AddText("versions.txt", in.versionsText(p))
 	in.reportStatus(ctx, p, r)
-	in.reportDiff(ctx, p, r)
+	if !in.target.Bundle.IsAbsent() {
+		in.reportDiff(ctx, p, r)
+	}
 	r.AddYAML("history.yaml", describeHistory(p.History))
 	if p.Scope == "" && p.Partner != nil {
 		r.AddYAML("history-cluster-half.yaml", describeHistory(p.Partner.History))
@@ -51,7 +53,7 @@ func (in *Installation) Report(ctx context.Context, out io.Writer) error {
 func (in *Installation) versionsText(p *engine.Planned) string {
 	b, latest := in.target.Bundle, p.History.Latest()
 	text := fmt.Sprintf("application: %s\ninstallation: %s\ninstalled: %s\nlatest revision: %d, %s to %s, %s\ninstaller holds: %s\nkubernetes: %s\nplatform: %s/%s\n",
-		b.Name, p.Target(), cmp.Or(p.Plan.From, "none"), latest.Number, latest.Action, latest.Version, latest.Status,
+		cmp.Or(p.Goal.Bundle, b.Name), p.Target(), cmp.Or(p.Plan.From, "none"), latest.Number, latest.Action, latest.Version, latest.Status,
 		strings.Join(b.VersionNames(), ", "), p.API.Version, runtime.GOOS, runtime.GOARCH)
 	if info, known := debug.ReadBuildInfo(); known {
 		text += fmt.Sprintf("program: %s %s\n", info.Main.Path, info.Main.Version)

@@ -32,6 +32,8 @@ type Settings struct {
 	RegistryCA string
 	// ImagePullSecret names an existing Secret that every pod is to pull with.
 	ImagePullSecret string
+	// SkipCRDs leaves out a chart's crds folders, and has any CRD that someone else has installed used as it is.
+	SkipCRDs bool
 	// Labels and Annotations go on every object, pod template, record Secret and Lease, and never into a selector.
 	Labels, Annotations map[string]string
 }
@@ -49,7 +51,7 @@ type PatchFile struct {
 }
 
 func (s Settings) internal() (settings.Settings, error) {
-	out := settings.Settings{PullSecret: s.ImagePullSecret}
+	out := settings.Settings{PullSecret: s.ImagePullSecret, SkipCRDs: s.SkipCRDs}
 	out.Labels, out.Annotations = maps.Clone(s.Labels), maps.Clone(s.Annotations)
 	if err := out.Check(); err != nil {
 		return out, err

@@ -117,7 +117,7 @@ func (in *Installation) statusOf(ctx context.Context, p *engine.Planned, opts St
 		}
 	}
 	for _, f := range p.Plan.Findings {
-		if slices.Contains([]code.Finding{code.RecordDisagrees, code.CertificateDue, code.CertificateExpired, code.OtherHalfFirst}, f.Code) {
+		if slices.Contains([]code.Finding{code.RecordDisagrees, code.CertificateDue, code.CertificateExpired, code.HelmIsBack, code.OtherHalfFirst}, f.Code) {
 			status.Findings = append(status.Findings, describeFinding(f))
 		}
 	}
@@ -136,14 +136,14 @@ func (s *Status) Err() error {
 	}
 	const most = 5
 	apart := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Code == code.OtherHalfFirst })
-	expired := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Code == code.CertificateExpired })
+	fault := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Code == code.CertificateExpired || f.Code == code.HelmIsBack })
 	switch {
 	case len(unhealthy) > 0:
 		return fmt.Errorf("%s is not healthy: %s", s.Name, english.Some(unhealthy, most))
 	case s.Latest != nil && s.Latest.Status != string(record.Complete):
 		return fmt.Errorf("revision %d of %s is %s", s.Latest.Revision, s.Name, s.Latest.Status)
-	case expired >= 0:
-		return fmt.Errorf("%s: %s", s.Findings[expired].Object, s.Findings[expired].Cause)
+	case fault >= 0:
+		return fmt.Errorf("%s: %s", s.Findings[fault].Object, s.Findings[fault].Cause)
 	case apart >= 0:
 		return errors.New(s.Findings[apart].Cause)
 	case s.Installed == "":

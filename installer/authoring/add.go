@@ -19,6 +19,7 @@ import (
 func addCommand() *cobra.Command {
 	var chart, imageList string
 	var access imageflags.Access
+	var from chartSource
 	cmd := &cobra.Command{
 		Use:   "add DIR VERSION FILE...",
 		Short: "Make a release's manifests, or its Helm chart, a version of a bundle",
@@ -28,7 +29,9 @@ func addCommand() *cobra.Command {
 			configuration and custom resources are declared in bundle.yaml, and listed for your review.
 
 			With --chart, the form is 'davit add DIR --chart CHART [VERSION]'. The chart is stored
-			unchanged, as an archive, and VERSION defaults to the chart's.`),
+			unchanged, as an archive, and VERSION defaults to the chart's.
+
+			` + chartForms),
 		Example: templates.Examples(`
 			# From a file
 			davit add shop 1.0.0 install.yaml
@@ -56,16 +59,17 @@ func addCommand() *cobra.Command {
 			if chart == "" {
 				return addManifests(t, args, images)
 			}
-			archive, err := readChart(ctx, t, &access, chart)
+			archive, err := from.read(ctx, t, chart)
 			if err != nil {
 				return err
 			}
 			return addChart(t, archive, args, images)
 		}),
 	}
-	cmd.Flags().StringVar(&chart, "chart", "", "The Helm chart to add: a folder, a .tgz or oci://REF")
+	cmd.Flags().StringVar(&chart, "chart", "", "The Helm chart to add")
 	cmd.Flags().StringVar(&imageList, "images", "", "A file of more images to declare, one a line")
 	access.Add(cmd.Flags())
+	from = newChartSource(cmd.Flags(), &access)
 	return cmd
 }
 

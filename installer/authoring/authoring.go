@@ -25,6 +25,7 @@ func Main() {
 	ballast := make([]byte, 24<<20)
 	defer runtime.KeepAlive(ballast)
 
+	terminal.SilenceLibraries()
 	root, err := chooseRoot()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
@@ -86,6 +87,7 @@ func newRoot() *cobra.Command {
 		{Message: "Make an installer:", Commands: []*cobra.Command{initCommand(), addCommand(), lintCommand(), packCommand()}},
 		{Message: "Look into one:", Commands: []*cobra.Command{inspectCommand()}},
 		{Message: "Do without one:", Commands: []*cobra.Command{runCommand()}},
+		{Message: "Go by the record in the cluster:", Commands: cli.RecordCommands(cli.Options{Program: root.Name()})},
 	})
 	return root
 }

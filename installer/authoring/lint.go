@@ -12,6 +12,7 @@ import (
 	"github.com/davit/davit/installer/internal/author/lint"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/ui/clusterflags"
 	"github.com/davit/davit/installer/internal/ui/imageflags"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 	"github.com/davit/davit/installer/internal/ui/valueflags"
@@ -21,13 +22,17 @@ func lintCommand() *cobra.Command {
 	var given valueflags.Flags
 	var output terminal.Format
 	var access imageflags.Access
+	var from chartSource
+	var cluster clusterflags.Flags
 	var details bool
 	cmd := &cobra.Command{
 		Use:   "lint DIR|CHART...",
 		Short: "Find the faults of a bundle or a chart, and what its upgrades will replace",
 		Long: templates.LongDesc(`
 			Renders every version without a cluster. Errors give exit status 1 and stop 'pack';
-			warnings and notes do not. CHART is a folder, a .tgz or oci://REF, and each is a version.`),
+			warnings and notes do not. Each chart is a version.
+
+			` + chartForms),
 		Example: templates.Examples(`
 			# With a value that the operator has to give
 			davit lint shop --set licenceKey=example
@@ -36,12 +41,12 @@ func lintCommand() *cobra.Command {
 			davit lint shop-1.0.0.tgz ./chart --details`),
 		Args: withUsage(cobra.MinimumNArgs(1)),
 		RunE: run(func(ctx context.Context, t *terminal.Terminal, args []string) error {
-			s, err := openSubject(ctx, t, &access, args)
+			s, err := openSubject(ctx, t, from, args)
 			if err != nil {
 				return err
 			}
 			defer s.close()
-			findings, err := s.lint(ctx, t, &given, details || output == terminal.JSON)
+			findings, err := s.lint(ctx, t, &given, &cluster, details || output == terminal.JSON)
 			if output == terminal.JSON && findings != nil {
 				return cmp.Or(err, t.PrintJSON(findings))
 			}
@@ -56,19 +61,22 @@ func lintCommand() *cobra.Command {
 	}
 	given.Add(cmd.Flags())
 	access.Add(cmd.Flags())
+	from = newChartSource(cmd.Flags(), &access)
+	cluster.Add(cmd.Flags())
 	cmd.Flags().BoolVar(&details, "details", false, "List each way in which a CRD narrows, as JSON output always does")
 	output.Add(cmd.Flags(), terminal.Text, terminal.JSON)
 	return cmd
 }
 
 // lint returns the findings, with paths that lead there from the working directory, and an error if any is one.
-func (s *subject) lint(ctx context.Context, t *terminal.Terminal, flags *valueflags.Flags, details bool) ([]lint.Finding, error) {
-	given, err := flags.Read(t.ReadFile)
+func (s *subject) lint(ctx context.Context, t *terminal.Terminal, flags *valueflags.Flags, cluster *clusterflags.Flags, details bool) ([]lint.Finding, error) {
+	b, broken := bundle.Load(s.files) // lint reports that
+	given, err := flags.Read(t.ReadFile, broken == nil && b.HasChart())
 	if err != nil {
 		return nil, err
 	}
 	findings, err := terminal.Await(t, func() ([]lint.Finding, error) {
-		return lint.Run(ctx, s.files, lint.Options{Values: given.All, Details: details})
+		return lint.Run(ctx, s.files, lint.Options{Values: given.All, Details: details, KubeVersion: cluster.KubeVersion(), APIVersions: cluster.APIVersions})
 	})
 	for i := range findings {
 		findings[i].File = s.locate(findings[i].File)

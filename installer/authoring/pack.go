@@ -33,6 +33,7 @@ type packFlags struct {
 	output, base string
 	withImages   bool
 	pull         imageflags.Pull
+	charts       chartSource
 }
 
 func packCommand() *cobra.Command {
@@ -45,8 +46,9 @@ func packCommand() *cobra.Command {
 			same input gives the same bytes. Values given here serve the lint and choose the images;
 			they are not packed.
 
-			CHART is a folder, a .tgz or oci://REF. Each is a version, and the chart's name is the
-			installer's name and namespace.`),
+			Each chart is a version, and the chart's name is the installer's name and namespace.
+
+			` + chartForms),
 		Example: templates.Examples(`
 			# For this platform
 			davit pack shop -o shop-installer
@@ -76,6 +78,7 @@ func packCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.base, "base", "", "The davit binary of the platform to pack for (default this one)")
 	cmd.Flags().BoolVar(&flags.withImages, "with-images", false, "Put the images inside the installer")
 	flags.pull.Add(cmd.Flags())
+	flags.charts = newChartSource(cmd.Flags(), &flags.pull.Access)
 	_ = cmd.MarkFlagRequired("output")
 	return cmd
 }
@@ -84,12 +87,12 @@ func (f *packFlags) pack(ctx context.Context, t *terminal.Terminal, names []stri
 	if err := f.pull.CheckOutput(f.output); err != nil {
 		return err
 	}
-	s, err := openSubject(ctx, t, &f.pull.Access, names)
+	s, err := openSubject(ctx, t, f.charts, names)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	findings, err := s.lint(ctx, t, &f.pull.Values, false)
+	findings, err := s.lint(ctx, t, &f.pull.Values, &f.pull.Cluster, false)
 	for _, finding := range findings {
 		if finding.Level == lint.Error || finding.Level == lint.Warning && len(findings) <= fewFindings {
 			t.Log.Info(finding)

@@ -21,9 +21,10 @@ func runCommand() *cobra.Command {
 		Use:   "run DIR|CHART COMMAND...",
 		Short: "Run an installer's command on a bundle or a chart, without packing",
 		Long: templates.LongDesc(`
-			Does what the packed installer would do, with the same output and exit status. CHART is a
-			folder, a .tgz or oci://REF. All that follows DIR or CHART is the installer's, so the flags
-			for a chart's registry go before it.`),
+			Does what the packed installer would do, with the same output and exit status. All that
+			follows DIR or CHART is the installer's, so the flags for a chart's repository go before it.
+
+			` + chartForms),
 		Example: templates.Examples(`
 			# Install a chart, or upgrade to it
 			davit run ./chart install --upgrade -f site.yaml
@@ -35,8 +36,9 @@ func runCommand() *cobra.Command {
 			davit run --registry-ca-file ca.pem oci://registry.example.com/charts/shop:1.2.0 diff`),
 		Args: withUsage(cobra.MinimumNArgs(1)),
 	}
+	from := newChartSource(cmd.Flags(), &access)
 	cmd.RunE = run(func(ctx context.Context, t *terminal.Terminal, args []string) error {
-		s, err := openSubject(ctx, t, &access, args[:1])
+		s, err := openSubject(ctx, t, from, args[:1])
 		if err != nil {
 			return failureOf(args[1:], err)
 		}

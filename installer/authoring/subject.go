@@ -2,18 +2,14 @@ package authoring
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/davit/davit/installer/internal/artifact/images"
 	"github.com/davit/davit/installer/internal/author/charts"
 	"github.com/davit/davit/installer/internal/author/scaffold"
-	"github.com/davit/davit/installer/internal/ui/imageflags"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
@@ -26,11 +22,11 @@ type subject struct {
 }
 
 // openSubject reads the arguments DIR or CHART...
-func openSubject(ctx context.Context, t *terminal.Terminal, access *imageflags.Access, names []string) (*subject, error) {
-	if len(names) == 1 && !isChart(names[0]) {
+func openSubject(ctx context.Context, t *terminal.Terminal, from chartSource, names []string) (*subject, error) {
+	if len(names) == 1 && from.isBundleFolder(names[0]) {
 		root, err := os.OpenRoot(names[0])
 		if err != nil {
-			return nil, explainMissing(names[0], err)
+			return nil, err
 		}
 		return &subject{files: root.FS(), folder: root}, nil
 	}
@@ -39,7 +35,7 @@ func openSubject(ctx context.Context, t *terminal.Terminal, access *imageflags.A
 		if isBundle(name) {
 			return nil, fmt.Errorf("%s is a bundle, which goes alone; put a chart into it with 'davit add %[1]s --chart CHART'", name)
 		}
-		a, err := readChart(ctx, t, access, name)
+		a, err := from.read(ctx, t, name)
 		if err != nil {
 			return nil, err
 		}
@@ -53,33 +49,6 @@ func openSubject(ctx context.Context, t *terminal.Terminal, access *imageflags.A
 }
 
 func isBundle(name string) bool { return scaffold.MetadataFile(name) != "" }
-
-func isChart(name string) bool {
-	info, err := os.Stat(name)
-	isFile := err == nil && !info.IsDir()
-	return strings.HasPrefix(name, images.ChartScheme) || isFile || charts.IsFolder(name) && !isBundle(name)
-}
-
-// readChart reads a folder, an archive or oci://REF.
-func readChart(ctx context.Context, t *terminal.Terminal, access *imageflags.Access, name string) (*charts.Archive, error) {
-	if !strings.HasPrefix(name, images.ChartScheme) {
-		a, err := charts.Read(name)
-		return a, explainMissing(name, err)
-	}
-	data, err := access.PullChart(ctx, t, name, charts.MaxBytes())
-	if err != nil {
-		return nil, err
-	}
-	return charts.Parse(name, data)
-}
-
-// explainMissing helps those who name a chart as Helm allows, by a URL or as REPO/NAME.
-func explainMissing(name string, err error) error {
-	if _, missing := os.Stat(name); errors.Is(missing, fs.ErrNotExist) {
-		return fmt.Errorf("%w; give a folder, a .tgz or oci://REF, and fetch a chart from a classic repository with 'helm pull'", err)
-	}
-	return err
-}
 
 func (s *subject) close() {
 	if s.folder != nil {

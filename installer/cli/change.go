@@ -68,7 +68,7 @@ func (v *invocation) planAndApply(flags *runFlags, makePlan planner, before func
 }
 
 var verbColours = map[installer.Verb]terminal.Colour{
-	installer.Created: terminal.Green, installer.Adopted: terminal.Green, installer.Updated: terminal.Cyan, installer.Replaced: terminal.Yellow,
+	installer.Created: terminal.Green, installer.Adopted: terminal.Green, installer.Ejected: terminal.Cyan, installer.Updated: terminal.Cyan, installer.Replaced: terminal.Yellow,
 	installer.Deleted: terminal.Red, installer.UpToDate: terminal.Faint, installer.LeftInPlace: terminal.Yellow,
 }
 

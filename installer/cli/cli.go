@@ -76,7 +76,7 @@ func newApp(b *installer.Bundle, opts Options) *app {
 
 func (a *app) groups() templates.CommandGroups {
 	return templates.CommandGroups{
-		{Message: "Change the installation:", Commands: []*cobra.Command{a.install(), a.rollback(), a.uninstall(), a.test()}},
+		{Message: "Change the installation:", Commands: []*cobra.Command{a.install(), a.rollback(), a.uninstall(), a.test(), a.eject()}},
 		{Message: "Look at the installation:", Commands: []*cobra.Command{a.diff(), a.status(), a.edits(), a.history(), a.report()}},
 		{Message: "Without a cluster:", Commands: []*cobra.Command{a.template(), a.values(), a.versions(), a.version(), a.images()}},
 	}
@@ -115,7 +115,7 @@ func New(b *installer.Bundle, opts Options) *cobra.Command {
 }
 
 // Commands returns the named commands, or all for no names, to be added to a command of the host.
-// It panics on a name that is not one of install, rollback, uninstall, test, diff, status, edits, history,
+// It panics on a name that is not one of install, rollback, uninstall, test, eject, diff, status, edits, history,
 // report, template, values, versions, version and images.
 func Commands(b *installer.Bundle, opts Options, names ...string) []*cobra.Command {
 	a := newApp(b, opts)
@@ -143,6 +143,7 @@ func Commands(b *installer.Bundle, opts Options, names ...string) []*cobra.Comma
 
 // Main runs the installer of the bundle in fsys with the program's arguments, and exits.
 func Main(fsys fs.FS) {
+	terminal.SilenceLibraries()
 	b, err := installer.Load(fsys)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)

@@ -160,6 +160,7 @@ func (f *runFlags) options(v *invocation) (opts installer.Options, err error) {
 			opts.OnDrop = installer.Drop(given)
 		}
 	}
+	opts.InstallCRDs = v.flags.Changed("skip-crds") && !f.settings.skipCRDs
 	opts.NoRestart = v.flags.Changed("restart-on-config-change") && !f.RestartOnConfigChange
 	opts.ResetEdits = slices.Contains(f.resetEdits, allEdits)
 	opts.ResetEditsOf = slices.DeleteFunc(slices.Clone(f.resetEdits), func(ref string) bool { return ref == allEdits })

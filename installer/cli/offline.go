@@ -9,11 +9,14 @@ import (
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/ui/clusterflags"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
 func (a *app) template() *cobra.Command {
 	var settings settingsFlags
+	var cluster clusterflags.Flags
+	var showOnly []string
 	var version string
 	var output terminal.Format
 	cmd := &cobra.Command{
@@ -31,7 +34,10 @@ func (a *app) template() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			release, err := v.bundle.Render(installer.RenderOptions{Version: version, Name: v.name, Namespace: v.namespace(), Settings: given})
+			release, err := v.bundle.Render(installer.RenderOptions{
+				Version: version, Name: v.name, Namespace: v.namespace(), Settings: given,
+				KubeVersion: cluster.KubeVersion(), APIVersions: cluster.APIVersions, ShowOnly: showOnly,
+			})
 			if err != nil {
 				return err
 			}
@@ -52,6 +58,11 @@ func (a *app) template() *cobra.Command {
 	}
 	settings.add(cmd.Flags())
 	settings.addRegistry(cmd.Flags())
+	cluster.Add(cmd.Flags())
+	cmd.Flags().StringArrayVarP(&showOnly, "show-only", "s", nil, "Print only the objects of this file, such as templates/service.yaml")
+	// This hides kubectl's flag of that name, whose short form is -s too.
+	cmd.Flags().String("server", "", "")
+	_ = cmd.Flags().MarkHidden("server")
 	cmd.Flags().StringVar(&version, "version", "", "The version to render, if not the default one")
 	output.Add(cmd.Flags(), terminal.YAML, terminal.JSON)
 	return cmd

@@ -19,6 +19,7 @@ type settingsFlags struct {
 	patches  []string
 	registry string
 	flatten  bool
+	skipCRDs bool
 	// access is that of a push, whose certificate authority is remembered.
 	access     *imageflags.Access
 	pullSecret string
@@ -28,6 +29,7 @@ type settingsFlags struct {
 func (f *settingsFlags) add(flags *pflag.FlagSet) {
 	f.values.Add(flags)
 	flags.StringArrayVar(&f.patches, "patch", nil, "A file of strategic merge patches to apply after rendering; remembered")
+	flags.BoolVar(&f.skipCRDs, "skip-crds", false, "Leave out a chart's crds folders, and use any CRD of someone else's as it is; remembered, until =false")
 	f.metadata.add(flags)
 }
 
@@ -38,11 +40,12 @@ func (f *settingsFlags) addRegistry(flags *pflag.FlagSet) {
 }
 
 func (f *settingsFlags) read(v *invocation) (installer.Settings, error) {
-	settings, err := imageflags.ReadSettings(v.Terminal, &f.values, f.patches)
+	settings, err := imageflags.ReadSettings(v.bundle, v.Terminal, &f.values, f.patches)
 	if err != nil {
 		return settings, err
 	}
 	settings.Registry, settings.Flatten, settings.ImagePullSecret = f.registry, f.flatten, f.pullSecret
+	settings.SkipCRDs = f.skipCRDs
 	if f.access != nil && !v.flags.Changed("plan") {
 		if settings.RegistryCA, err = f.access.CA(); err != nil {
 			return settings, err

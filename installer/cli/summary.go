@@ -40,6 +40,8 @@ func summary(p *installer.Plan, dryRun bool) string {
 	switch {
 	case dryRun:
 		return fmt.Sprintf("Dry run, nothing was written: %s.", tally(p.Objects))
+	case p.Action == installer.Eject:
+		return fmt.Sprintf("%s in namespace %s is a Helm release now.", p.Name, p.Namespace)
 	case p.Action == installer.Test && !p.Changes:
 		return fmt.Sprintf("%s %s has no tests.", p.Name, p.Version)
 	case p.Action == installer.Test:

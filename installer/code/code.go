@@ -123,6 +123,14 @@ const (
 	ClaimsLost Finding = "claims-lost"
 	// DeleteHooks: a chart has delete hooks, and the uninstall was not told whether to run them.
 	DeleteHooks Finding = "delete-hooks"
+	// CannotEject: the installation cannot be handed to Helm as it is.
+	CannotEject Finding = "cannot-eject"
+	// NotKeptByHelm: Helm's next upgrade undoes an edit, a patch or a generated value, or does not know an object.
+	NotKeptByHelm Finding = "not-kept-by-helm"
+	// HelmRetired: the run hides the release that it takes over from Helm.
+	HelmRetired Finding = "helm-retired"
+	// HelmIsBack: Helm has written the objects again, after they were taken over.
+	HelmIsBack Finding = "helm-is-back"
 	// CertificateDue: a generated certificate is near its end, or was made for other names.
 	CertificateDue Finding = "certificate-due"
 	// CertificateExpired: a generated certificate has expired.

@@ -64,7 +64,7 @@ func TestAdoptionKeepsEarlierEdits(t *testing.T) {
 			a.refused("install --upgrade", "--take-ownership")
 			o := a.install(2, "--take-ownership", flags).says("Deployment 'web' adopted\n  kept spec.replicas: 3", "1 edit kept")
 			if strings.HasPrefix(tool, "helm") {
-				o.says("kubectl delete secret -n " + a.ns + " -l owner=helm,name=app")
+				o.says("Helm release 'app' is retired")
 			}
 			a.has("Deployment/web", "{metadata: {uid: "+uid+"}, spec: {replicas: 3}}")
 			a.has("Deployment/web", container("image: web:2"))
@@ -169,10 +169,10 @@ func TestEveryReleaseThatHelmReadsIsAdopted(t *testing.T) {
 	t.Parallel()
 	const twice = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  labels: {x: z}\n  labels: {x: z}\ndata: {schema: one, level: info}\n"
 	const hook = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: pre-install}}, data: {schema: one}}"
-	for name, c := range map[string]struct{ driver, storage, retire string }{
-		"Secrets":               {"secret", "NS", "delete secret -n NS "},
-		"ConfigMaps":            {"configmap", "NS", "delete configmap -n NS "},
-		"a namespace elsewhere": {"secret", "NS-flux", "delete secret -n NS-flux "},
+	for name, c := range map[string]struct{ driver, storage, record string }{
+		"Secrets":               {"secret", "NS", "Secret/sh.helm.release.v1.NS.v1"},
+		"ConfigMaps":            {"configmap", "NS", "ConfigMap/sh.helm.release.v1.NS.v1"},
+		"a namespace elsewhere": {"secret", "NS-flux", "Secret/sh.helm.release.v1.NS.v1/NS-flux"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -184,7 +184,8 @@ func TestEveryReleaseThatHelmReadsIsAdopted(t *testing.T) {
 				a.delete(stored)
 			}
 			a.patch("ConfigMap/a", "{metadata: {labels: {helm.toolkit.fluxcd.io/name: app}}, data: {level: debug}}")
-			a.install(1, "--take-ownership").says(a.expand(c.retire), "is managed by Flux")
+			a.install(1, "--take-ownership").says("is managed by Flux")
+			a.has(c.record, "metadata: {labels: {owner: davit-retired}}")
 			a.has("ConfigMap/a", "data: {schema: two, level: debug}")
 			a.has("ConfigMap/hook", "data: {schema: two}")
 		})

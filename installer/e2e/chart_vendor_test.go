@@ -108,7 +108,7 @@ func TestRunIsTheInstallerWithoutPacking(t *testing.T) {
 	run(second+"/missing", "diff").exits(2)
 	run(second+"/missing", "-n", "NS", "diff").exits(2)
 	run(second+"/missing", "status", "--name", "diff").exits(1)
-	run("bitnami/postgresql", "status").exits(1).says("no such file", "'helm pull'")
+	run("bitnami/postgresql", "status").exits(1).says("no such file", "'helm repo add'")
 
 	program := "davit run " + first
 	run(first).exits(0).says(program+" install --upgrade", `"`+program+` <command> --help"`).omits("completion")

@@ -153,8 +153,8 @@ func observeDesired(ctx context.Context, c cluster, desirer *desire.Desirer, in 
 	if in.Desired, err = desirer.Finish(ctx, in.Desired, in.Objects); err != nil {
 		return err
 	}
-	// An object may have taken over the random name that Helm gave it.
-	if !slices.ContainsFunc(in.Desired.Objects, func(o object.Object) bool { return drafted[o.ID()] == nil }) {
+	// An object may have taken over the random name that Helm gave it, and Helm's release may have more.
+	if len(in.Desired.Inherited) == 0 && !slices.ContainsFunc(in.Desired.Objects, func(o object.Object) bool { return drafted[o.ID()] == nil }) {
 		return nil
 	}
 	more, err := c.Objects(ctx, slices.DeleteFunc(plan.Reads(*in), func(r snapshot.Read) bool {
@@ -187,7 +187,7 @@ func answer(ctx context.Context, c cluster, desirer *desire.Desirer, in plan.Inp
 
 func (t Target) check(ctx context.Context, p *Planned) error {
 	return parallel.All(func() (err error) {
-		p.checked, err = check.Run(ctx, t.Client, p.Input, p.Plan, p.version)
+		p.checked, err = check.Run(p.validating(ctx), t.Client, p.Input, p.Plan, p.version)
 		return err
 	}, func() error {
 		if p.Plan.Changes && p.Request.Command != request.Status {
@@ -199,7 +199,7 @@ func (t Target) check(ctx context.Context, p *Planned) error {
 
 // Run applies a plan that nothing blocks.
 func (t Target) Run(ctx context.Context, p *Planned, opts run.Options) error {
-	return run.Run(ctx, t.Client, t.Job(p), opts)
+	return run.Run(p.validating(ctx), t.Client, t.Job(p), opts)
 }
 
 // Job is a plan as a run takes it.

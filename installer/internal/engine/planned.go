@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"context"
 	"slices"
 
+	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
@@ -33,4 +35,12 @@ func (p *Planned) LastGoodState() *record.Summary {
 		}
 	}
 	return nil
+}
+
+// validating is the context of the plan's writes. Many charts have a misplaced field, which Helm installs.
+func (p *Planned) validating(ctx context.Context) context.Context {
+	if p.Goal.HasChart() {
+		return kube.Tolerating(ctx)
+	}
+	return ctx
 }

@@ -59,7 +59,7 @@ func (s *scene) Revision(_ context.Context, _ record.Installation, r *record.Rev
 	return r, nil
 }
 
-func (s *scene) HelmRelease(context.Context, adopt.Release) (adopt.Stored, error) {
+func (s *scene) HelmRelease(context.Context, adopt.Release, bool) (adopt.Stored, error) {
 	return adopt.Stored{}, nil
 }
 

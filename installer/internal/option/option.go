@@ -39,6 +39,8 @@ const (
 	NoHooks        Option = "Options.NoHooks"
 	OnConflict     Option = "Options.OnConflict"
 	Reason         Option = "Options.Reason"
+	SkipCRDs       Option = "Settings.SkipCRDs"
+	KubeVersion    Option = "RenderOptions.KubeVersion"
 	Regenerate     Option = "Options.Regenerate"
 	ResetEdits     Option = "Options.ResetEditsOf"
 	ResetValues    Option = "Options.ResetValues"

@@ -63,7 +63,7 @@ func (a Access) authenticator(ctx context.Context, repo name.Repository) (authn.
 	if a.Username != "" {
 		return &authn.Basic{Username: a.Username, Password: a.Password}, nil
 	}
-	return authn.Resolve(ctx, authn.DefaultKeychain, repo)
+	return authn.Resolve(ctx, authn.NewMultiKeychain(authn.DefaultKeychain, helmKeychain{}), repo)
 }
 
 // stallAfter is how long a connection may be silent in both directions. A registry may need a while to store a large blob.

@@ -26,12 +26,24 @@ const ChartScheme = "oci://"
 var chartLayers = []types.MediaType{"application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"}
 
 // ChartRef names a chart in a registry. With neither tag nor digest, it means the newest release.
-type ChartRef struct{ imageref.Ref }
+type ChartRef struct {
+	imageref.Ref
+	// Range, in place of a tag, has the newest release within it taken.
+	Range *semver.Constraints
+}
 
 // ParseChartRef reads oci://HOST/PATH, perhaps with :VERSION or @DIGEST.
 func ParseChartRef(text string) (ChartRef, error) {
 	// A tag cannot hold the + of a version, so Helm pushes it as _.
 	plain := strings.ReplaceAll(strings.TrimPrefix(text, ChartScheme), "+", "_")
+	var within *semver.Constraints
+	if name, version, _ := strings.Cut(path.Base(plain), ":"); strings.ContainsAny(version, "^~<>=*, ") || strings.HasSuffix(version, ".x") {
+		var err error
+		if within, err = semver.NewConstraint(version); err != nil {
+			return ChartRef{}, fmt.Errorf("%q is neither a version nor a range of them", version)
+		}
+		plain = path.Dir(plain) + "/" + name
+	}
 	host, _, hasPath := strings.Cut(plain, "/")
 	if strings.Contains(host, "@") {
 		return ChartRef{}, fmt.Errorf("a chart's reference takes no credentials; use %s and %s", option.Username, option.Password)
@@ -45,7 +57,7 @@ func ParseChartRef(text string) (ChartRef, error) {
 	if !strings.Contains(path.Base(plain), ":") {
 		ref.Tag = ""
 	}
-	return ChartRef{ref}, nil
+	return ChartRef{ref, within}, nil
 }
 
 func (r ChartRef) String() string { return ChartScheme + r.Ref.String() }
@@ -60,7 +72,7 @@ func PullChart(ctx context.Context, ref ChartRef, access Access, maxBytes int64)
 	if err != nil {
 		return nil, err
 	}
-	data, err := chartPull{repo, maxBytes}.archive(ctx, ref.Ref)
+	data, err := chartPull{repo, maxBytes, ref.Range}.archive(ctx, ref.Ref)
 	if statusOf(err) == http.StatusNotFound {
 		return nil, fmt.Errorf("there is no chart %s; check its name and version", ref)
 	}
@@ -70,6 +82,8 @@ func PullChart(ctx context.Context, ref ChartRef, access Access, maxBytes int64)
 type chartPull struct {
 	repo     *repository
 	maxBytes int64
+	// within may be nil.
+	within *semver.Constraints
 }
 
 func (p chartPull) archive(ctx context.Context, ref imageref.Ref) (data []byte, err error) {
@@ -109,12 +123,13 @@ func (p chartPull) newestTag(ctx context.Context) (string, error) {
 	}
 	var releases []*semver.Version
 	for _, tag := range tags {
-		if v, err := semver.NewVersion(strings.ReplaceAll(tag, "_", "+")); err == nil && v.Prerelease() == "" {
+		v, err := semver.StrictNewVersion(strings.ReplaceAll(tag, "_", "+"))
+		if err == nil && (p.within == nil && v.Prerelease() == "" || p.within != nil && p.within.Check(v)) {
 			releases = append(releases, v)
 		}
 	}
 	if len(releases) == 0 {
-		return "", errors.New("it has no released version; name one after a colon")
+		return "", errors.New("it has no released version that fits; name one after a colon")
 	}
 	return strings.ReplaceAll(slices.MaxFunc(releases, (*semver.Version).Compare).Original(), "+", "_"), nil
 }

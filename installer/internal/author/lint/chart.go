@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -22,7 +23,7 @@ import (
 func (l *linter) renderChart(r *release) error {
 	// Every version is rendered at one moment, so that a date or a revision does not pass for a change.
 	r.request.Moment = &settings.Moment{IsInstall: true, Revision: 1, Now: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)}
-	r.request.Cluster = currentCluster()
+	r.request.Cluster = cmp.Or(l.cluster, currentCluster())
 	err := r.renderInBundle(l.ctx)
 	refusal, ok := errors.AsType[*document.Error](err)
 	// A fault of the whole version or chart, such as a limit, is not one that a value would mend.

@@ -49,6 +49,9 @@ type Options struct {
 	Values object.Object
 	// Details reports each way in which a CRD narrows, in place of one finding for the CRD.
 	Details bool
+	// KubeVersion and APIVersions describe the cluster, in place of a current one with the stable built-in kinds.
+	KubeVersion string
+	APIVersions []string
 }
 
 // linter collects the findings of one bundle.
@@ -57,6 +60,7 @@ type linter struct {
 	bundle   *bundle.Bundle
 	settings settings.Settings
 	details  bool
+	cluster  *render.Cluster
 	findings []Finding
 	// source is the version in hand, and lines holds those of its files that findings have pointed into.
 	source *render.Source
@@ -70,6 +74,14 @@ func Run(ctx context.Context, fsys fs.FS, opts Options) ([]Finding, error) {
 		return nil, fmt.Errorf("the values must be expressible in JSON: %w", err)
 	}
 	l := &linter{ctx: ctx, settings: given, details: opts.Details, findings: []Finding{}}
+	assumed, err := render.AssumedCluster(opts.KubeVersion, opts.APIVersions)
+	if err != nil {
+		return nil, err
+	}
+	if assumed != nil {
+		l.cluster = currentCluster()
+		l.cluster.Version, l.cluster.APIVersions = assumed.Version, append(l.cluster.APIVersions, opts.APIVersions...)
+	}
 	l.checkBundle(fsys)
 	return l.findings, context.Cause(ctx)
 }
@@ -116,7 +128,7 @@ func (l *linter) render(v *bundle.Version, previous *release) (*release, error) 
 		return nil, err
 	}
 	l.source = source
-	r := &release{source: source, request: render.Request{Namespace: l.bundle.Namespace, Settings: l.settings}}
+	r := &release{source: source, request: render.Request{Namespace: l.bundle.Namespace, Settings: l.settings, Cluster: l.cluster}}
 	if previous != nil {
 		r.request.Generated = previous.Generated
 	}

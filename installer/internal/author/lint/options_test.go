@@ -44,7 +44,7 @@ func TestNumbersHaveTheTypesOfAnInstall(t *testing.T) {
 		"1.0.0/c/templates/a.yaml": fmt.Sprintf(object+check, "chart", "float64 int64"),
 	})
 	flags := valueflags.Flags{Files: []string{"values.yaml"}, Set: []string{"set=2"}}
-	given, err := flags.Read(func(string) ([]byte, error) { return []byte("file: 1000000"), nil })
+	given, err := flags.Read(func(string) ([]byte, error) { return []byte("file: 1000000"), nil }, true)
 	if got := findings(t, fsys, Options{Values: given.All}); err != nil || len(got) > 0 {
 		t.Errorf("got %v, %v", got, err)
 	}

@@ -56,6 +56,9 @@ func (s *Sources) Assume(v Version) {
 	}
 }
 
+// Applied reports whether Helm has applied an object.
+func (s *Sources) Applied(id object.ID) bool { return s.applied[id] != nil }
+
 // TrustHelm takes what Helm applied for the vendor's manifests, because the run keeps the values that made them.
 func (s *Sources) TrustHelm() { s.trustsHelm = true }
 

@@ -24,30 +24,9 @@ import (
 	"github.com/davit/davit/installer/internal/source/values"
 )
 
-// Release names a Helm release.
-type Release struct{ Namespace, Name string }
-
-// ReleaseOf is the Helm release that an object names, or the zero Release.
-func ReleaseOf(o object.Object) Release {
-	return Release{o.Annotation("meta.helm.sh/release-namespace"), o.Annotation("meta.helm.sh/release-name")}
-}
-
-// Storage is where Helm keeps a release's records.
-type Storage struct {
-	Release, Namespace string
-	// Kind is Secret or ConfigMap.
-	Kind string
-}
-
-// Retire says how to make Helm forget the release without deleting its objects.
-func (s Storage) Retire() string {
-	return fmt.Sprintf("Helm still lists release '%s'. Do not run 'helm uninstall', which would delete the objects. "+
-		"Its %ss are needed until the adoption has completed; then retire it with: kubectl delete %s -n %s -l owner=helm,name=%[1]s",
-		s.Release, s.Kind, strings.ToLower(s.Kind), s.Namespace)
-}
-
 // Stored is what Helm has stored of a release. It is zero if there is no such release.
 type Stored struct {
+	Release Release
 	Storage Storage
 	// Manifests are those of any upgrade that has failed, then those that are deployed. Hooks and CRDs are among them.
 	Manifests []object.Object
@@ -59,12 +38,20 @@ type Stored struct {
 	Chart    struct{ Name, Version string }
 	Revision int
 	Deployed time.Time
+	// Archive is the chart as Helm has stored it.
+	Archive json.RawMessage
+	// WasDeployed is false if the first install has failed. That revision then stands in for the deployed one, and Succeeded
+	// lists its hooks that have run to their end, as KIND/NAME.
+	WasDeployed bool
+	Succeeded   []string
+	// HasFailedUpgrade is set if one has followed the deployed revision.
+	HasFailedUpgrade bool
+	// rendered is the revision that the manifests were rendered for, and when. A rollback copies those of an earlier one.
+	rendered settings.Moment
 }
 
-// Moment is what Helm told the chart when it rendered the deployed revision.
-func (s *Stored) Moment() *settings.Moment {
-	return &settings.Moment{IsInstall: s.Revision == 1, Revision: s.Revision, Now: s.Deployed.UTC()}
-}
+// Moment is what Helm told the chart when it rendered the deployed revision's manifests.
+func (s *Stored) Moment() *settings.Moment { return new(s.rendered) }
 
 // Settings are the release's values. Helm does not record which numbers came from --set, and only
 // a large one shows it: a float is printed with an exponent.
@@ -80,27 +67,36 @@ func (s *Stored) Settings() settings.Settings {
 type helmRecord struct {
 	Namespace string
 	Manifest  string
-	Hooks     []struct{ Manifest string }
-	Config    object.Object
-	Chart     json.RawMessage
-	Info      struct {
+	Hooks     []struct {
+		Kind, Name, Manifest string
+		LastRun              struct{ Phase string } `json:"last_run"`
+	}
+	Config object.Object
+	Chart  json.RawMessage
+	Info   struct {
 		LastDeployed string `json:"last_deployed"`
+		Description  string
 	}
 
 	holder object.Object
 }
 
 // Read finds the release's records: in Secrets or ConfigMaps, in its own namespace or, as Flux has it, in another.
-func (r Release) Read(ctx context.Context, client *kube.Client) (Stored, error) {
+// With alsoRetired, it finds those that a take-over has retired too.
+func (r Release) Read(ctx context.Context, client *kube.Client, alsoRetired bool) (Stored, error) {
+	owners := helmsOwn
+	if alsoRetired {
+		owners += "," + retired
+	}
 	for _, namespace := range []string{r.Namespace, ""} {
 		for _, resource := range []kube.Resource{kube.Secrets, kube.ConfigMaps} {
-			records, err := r.list(ctx, client, resource.In(namespace))
+			records, err := r.list(ctx, client, resource.In(namespace), owners)
 			isUsualPlace := namespace != "" && resource == kube.Secrets
 			if err != nil && (isUsualPlace || kube.Code(err) != http.StatusForbidden) {
 				return Stored{}, err
 			}
 			if len(records) > 0 {
-				return r.summarise(ctx, records)
+				return r.summarise(ctx, client, records)
 			}
 		}
 	}
@@ -108,8 +104,8 @@ func (r Release) Read(ctx context.Context, client *kube.Client) (Stored, error) 
 }
 
 // list returns the records that still matter, the newest first: the deployed one, and any after it.
-func (r Release) list(ctx context.Context, client *kube.Client, collection kube.Ref) ([]helmRecord, error) {
-	holders, err := client.List(ctx, collection, kube.ListOptions{Labels: "owner=helm,status!=superseded,name=" + r.Name})
+func (r Release) list(ctx context.Context, client *kube.Client, collection kube.Ref, owners string) ([]helmRecord, error) {
+	holders, err := client.List(ctx, collection, kube.ListOptions{Labels: "owner in (" + owners + "),status notin (superseded,uninstalled),name=" + r.Name})
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +132,12 @@ func revisionOf(holder object.Object) int {
 }
 
 func decode(holder object.Object) (record helmRecord, err error) {
+	record.holder = holder
+	err = decodeInto(holder, &record)
+	return record, err
+}
+
+func decodeInto(holder object.Object, record any) error {
 	// Helm encodes its record in base64, and a Secret does so again.
 	encoded := base64.NewDecoder(base64.StdEncoding, strings.NewReader(holder.Str("data", "release")))
 	if holder.Traits().HoldsSecrets {
@@ -143,25 +145,35 @@ func decode(holder object.Object) (record helmRecord, err error) {
 	}
 	data, err := io.ReadAll(encoded)
 	if err != nil {
-		return record, err
+		return err
 	}
 	var plain io.Reader = bytes.NewReader(data)
 	if !json.Valid(data) {
 		if plain, err = gzip.NewReader(plain); err != nil {
-			return record, err
+			return err
 		}
 	}
-	record.holder = holder
-	return record, json.NewDecoder(plain).Decode(&record)
+	return json.NewDecoder(plain).Decode(record)
 }
 
-func (r Release) summarise(ctx context.Context, records []helmRecord) (Stored, error) {
+func (r Release) summarise(ctx context.Context, client *kube.Client, records []helmRecord) (Stored, error) {
 	deployed := records[len(records)-1]
+	wasDeployed := deployed.holder.Labels()["status"] == "deployed" || revisionOf(deployed.holder) > 1
+	if deployed.holder.Labels()["status"] != "deployed" {
+		deployed = records[0]
+	}
 	stored := Stored{Storage: Storage{Release: r.Name, Namespace: deployed.holder.Namespace(), Kind: deployed.holder.Str("kind")}, Values: deployed.Config}
 	var described struct{ Metadata json.RawMessage }
 	_ = cmp.Or(json.Unmarshal(deployed.Chart, &described), json.Unmarshal(described.Metadata, &stored.Chart)) // a record may lack its chart
 	stored.Revision = revisionOf(deployed.holder)
 	stored.Deployed, _ = time.Parse(time.RFC3339Nano, deployed.Info.LastDeployed)
+	stored.Release, stored.Archive, stored.rendered = r, deployed.Chart, deployed.moment(ctx, client)
+	stored.WasDeployed, stored.HasFailedUpgrade = wasDeployed, len(records) > 1 || deployed.holder.Labels()["status"] != "deployed"
+	for _, hook := range deployed.Hooks {
+		if hook.LastRun.Phase == "Succeeded" {
+			stored.Succeeded = append(stored.Succeeded, hook.Kind+"/"+hook.Name)
+		}
+	}
 	for _, record := range records {
 		manifests, err := chart.Manifests(record.holder.Name(), record.text())
 		if err != nil {
@@ -176,6 +188,22 @@ func (r Release) summarise(ctx context.Context, records []helmRecord) (Stored, e
 		stored.Defaults = r.placed(slices.Concat(defaults, definitions))
 	}
 	return stored, nil
+}
+
+// moment follows rollbacks to the revision whose manifests they have copied, as far as its record is kept.
+func (h helmRecord) moment(ctx context.Context, client *kube.Client) settings.Moment {
+	number, original := revisionOf(h.holder), 0
+	if _, err := fmt.Sscanf(h.Info.Description, "Rollback to %d", &original); err == nil && original < number {
+		storage := Storage{Namespace: h.holder.Namespace(), Kind: h.holder.Str("kind")}
+		name := strings.TrimSuffix(h.holder.Name(), strconv.Itoa(number)) + strconv.Itoa(original)
+		holder, _ := client.Get(ctx, storage.Collection().At(storage.Namespace, name))
+		if record, err := decode(holder); err == nil {
+			return record.moment(ctx, client)
+		}
+		number = original
+	}
+	deployed, _ := time.Parse(time.RFC3339Nano, h.Info.LastDeployed)
+	return settings.Moment{IsInstall: number == 1, Revision: number, Now: deployed.UTC()}
 }
 
 // text is all that the revision applied.

@@ -124,8 +124,18 @@ type WriteOptions struct {
 	Discard bool
 }
 
+type toleranceKey struct{}
+
+// Tolerating is a context in which the server only warns of an unknown field, and drops it.
+func Tolerating(ctx context.Context) context.Context {
+	return context.WithValue(ctx, toleranceKey{}, true)
+}
+
 func (c *Client) write(ctx context.Context, r request, ref Ref, body object.Object, opts WriteOptions) (o object.Object, err error) {
 	r.query = url.Values{"fieldManager": {cmp.Or(opts.Manager, object.Manager)}, "fieldValidation": {"Strict"}}
+	if ctx.Value(toleranceKey{}) != nil {
+		r.query.Set("fieldValidation", "Warn")
+	}
 	if opts.Lenient {
 		r.query.Set("fieldValidation", "Ignore")
 	}

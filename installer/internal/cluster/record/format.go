@@ -46,6 +46,8 @@ type Summary struct {
 	Status   Status    `json:"status"`
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished,omitzero"`
+	// Ejected marks the uninstall that has handed the installation to Helm, and deleted nothing.
+	Ejected bool `json:"ejected,omitempty"`
 	// Restores is, for a rollback, the revision that it goes back to.
 	Restores int `json:"restores,omitempty"`
 	// Namespace is where the revision was recorded. It is "" in formats 1 and 2.
@@ -115,8 +117,19 @@ type Content struct {
 	BeforeHooks []object.Object `json:"beforeHooks,omitempty"`
 	// Moment is what the version's chart was told, if it has one.
 	Moment *settings.Moment `json:"moment,omitempty"`
+	// Chart is nil unless the version has one, and in formats 1 and 2.
+	Chart *Chart `json:"chart,omitempty"`
 	// CopiedDefaults are the values that repeated a default when they were given, by dotted key.
 	CopiedDefaults object.Object `json:"copiedDefaults,omitempty"`
+}
+
+// Chart is what it takes to hand an installation to Helm without its chart.
+type Chart struct {
+	// Outline has the chart's metadata and default values, and Defaults are the bundle's own, which are laid over those.
+	Outline  object.Object `json:"outline"`
+	Defaults object.Object `json:"defaults,omitempty"`
+	// Beside are the objects that do not come from the chart's templates.
+	Beside []object.ID `json:"beside,omitempty"`
 }
 
 // DiscardedEdit is an edit that is no longer live.

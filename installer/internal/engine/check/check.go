@@ -74,7 +74,9 @@ func Run(ctx context.Context, client *kube.Client, in plan.Input, p *plan.Plan, 
 	}
 	c := checker{Input: in, Plan: p, client: client, version: version}
 	chosen := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return in.Request.Skips(r.name) })
-	if in.Request.Skips(admissionCheck) {
+	if in.Request.Command == request.Eject {
+		chosen = []rule{{permissionsCheck, checker.permissions}}
+	} else if in.Request.Skips(admissionCheck) {
 		chosen = slices.DeleteFunc(chosen, func(r rule) bool { return r.name == podsCheck || r.name == quotaCheck })
 		chosen = append(chosen, rule{"", checker.replacements})
 	} else {

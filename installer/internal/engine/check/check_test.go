@@ -8,6 +8,7 @@ import (
 	"testing/fstest"
 
 	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/finding"
@@ -82,7 +83,10 @@ func TestOwnershipSaysWhoseAnObjectIs(t *testing.T) {
 		{annotated("davit/install: staging/shop"), code.RecordDisagrees, "restored from that namespace"},
 		{annotated("meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: shop"), code.NotOurs, "Helm release 'shop'"},
 	} {
-		found, _ := checkerFor(t, request.Request{}, []string{ours}, test.live).ownership(t.Context())
+		found := checkerFor(t, request.Request{}, []string{ours}, test.live).othersObjects(neighbours{
+			isOurApplication: func(release adopt.Release) bool { return release.Name == "shop" },
+			isUninstalled:    func(record.Installation) bool { return false },
+		})
 		wantFinding(t, found, test.code, test.words)
 	}
 }

@@ -10,23 +10,51 @@ import (
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/memo"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/option"
 )
 
+// neighbours answers what the remedy for someone else's object depends on.
+type neighbours struct {
+	isOurApplication func(adopt.Release) bool
+	isUninstalled    func(record.Installation) bool
+}
+
 // ownership stops at an object that exists and is not ours.
-func (c checker) ownership(context.Context) ([]finding.Finding, error) {
+func (c checker) ownership(ctx context.Context) ([]finding.Finding, error) {
+	var releases memo.Map[adopt.Release, bool]
+	var installations memo.Map[record.Installation, bool]
+	// What cannot be read is neither known to be ours, nor to be gone.
+	return c.othersObjects(neighbours{
+		isOurApplication: func(release adopt.Release) bool {
+			return releases.Value(release, func() bool {
+				stored, _ := release.Read(ctx, c.client, false)
+				return release.Namespace == c.Target().Namespace && (release.Name == c.Target().Name || stored.Storage.Release != "" && c.IsSameApplication(stored))
+			})
+		},
+		isUninstalled: func(other record.Installation) bool {
+			return installations.Value(other, func() bool {
+				h, err := record.NewStore(c.client, other).Heads(ctx)
+				return err == nil && h.Active() == nil
+			})
+		},
+	}), nil
+}
+
+func (c checker) othersObjects(n neighbours) []finding.Finding {
 	var found []finding.Finding
 	for _, s := range c.Steps {
 		if s.Reason == decide.NotOurs && !s.IsDropped() {
-			found = append(found, c.notOurs(s))
+			found = append(found, c.notOurs(s, n))
 		}
 	}
-	return found, nil
+	return found
 }
 
-func (c checker) notOurs(s *plan.Step) finding.Finding {
-	owner, release := s.Live.Mark().Install, adopt.ReleaseOf(s.Live).Name
+func (c checker) notOurs(s *plan.Step, n neighbours) finding.Finding {
+	owner, release := s.Live.Mark().Install, adopt.ReleaseOf(s.Live)
+	leaveItOut := fmt.Sprintf("switch that part off or give it another name with values, or leave the object out with a %s that deletes it", option.Patches)
 	adoptIt := fmt.Sprintf("pass %s to adopt it, or remove it", option.TakeOwnership)
 	switch {
 	case c.looksRestored(s.ID, record.Named(owner)):
@@ -38,11 +66,17 @@ func (c checker) notOurs(s *plan.Step) finding.Finding {
 	case c.Decider.Ledger.IsCopy(s.Live):
 		return finding.Stop(code.NotOurs, s.ID, "belongs to installation %s, of which this one is a copy", owner).
 			WithRemedy("leave the object out with a %s that deletes it, or give it another name with values", option.Patches)
+	case owner != "" && n.isUninstalled(record.Named(owner)):
+		return finding.Stop(code.NotOurs, s.ID, "belongs to installation %s, which is uninstalled", owner).WithRemedy("pass %s to adopt it", option.TakeOwnership)
 	case owner != "":
 		return finding.Stop(code.NotOurs, s.ID, "belongs to installation %s", owner).
-			WithRemedy("uninstall that one and pass %s, or leave the object out with a %s that deletes it", option.TakeOwnership, option.Patches)
-	case release != "":
-		return finding.Stop(code.NotOurs, s.ID, "belongs to Helm release '%s'", release).WithRemedy("%s", adoptIt)
+			WithRemedy("%s", leaveItOut)
+	case release.Name != "" && !n.isOurApplication(release):
+		return finding.Stop(code.NotOurs, s.ID, "belongs to Helm release '%s' in namespace %s, which is not this installation", release.Name, release.Namespace).WithRemedy("%s", leaveItOut)
+	case release.Name != "" && release.Name != c.Target().Name && c.Goal.HasChart():
+		return finding.Stop(code.NotOurs, s.ID, "belongs to Helm release '%s'", release.Name).WithRemedy("to take that release over, pass %s %s", option.Name.Is(release.Name), option.TakeOwnership)
+	case release.Name != "":
+		return finding.Stop(code.NotOurs, s.ID, "belongs to Helm release '%s'", release.Name).WithRemedy("to take that release over, pass %s", option.TakeOwnership)
 	}
 	return finding.Stop(code.NotOurs, s.ID, "exists and is not part of this installation").WithRemedy("%s", adoptIt)
 }

@@ -8,6 +8,7 @@ package decide
 import (
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/origin"
 	"github.com/davit/davit/installer/internal/engine/snapshot"
@@ -24,6 +25,12 @@ type Decider struct {
 	// Takes says whose objects may be adopted, and Adoption what those came from.
 	Takes    Takeover
 	Adoption origin.Adoption
+	// Release is the one Helm release whose objects may be. SkipsCRDs has any CRD of someone else's used as it is.
+	Release   adopt.Release
+	SkipsCRDs bool
+	// HasChart is set if the version has one. HelmsManifests are those of its release, if the run takes that over.
+	HasChart       bool
+	HelmsManifests []object.Object
 	// Version is the one that the manifests are of. Restoring is set if they are those of an earlier revision.
 	Version   string
 	Restoring bool
@@ -48,6 +55,12 @@ func (d *Decider) Decide(subject Subject, seen snapshot.Observed, answers snapsh
 	q := &snapshot.Inquiry{Answers: answers}
 	s := Step{Subject: subject, Observed: seen}
 	s.Provenance = d.Ledger.Provenance(s.ID, s.Manifest, s.Live)
+	if inherited := s.Removal.Inherited; inherited != nil && s.Entry == nil {
+		s.Entry = inherited
+		if s.Owner == origin.Stranger && adopt.ReleaseOf(s.Live) == d.Release {
+			s.Owner = origin.Us
+		}
+	}
 	if s.IsDropped() {
 		removal{d, q}.decide(&s)
 	} else {

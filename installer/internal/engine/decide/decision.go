@@ -18,6 +18,8 @@ const (
 	Replace
 	Adopt
 	Delete
+	// Eject lets go of an object, and changes only its marks.
+	Eject
 )
 
 // Reason explains an action, where the action alone does not.
@@ -103,7 +105,8 @@ const (
 	Replaced    Verb = "replaced"
 	Adopted     Verb = "adopted"
 	Deleted     Verb = "deleted"
+	Ejected     Verb = "ejected"
 	LeftInPlace Verb = "left in place"
 )
 
-var verbs = map[Action]Verb{Create: Created, Update: Updated, Replace: Replaced, Adopt: Adopted, Delete: Deleted}
+var verbs = map[Action]Verb{Create: Created, Update: Updated, Replace: Replaced, Adopt: Adopted, Delete: Deleted, Eject: Ejected}

@@ -109,6 +109,8 @@ type RemovalRules struct {
 	// RequiredBy is a workload that stays, and whose pods cannot start without the object. It may be zero.
 	RequiredBy object.ID
 	Users      UserRule
+	// Inherited stands in for the entry of an object that only the Helm release which is taken over lists.
+	Inherited *record.Entry
 }
 
 // Retention says which dropped objects stay.

@@ -32,7 +32,7 @@ func (w write) decide(s *Step) {
 		if s.Live != nil {
 			s.Action = Keep
 		}
-	case s.IsUnaccounted() && !s.IsOurs() && w.Takes == TakesNothing:
+	case s.IsUnaccounted() && !s.IsOurs() && w.Takes == TakesNothing, w.IsOfOtherRelease(s):
 		s.Action, s.Reason = Adopt, NotOurs
 	case s.Want == Executed:
 		w.decideExecution(s)
@@ -108,7 +108,7 @@ func (w write) decideHelmHook(s *Step) {
 
 func (w write) decideUpdate(s *Step) {
 	base, isRecorded := w.Ledger.RecordedBase(w.q, s.Provenance, s.Manifest, s.Live)
-	if !isRecorded {
+	if !isRecorded || w.Adoption.Rewritten[s.ID] {
 		base = w.Adoption.Base(s.Manifest, s.Live, w.shapeOf(s))
 	}
 	w.mergeByKind(s, base)

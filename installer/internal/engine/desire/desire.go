@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/kube"
@@ -55,9 +57,16 @@ type Desired struct {
 	CopiedDefaults object.Object
 	// Findings are about the settings.
 	Findings []finding.Finding
+	// Chart is nil unless the version has one.
+	Chart *record.Chart
+	// HelmsRender is what the chart made for the release that is taken over, without the site's changes. It may be nil.
+	// Inherited are that release's objects which are no longer wanted.
+	HelmsRender, Inherited []object.Object
 	// Found is, for a rollback to the state that an adoption found, what the record is to say of each object.
 	Found map[object.ID]*record.Entry
 
+	// missing are the objects that a chart has looked up and not found, and the collections that it has listed.
+	missing sets.Set[object.ID]
 	// outdated are the certificates that were made for other names, or with another key, than the version asks for.
 	outdated []generated.Key
 }
@@ -66,7 +75,7 @@ type Desired struct {
 type Cluster interface {
 	Lookup(context.Context, kube.Ref) ([]object.Object, error)
 	Revision(context.Context, record.Installation, *record.Revision) (*record.Revision, error)
-	HelmRelease(context.Context, adopt.Release) (adopt.Stored, error)
+	HelmRelease(_ context.Context, _ adopt.Release, alsoRetired bool) (adopt.Stored, error)
 }
 
 // Desirer works out one run's objects.
@@ -83,6 +92,8 @@ type Desirer struct {
 	model *record.Revision
 	// lookup is what a chart reads the cluster with.
 	lookup renderer.Lookup
+	// helmsRender is as in Desired.
+	helmsRender []object.Object
 	// ownGroups are API groups that the installation provides, if the version would drop something for finding them.
 	ownGroups map[string]bool
 }
@@ -104,14 +115,17 @@ func New(ctx context.Context, cluster Cluster, b *bundle.Bundle, source *render.
 	}
 	d.Goal = newGoal(d.request, s, d.model)
 	d.Goal.Bundle = b.Name
+	if latest := s.History.Latest(); latest != nil && b.IsAbsent() {
+		d.Goal.Bundle = cmp.Or(latest.Bundle, b.Name)
+	}
 	if err := d.identifySource(); err != nil {
 		return nil, err
 	}
 	if d.hasChart() {
-		d.lookup = newLookup(ctx, cluster, s)
 		if err := d.completeGoalForChart(ctx); err != nil {
 			return nil, err
 		}
+		d.lookup = d.newLookup(ctx)
 	}
 	d.Goal = d.Goal.withIrreversible(b, s.History)
 	return d, nil
@@ -134,7 +148,7 @@ func (d *Desirer) hasChart() bool { return d.Source != nil && d.Source.Chart != 
 // checkBundle refuses an installation whose name another application has taken, all of which an upgrade would prune.
 func checkBundle(b *bundle.Bundle, req request.Request, s snapshot.Snapshot) error {
 	latest, target := s.History.Latest(), s.Target()
-	if latest == nil || cmp.Or(latest.Bundle, target.Name) == b.Name || req.TakeOwnership && req.Command == request.Install {
+	if latest == nil || b.IsAbsent() || cmp.Or(latest.Bundle, target.Name) == b.Name || req.TakeOwnership && req.Command == request.Install {
 		return nil
 	}
 	return fmt.Errorf("%s in namespace %s is an installation of %s, and this is %s; if the application was renamed, run 'install %s %s'; else choose another %s",
@@ -150,6 +164,9 @@ func (d *Desirer) Draft(ctx context.Context) (Desired, error) {
 		return d.draftRollback(ctx)
 	case d.Source == nil:
 		desired := fromRecord(d.model)
+		if desired.Chart == nil && d.request.Command == request.Eject {
+			desired.Chart = d.chartInBundle()
+		}
 		desired.Objects, desired.Generated = append(desired.Objects, d.objectsOfClusterHalf()...), d.Goal.Generated
 		return desired, nil
 	}
@@ -178,7 +195,8 @@ func (d *Desirer) Finish(ctx context.Context, draft Desired, live snapshot.Objec
 	}
 	if d.Source != nil {
 		desired.Findings = append(desired.Findings, d.unmovedNamespaces(desired)...)
-		desired = d.withPastHooks(d.withUntouched(ctx, d.compareValues(ctx, desired), live))
+		desired = d.withPastHooks(d.withUntouched(ctx, d.settled(ctx, d.compareValues(ctx, desired)), live))
+		desired.HelmsRender, desired.Inherited = d.helmsRender, d.droppedFromRelease(desired)
 	}
 	desired = d.withFinalStore(desired, live)
 	desired.Findings = append(desired.Findings, d.certificateWarnings(desired, live)...)

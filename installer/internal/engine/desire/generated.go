@@ -17,7 +17,8 @@ func (d *Desirer) finishGenerated(ctx context.Context, draft Desired, live snaps
 	case d.Source == nil:
 		return d.withLiveValuesInRecord(draft, live), nil
 	case d.request.Approval != nil:
-		return draft, nil
+		_, err := d.withHelmsRender(ctx, draft, live)
+		return draft, err
 	}
 	desired, stored, err := d.withValuesOfWholeRun(ctx, draft, live)
 	if err != nil {
@@ -26,7 +27,7 @@ func (d *Desirer) finishGenerated(ctx context.Context, draft Desired, live snaps
 	if desired, err = d.withLiveValues(ctx, desired, stored, live); err != nil {
 		return desired, err
 	}
-	if desired, err = d.holdHelmsValues(ctx, desired); err != nil {
+	if desired, err = d.withHelmsRender(ctx, desired, live); err != nil {
 		return desired, err
 	}
 	return d.renew(ctx, desired, live)

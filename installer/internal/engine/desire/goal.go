@@ -43,6 +43,8 @@ type Goal struct {
 	KeepsMoment bool
 	// Imported is the Helm release of the same chart that the run goes on from, or nil.
 	Imported *adopt.Stored
+	// OnlyTakesOver is set if the run has that release's chart and values.
+	OnlyTakesOver bool
 }
 
 func newGoal(req request.Request, s snapshot.Snapshot, model *record.Revision) Goal {
@@ -71,7 +73,7 @@ func newGoal(req request.Request, s snapshot.Snapshot, model *record.Revision) G
 		goal = goal.finishingAdoption(s.History)
 	case request.Uninstall:
 		goal.Action, goal.Adopts = record.Uninstall, false
-	case request.Test:
+	case request.Test, request.Eject:
 		goal.Adopts = false
 	}
 	goal = goal.withOtherHalf(req, s)

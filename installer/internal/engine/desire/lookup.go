@@ -18,10 +18,10 @@ import (
 // This file lets a chart read the cluster.
 
 // newLookup asks the server once for each query, so that all the renders of a plan see the same.
-func newLookup(ctx context.Context, cluster Cluster, s snapshot.Snapshot) renderer.Lookup {
+func (d *Desirer) newLookup(ctx context.Context) renderer.Lookup {
 	var answers memo.Map[renderer.Query, object.Object]
 	return func(q renderer.Query) (object.Object, error) {
-		found, err := answers.Get(q, func() (object.Object, error) { return lookUp(ctx, cluster, s, q) })
+		found, err := answers.Get(q, func() (object.Object, error) { return d.lookUp(ctx, q) })
 		if err != nil {
 			return nil, fmt.Errorf("the chart looks up %s %q, and cannot be rendered without an answer: %w", q.Kind, q.Name, err)
 		}
@@ -29,7 +29,8 @@ func newLookup(ctx context.Context, cluster Cluster, s snapshot.Snapshot) render
 	}
 }
 
-func lookUp(ctx context.Context, cluster Cluster, s snapshot.Snapshot, q renderer.Query) (object.Object, error) {
+func (d *Desirer) lookUp(ctx context.Context, q renderer.Query) (object.Object, error) {
+	s := d.snapshot
 	resource, isServed := s.API.Find(schema.FromAPIVersionAndKind(q.APIVersion, q.Kind))
 	if !resource.Namespaced {
 		q.Namespace = ""
@@ -38,7 +39,14 @@ func lookUp(ctx context.Context, cluster Cluster, s snapshot.Snapshot, q rendere
 	if !isServed || isOutOfSight {
 		return nil, nil
 	}
-	found, err := cluster.Lookup(ctx, resource.At(q.Namespace, q.Name))
+	found, err := d.cluster.Lookup(ctx, resource.At(q.Namespace, q.Name))
+	for i, o := range found {
+		// Charts tell their own objects by Helm's marks, which Helm does not put on a hook.
+		isOurs := slices.Contains([]string{s.Target().String(), s.Target().ClusterHalf().String()}, o.Mark().Install)
+		if isOurs && !o.IsChartHook() {
+			found[i] = d.ownRelease().Marked(o)
+		}
+	}
 	switch {
 	case q.Name == "":
 		return listOf(q, found), err

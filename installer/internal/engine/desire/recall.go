@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/davit/davit/installer/internal/cluster/record"
@@ -50,12 +49,7 @@ func (d *Desirer) draftChart(ctx context.Context) (Desired, error) {
 			return recalled, nil
 		}
 	}
-	if refusal != nil {
-		return desired, refusal
-	}
-	rendered := object.ByID(desired.Objects)
-	later := d.rendering().with(desired.Generated).withStandIns(func(id object.ID) object.Object { return rendered[id] }).try(ctx)
-	return withFinalChecksums(desired, later), nil
+	return desired, refusal
 }
 
 // withStandIns has a lookup find what standIn gives for a missing Secret.
@@ -152,22 +146,4 @@ func (d *Desirer) withRetiredSecrets(desired Desired, live snapshot.Objects) gen
 	}
 	store.Retired = retired
 	return store
-}
-
-// withFinalChecksums gives pods the annotations that they will be rendered with once the chart finds its
-// Secrets, so that the next run does not roll them. Any other difference may be meant for a first install.
-func withFinalChecksums(desired Desired, later map[object.ID]object.Object) Desired {
-	for i, o := range desired.Objects {
-		if o.PodSpecPath() == nil || later[o.ID()] == nil {
-			continue
-		}
-		final := maps.Collect(later[o.ID()].Leaves())
-		desired.Objects[i] = o.WithLeaves(func(at object.Place, value any) any {
-			if strings.Contains(at.Path, "/template/metadata/annotations/") && final[at] != nil {
-				return final[at]
-			}
-			return value
-		})
-	}
-	return desired
 }

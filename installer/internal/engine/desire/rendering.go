@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -102,6 +105,16 @@ func (r rendering) run(ctx context.Context) (Desired, error) {
 		readsCluster.Store(true)
 		return pending.In(o)
 	})
+	missing, lookup := sets.New[object.ID](), watched.Lookup
+	if lookup != nil {
+		watched.Lookup = func(q renderer.Query) (object.Object, error) {
+			found, err := lookup(q)
+			if found == nil || q.Name == "" {
+				missing.Insert(idOf(q))
+			}
+			return found, err
+		}
+	}
 	release, err := r.source.Render(ctx, watched.Request)
 	if err != nil {
 		return Desired{}, err
@@ -109,6 +122,7 @@ func (r rendering) run(ctx context.Context) (Desired, error) {
 	desired := Desired{
 		Objects: release.Objects(), Generated: release.Generated, Notes: release.Notes, Images: release.Images,
 		UnmatchedPatches: release.Unmatched, ReadsCluster: readsCluster.Load(), Provides: r.source.Version.Provides, outdated: release.Outdated,
+		missing: missing, Chart: chartOf(r.source, release),
 	}
 	if r.Registry != "" {
 		desired.Findings = append(desired.Findings, ImagesLeftBehind(release)...)
@@ -163,4 +177,17 @@ func (d *Desirer) EarlierVersions(ctx context.Context, only string, values gener
 		}
 	}
 	return versions, context.Cause(ctx)
+}
+
+func chartOf(source *render.Source, release *render.Release) *record.Chart {
+	if source.Chart == nil {
+		return nil
+	}
+	noted := &record.Chart{Outline: source.Chart.Outline(), Defaults: source.OwnDefaults()}
+	for _, m := range release.Manifests {
+		if !source.Chart.IsTemplate(m.File) {
+			noted.Beside = append(noted.Beside, m.Object.ID())
+		}
+	}
+	return noted
 }

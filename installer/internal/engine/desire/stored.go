@@ -28,6 +28,8 @@ func (d *Desirer) loadModel(ctx context.Context) (err error) {
 		if d.model = h.Installed(); d.model == nil {
 			return fmt.Errorf("%s is %w in namespace %s", target.Name, record.ErrNotInstalled, target.Namespace)
 		}
+	case request.Eject:
+		d.model = h.Active()
 	case request.Status:
 		if d.model = h.Active(); d.model != nil && d.model.Action == record.Uninstall {
 			d.model = h.Current()[0]
@@ -41,7 +43,7 @@ func (d *Desirer) loadModel(ctx context.Context) (err error) {
 
 // fromRecord is what a stored revision installs.
 func fromRecord(r *record.Revision) Desired {
-	desired := Desired{FromRecord: r.Action != record.Found, CopiedDefaults: r.CopiedDefaults, Found: map[object.ID]*record.Entry{}}
+	desired := Desired{FromRecord: r.Action != record.Found, CopiedDefaults: r.CopiedDefaults, Chart: r.Chart, Found: map[object.ID]*record.Entry{}}
 	for _, e := range r.Installs().Entries {
 		if e.AsFound == nil {
 			desired.Objects = append(desired.Objects, e.Manifest)
@@ -50,4 +52,13 @@ func fromRecord(r *record.Revision) Desired {
 		}
 	}
 	return desired
+}
+
+// chartInBundle is for a revision of an earlier format, which has not noted its chart. It is nil if the bundle lacks that too.
+func (d *Desirer) chartInBundle() *record.Chart {
+	source, err := Compile(d.bundle, d.model.Version)
+	if err != nil || source.Chart == nil {
+		return nil
+	}
+	return &record.Chart{Outline: source.Chart.Outline(), Defaults: source.OwnDefaults()}
 }

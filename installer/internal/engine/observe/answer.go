@@ -50,7 +50,7 @@ func (o Observer) answer(ctx context.Context, question snapshot.Question) (any, 
 		}
 		return snapshot.RecordAnswer{History: history, Problem: problem(err)}, nil
 	case snapshot.HelmRelease:
-		stored, err := o.HelmRelease(ctx, q.Release)
+		stored, err := o.HelmRelease(ctx, q.Release, false)
 		return snapshot.HelmAnswer{Stored: stored, Problem: problem(err)}, nil
 	case snapshot.Contents:
 		return o.contents(ctx, q)

@@ -126,6 +126,6 @@ func (o Observer) Revision(ctx context.Context, of record.Installation, r *recor
 }
 
 // HelmRelease reads what Helm has stored.
-func (o Observer) HelmRelease(ctx context.Context, release adopt.Release) (adopt.Stored, error) {
-	return release.Read(ctx, o.Client)
+func (o Observer) HelmRelease(ctx context.Context, release adopt.Release, alsoRetired bool) (adopt.Stored, error) {
+	return release.Read(ctx, o.Client, alsoRetired)
 }

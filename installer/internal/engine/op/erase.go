@@ -3,6 +3,7 @@ package op
 import (
 	"context"
 
+	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/finding"
@@ -17,6 +18,8 @@ type EraseRecord struct {
 	Partner *snapshot.Partner
 	// Values is how many generated values go with it.
 	Values int
+	// HadHelmRelease is set if a take-over may have retired records of Helm's, which go too.
+	HadHelmRelease bool
 	// GoesWithNamespace is set if the run deletes the namespace that holds the record.
 	GoesWithNamespace bool
 }
@@ -45,6 +48,11 @@ func (o EraseRecord) Losses() []finding.Loss {
 func (o EraseRecord) Run(ctx context.Context, env *Env) error {
 	if o.Partner != nil {
 		if err := record.NewStore(env.Client, o.Partner.Installation).Erase(ctx, o.Partner.History, nil); err != nil {
+			return ofRecord(err)
+		}
+	}
+	if o.HadHelmRelease && !o.GoesWithNamespace {
+		if err := (adopt.Storage{Release: env.Store.Name, Namespace: env.Store.Namespace}).DeleteRetired(ctx, env.Client); err != nil {
 			return ofRecord(err)
 		}
 	}

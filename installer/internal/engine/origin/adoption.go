@@ -2,6 +2,7 @@ package origin
 
 import (
 	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/merge"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
@@ -12,6 +13,8 @@ type Adoption struct {
 	Sources *adopt.Sources
 	// OfChart is set if the version has a chart.
 	OfChart bool
+	// Rewritten are the objects of ours that Helm has written since we did.
+	Rewritten map[object.ID]bool
 }
 
 // Base is what another tool made a live object from.
@@ -43,9 +46,9 @@ func (a Adoption) IsFromCRDsFolder(live object.Object) bool {
 }
 
 // unversionedBase is the base of a CRD that Helm created once from a crds folder, and has not updated since.
-// Whatever differs in its definition is taken for an older version's.
+// Whatever differs in its definition is taken for an older version's, but the fields and versions that only it has stay.
 func unversionedBase(manifest, live object.Object) object.Object {
-	base := manifest.With(live.Get("spec"), "spec").With(manifest.Get("spec", "conversion"), "spec", "conversion")
+	base := manifest.With(crd.Within(live, manifest).Get("spec"), "spec").With(manifest.Get("spec", "conversion"), "spec", "conversion")
 	for _, field := range []string{"labels", "annotations"} {
 		for key := range manifest.Map("metadata", field) {
 			base = base.With(live.Get("metadata", field, key), "metadata", field, key)

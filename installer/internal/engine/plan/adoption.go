@@ -23,6 +23,7 @@ func prepareAdoption(d *draft) error {
 	if !d.Goal.Adopts {
 		return nil
 	}
+	d.Decider.Release = ownRelease(d)
 	taken, used := takenObjects(d)
 	if d.q.IsOpen() {
 		return nil
@@ -31,20 +32,26 @@ func prepareAdoption(d *draft) error {
 	if err != nil {
 		return err
 	}
+	rewritten := map[object.ID]bool{}
+	for _, s := range writtenByHelm(d) {
+		if adopt.NewSources(releases).Applied(s.ID) {
+			rewritten[s.ID], taken = true, append(taken, d.Objects[s.ID].Live)
+		}
+	}
 	if len(taken) == 0 {
 		if release := d.Goal.Imported; release != nil {
 			noteLeftovers(d, adopt.NewSources([]adopt.Stored{*release}))
 		}
 		return nil
 	}
-	sources := findSources(d, releases, taken)
+	sources := findSources(d, releases, taken, len(rewritten) > 0)
 	if d.q.IsOpen() {
 		return nil
 	}
-	d.Decider.Adoption = origin.Adoption{Sources: sources, OfChart: d.Goal.HasChart()}
+	d.Decider.Adoption = origin.Adoption{Sources: sources, OfChart: d.Goal.HasChart(), Rewritten: rewritten}
 	d.From = cmp.Or(d.From, assumedVersion(d, sources))
 	runsAlready := slices.ContainsFunc(taken, func(o object.Object) bool { return o.PodSpecPath() != nil })
-	if d.Goal.Action == record.Install && runsAlready {
+	if d.Goal.Action == record.Install && runsAlready && d.Goal.Imported == nil {
 		d.Goal.Action = record.Upgrade // its install hooks are past
 	}
 	noteLeftovers(d, sources)
@@ -66,7 +73,7 @@ func takenObjects(d *draft) (taken, used []object.Object) {
 			continue
 		}
 		s.Provenance = d.Decider.Ledger.Provenance(s.ID, s.Manifest, s.Live)
-		if d.Decider.IsShared(&d.q, s) {
+		if d.Decider.IsShared(&d.q, s) || d.Decider.IsOfOtherRelease(s) {
 			continue
 		}
 		used = append(used, s.Live)
@@ -82,6 +89,9 @@ func takenObjects(d *draft) (taken, used []object.Object) {
 func helmReleases(d *draft, objects []object.Object, areNeeded bool) ([]adopt.Stored, error) {
 	var all []adopt.Stored
 	asked := map[adopt.Release]bool{}
+	if release := d.Goal.Imported; release != nil {
+		all, d.HelmReleases, asked[release.Release] = append(all, *release), append(d.HelmReleases, *release), true
+	}
 	for _, live := range objects {
 		release := adopt.ReleaseOf(live)
 		if release.Name == "" || release.Namespace == "" || asked[release] {
@@ -93,16 +103,21 @@ func helmReleases(d *draft, objects []object.Object, areNeeded bool) ([]adopt.St
 			return nil, fmt.Errorf("reading Helm release '%s': %s; name the installed version with %s", release.Name, answer.Problem, option.FromVersion)
 		}
 		if answer.Stored.Storage.Release != "" {
-			all, d.HelmReleases = append(all, answer.Stored), append(d.HelmReleases, answer.Stored.Storage)
+			all = append(all, answer.Stored)
+		}
+		// Another release goes on with the objects that it has left.
+		if answer.Stored.Storage.Release != "" && (release == d.Decider.Release || d.IsSameApplication(answer.Stored) && release.Namespace == d.Target().Namespace) {
+			d.HelmReleases = append(d.HelmReleases, answer.Stored)
 		}
 	}
 	return all, nil
 }
 
-func findSources(d *draft, releases []adopt.Stored, taken []object.Object) *adopt.Sources {
+func findSources(d *draft, releases []adopt.Stored, taken []object.Object, helmIsBack bool) *adopt.Sources {
 	sources := adopt.NewSources(releases)
-	if d.Goal.Imported != nil && d.Goal.FromVersion == "" {
+	if (d.Goal.Imported != nil || helmIsBack) && d.Goal.FromVersion == "" {
 		sources.TrustHelm()
+		sources.Assume(adopt.Version{Objects: d.Desired.HelmsRender})
 		return sources
 	}
 	versions := d.q.EarlierVersions(d.Goal.FromVersion)
@@ -131,7 +146,10 @@ func assumedVersion(d *draft, sources *adopt.Sources) string {
 
 // noteLeftovers names the objects of the old installation that nothing will look after.
 func noteLeftovers(d *draft, sources *adopt.Sources) {
-	isKnown := func(id object.ID) bool { return d.Decider.Inventory.Tracks(id) || slices.Contains(d.otherHalf, id) }
+	inherited := object.ByID(d.Desired.Inherited)
+	isKnown := func(id object.ID) bool {
+		return d.Decider.Inventory.Tracks(id) || inherited[id] != nil || slices.Contains(d.otherHalf, id)
+	}
 	for _, manifest := range sources.Objects() {
 		manifest = manifest.With(cmp.Or(manifest.Namespace(), d.Target().Namespace), "metadata", "namespace")
 		id := manifest.ID()
@@ -191,6 +209,9 @@ func noteFoundState(d *draft, revision *record.Revision) {
 		return
 	}
 	for _, s := range d.Steps {
+		if e := s.Removal.Inherited; e != nil && s.Action == decide.Delete {
+			d.adoption.Found = append(d.adoption.Found, record.Entry{Manifest: e.Manifest, AsFound: e.Manifest})
+		}
 		if !s.IsDropped() && s.Result.Edited != nil {
 			// A hook stays one, though Helm has not marked it as we do.
 			asHook := func(o object.Object) object.Object {

@@ -133,7 +133,7 @@ func goesBeforeRestart(d *draft, s *Step) bool {
 // run has left for them is not even looked at until decideLeftovers has found other work.
 func usersRule(d *draft, id object.ID) decide.UserRule {
 	e := d.Decider.Ledger.Provenance(id, nil, d.Objects[id].Live).Entry
-	if isSparedByPlan(d, id) || e.InUse {
+	if isSparedByPlan(d, id) || e != nil && e.InUse {
 		return decide.AssumeUsed
 	}
 	return lookAtUsers(d)

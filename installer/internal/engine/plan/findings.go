@@ -89,7 +89,7 @@ func requireUpgrade(d *draft) []finding.Finding {
 	if d.Request.Upgrade || d.Request.Command != request.Install {
 		return nil
 	}
-	altered := d.where(altersWhatExists)
+	altered := d.where(d.altersWhatExists)
 	var f finding.Finding
 	switch {
 	case d.From != "" && d.From != d.Goal.Version:
@@ -107,9 +107,11 @@ func requireUpgrade(d *draft) []finding.Finding {
 }
 
 // altersWhatExists leaves out a hook's turn, running a Job again, and an adoption that only adds our marks.
-func altersWhatExists(s *Step) bool {
+func (d *draft) altersWhatExists(s *Step) bool {
 	startsAgain := s.Event != "" || s.Reason == decide.Failed
 	unmarked := s.Result.Merged.WithAnnotation(object.ChartHookAnnotation, s.Live.Annotation(object.ChartHookAnnotation))
 	onlyMarks := s.Action == decide.Adopt && (s.Reason == decide.NotOurs || !s.Result.Changed() || object.Equal(s.Result.Live, unmarked))
-	return s.Writes() && s.Action != decide.Create && s.Owner != origin.Cluster && !s.Quiet && !startsAgain && !onlyMarks
+	// Helm never upgrades a CRD of a crds folder, so one may be older than the release.
+	onlyCatchesUp := s.Action == decide.Adopt && s.ID.IsCRD() && d.Goal.OnlyTakesOver
+	return s.Writes() && !onlyCatchesUp && s.Action != decide.Create && s.Owner != origin.Cluster && !s.Quiet && !startsAgain && !onlyMarks
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -33,7 +32,7 @@ func auditGeneratedValues(d *draft) {
 		}
 	}
 	for _, lost := range audit.Displacements(in) {
-		field := strings.ReplaceAll(strings.TrimPrefix(lost.At.Path, "/"), "/", ".")
+		field := lost.At.Dotted()
 		f := finding.Stop(code.ValueNotRecovered, lost.At.Object, "would get a newly generated value in %s, in place of one that is live", field)
 		if lost.Reader != (object.ID{}) {
 			f.Cause = fmt.Sprintf("has a newly generated value in %s, which %s would read in place of the one that its data knows", field, lost.Reader)

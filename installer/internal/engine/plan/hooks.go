@@ -149,7 +149,7 @@ func addHooks(d *draft) {
 		isForPurgeOnly := s.Event == object.PrePurge && !d.Request.Purge
 		// The bundle's own hooks have not run, or there would be no undoing.
 		hasNothingToUndo := d.Request.IsUndo && !s.Manifest.IsChartHook()
-		return isForPurgeOnly || hasNothingToUndo || s.Manifest.IsChartHook() && onlyTakesOver(d)
+		return isForPurgeOnly || hasNothingToUndo || s.Manifest.IsChartHook() && d.Goal.OnlyTakesOver
 	})
 	if d.isUninstall() {
 		prepareUninstallHooks(d, turns)
@@ -210,12 +210,6 @@ func runsHooks(d *draft) bool {
 	// A plain install on an existing installation only creates what is missing.
 	mayUpgrade := d.Request.Upgrade || d.Revision.Action == record.Install || d.Revision.Adoption != nil
 	return mayUpgrade && d.Changes && !d.recordsNothing && !d.onlyRecords
-}
-
-// onlyTakesOver reports whether the run adopts a Helm release as it stands, whose hooks Helm has run.
-func onlyTakesOver(d *draft) bool {
-	release := d.Goal.Imported
-	return release != nil && d.From == d.Goal.Version && d.Goal.Moment.Revision == release.Revision
 }
 
 // recordedHooks finds the hooks of an uninstall, which has no bundle to go by.

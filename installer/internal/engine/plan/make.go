@@ -59,6 +59,10 @@ func newDraft(in Input) *draft {
 	d.Decider = &decide.Decider{
 		Inventory: decide.NewInventory(in.Snapshot, d.Desired.Objects, ledger), Ledger: ledger,
 		Version: in.Goal.Version, Restoring: in.Goal.Action == record.Rollback,
+		Release: d.namedRelease(), SkipsCRDs: in.Goal.Settings.SkipCRDs, HasChart: in.Goal.HasChart(),
+	}
+	if release := in.Goal.Imported; release != nil {
+		d.Decider.HelmsManifests = release.Manifests
 	}
 	switch {
 	case in.Goal.Adopts && in.Request.Skips(finding.OwnershipCheck):
@@ -77,6 +81,7 @@ var (
 		decideConfiguration,
 		planGrowths,
 		draftRevision,
+		watchHelm,
 		addHooks,
 		planWayBack,
 		arrange,
@@ -87,7 +92,8 @@ var (
 		planSuccessors,
 		schedule,
 	}
-	testPasses = []func(*draft){addTests, arrange, schedule}
+	testPasses  = []func(*draft){addTests, arrange, schedule}
+	ejectPasses = []func(*draft){decideObjects, arrange, planEjection}
 )
 
 // Make makes a plan. If it needs to know more it returns questions instead, and is to be called
@@ -103,14 +109,21 @@ func Make(in Input) (*Plan, []snapshot.Question, error) {
 		return nil, nil, err
 	}
 	chosen := passes
-	if in.Request.Command == request.Test {
+	switch in.Request.Command {
+	case request.Test:
 		chosen = testPasses
+	case request.Eject:
+		chosen = ejectPasses
+	default:
 	}
 	for _, pass := range chosen {
 		if d.q.IsOpen() {
 			return nil, d.q.Open, nil
 		}
 		pass(d)
+	}
+	if in.Request.Command == request.Eject {
+		return d.Plan, nil, nil
 	}
 	if isUpgradeAfterAll(d) {
 		return nil, nil, ErrIsUpgrade

@@ -43,8 +43,8 @@ type Plan struct {
 	Growths []op.GrowClaim
 	// Risks say why the version that a rollback restores may not work on the data as it is now.
 	Risks []string
-	// HelmReleases still list objects that the run takes over.
-	HelmReleases []adopt.Storage
+	// HelmReleases list objects that the run takes over, and are retired.
+	HelmReleases []adopt.Stored
 	Webhooks     webhook.Own
 	// Decider decides an object again that has changed before its write.
 	Decider *decide.Decider

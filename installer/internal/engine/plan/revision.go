@@ -21,11 +21,11 @@ func draftRevision(d *draft) {
 	revision := &record.Revision{
 		Summary: record.Summary{
 			Number: nextNumber(d), Version: d.Goal.Version, Action: d.Goal.Action, Status: record.Pending, Restores: d.Goal.Restores,
-			Namespace: d.Installation.Namespace, HistoryMax: d.Request.HistoryMax, Source: d.Goal.Source,
+			Namespace: d.Installation.Namespace, HistoryMax: d.Request.HistoryMax, Source: d.Goal.Source, Ran: hooksThatHelmHasRun(d),
 		},
 		Content: &record.Content{
 			Settings: d.Goal.Settings, Generated: d.Desired.Generated, Adoption: d.adoption,
-			Discarded: discardedEdits(d), CopiedDefaults: d.Desired.CopiedDefaults, Moment: momentToRecord(d),
+			Discarded: discardedEdits(d), CopiedDefaults: d.Desired.CopiedDefaults, Moment: momentToRecord(d), Chart: d.Desired.Chart,
 		},
 	}
 	latest := d.History.Latest()
@@ -195,7 +195,7 @@ func expendable(d *draft) []*record.Revision {
 	})
 }
 
-func scheduleRevision(w *scheduler) {
+func scheduleLease(w *scheduler) {
 	holders := leaseHolders(w.draft)
 	records := []snapshot.Partner{{Installation: w.Installation, History: w.History}}
 	if w.Partner != nil {
@@ -206,6 +206,10 @@ func scheduleRevision(w *scheduler) {
 	plansAgain := w.Request.Purge || w.Request.Approval != nil
 	w.add(slot{stage: stage.TakeLease}, op.TakeLease{Of: holders, Metadata: w.Goal.Settings.Metadata, Records: records, PlansAgain: plansAgain, IsUrgent: w.Request.Command == request.Rollback})
 	w.add(slot{stage: stage.ReleaseLease}, op.ReleaseLease{Of: holders})
+}
+
+func scheduleRevision(w *scheduler) {
+	scheduleLease(w)
 	if w.recordsNothing {
 		return
 	}
@@ -225,7 +229,7 @@ func scheduleRevision(w *scheduler) {
 
 func scheduleErasure(w *scheduler) {
 	home := w.index[w.home.ID]
-	erase := op.EraseRecord{History: w.History, Values: len(w.Revision.Generated.Values), GoesWithNamespace: home != nil && home.Action == decide.Delete}
+	erase := op.EraseRecord{History: w.History, Values: len(w.Revision.Generated.Values), HadHelmRelease: hadHelmRelease(w.draft), GoesWithNamespace: home != nil && home.Action == decide.Delete}
 	if w.Scope == "" {
 		erase.Partner = w.Partner
 	}

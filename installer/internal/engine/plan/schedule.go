@@ -67,13 +67,17 @@ func schedule(d *draft) {
 		// No Lease can be taken there, and no other run can write.
 		parts = []func(*scheduler){scheduleErasure, scheduleSteps}
 	case d.Changes:
-		parts = append(parts, scheduleRevision, scheduleSteps, scheduleGrowths, scheduleRechecks, scheduleSuccessors, scheduleWebhooks, scheduleTeardown, scheduleNote)
+		parts = append(parts, scheduleRevision, scheduleSteps, scheduleGrowths, scheduleRechecks, scheduleSuccessors, scheduleWebhooks, scheduleTeardown, scheduleNote, scheduleRetirement)
 	}
 	for _, part := range parts {
 		part(w)
 	}
+	w.makeWaves()
+}
+
+func (w *scheduler) makeWaves() {
 	for _, at := range slices.SortedFunc(maps.Keys(w.operations), slot.compare) {
-		d.Waves = append(d.Waves, Wave{Stage: at.stage, Operations: w.operations[at]})
+		w.Waves = append(w.Waves, Wave{Stage: at.stage, Operations: w.operations[at]})
 	}
 }
 

@@ -27,6 +27,13 @@ func subjectsOf(d *draft) []decide.Subject {
 			all, listed[id] = append(all, dropped(d, e)), true
 		}
 	}
+	for _, manifest := range d.Desired.Inherited {
+		if id, e := manifest.ID(), (&record.Entry{Manifest: manifest}); !listed[id] && d.Covers(id) {
+			inherited := dropped(d, e)
+			inherited.Removal.Inherited = e
+			all = append(all, inherited)
+		}
+	}
 	if !bundleHoldsHome {
 		all = append(all, implicitHome(d))
 	}

@@ -23,6 +23,8 @@ const (
 	Status
 	// Test runs the test hooks of the installed revision.
 	Test
+	// Eject hands the installation to Helm.
+	Eject
 )
 
 // Request is what the operator asks for. Its JSON is part of the plan file's format.
@@ -42,6 +44,8 @@ type Request struct {
 	ReuseValues   bool `json:"reuseValues,omitzero"`
 	ResetValues   bool `json:"resetValues,omitzero"`
 	ResetRegistry bool `json:"resetRegistry,omitzero"`
+	// InstallCRDs forgets that an earlier run has skipped them.
+	InstallCRDs bool `json:"installCRDs,omitzero"`
 	// Policy settles conflicts, and Policies does so for the objects that it names.
 	Policy   merge.Policy            `json:"policy,omitzero"`
 	Policies map[string]merge.Policy `json:"policies,omitzero"`

@@ -23,6 +23,7 @@ func (r Request) Over(s settings.Settings) settings.Settings {
 	}
 	s.Flatten, s.RegistryCA = s.Flatten || r.Settings.Flatten, cmp.Or(r.Settings.RegistryCA, s.RegistryCA)
 	s.Registry, s.PullSecret = cmp.Or(r.Settings.Registry, s.Registry), cmp.Or(r.Settings.PullSecret, s.PullSecret)
+	s.SkipCRDs = (s.SkipCRDs || r.Settings.SkipCRDs) && !r.InstallCRDs
 	s.Metadata = s.Updated(r.Settings.Metadata, r.Unset)
 	return s
 }

@@ -110,3 +110,6 @@ func Digest(values ...any) string {
 	sum := sha256.Sum256(JSON(values))
 	return hex.EncodeToString(sum[:])
 }
+
+// Dotted is the place's path as messages write it.
+func (p Place) Dotted() string { return strings.ReplaceAll(strings.TrimPrefix(p.Path, "/"), "/", ".") }

@@ -15,6 +15,8 @@ type Settings struct {
 	Flatten    bool   `json:"flatten,omitempty"`
 	RegistryCA string `json:"registryCA,omitempty"`
 	PullSecret string `json:"pullSecret,omitempty"`
+	// SkipCRDs leaves out a chart's crds folders, and has any CRD that someone else has installed used as it is.
+	SkipCRDs bool `json:"skipCRDs,omitempty"`
 	// Integers are the paths of the values that a chart is to see as integers, and not as floats.
 	Integers []string `json:"integers,omitempty"`
 	Metadata

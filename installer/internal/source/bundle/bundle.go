@@ -79,6 +79,9 @@ func Load(fsys fs.FS) (*Bundle, error) {
 
 // Find returns a version by name, or the default one for "".
 func (b *Bundle) Find(name string) (*Version, error) {
+	if b.IsAbsent() {
+		return nil, fmt.Errorf("this needs the installer of %s, or its chart", b.Name)
+	}
 	if name == "" {
 		return b.Default, nil
 	}
@@ -178,4 +181,19 @@ func (b *Bundle) Digest() (string, error) {
 		fmt.Fprintf(sum, "%q %x\n", name, sha256.Sum256(data))
 	}
 	return fmt.Sprintf("sha256:%x", sum.Sum(nil)), nil
+}
+
+// Absent stands for the bundle of an installation whose installer is not at hand. It has no versions.
+func Absent(name, namespace string) *Bundle {
+	b := &Bundle{Name: name, Namespace: namespace}
+	b.Default = &Version{Bundle: b}
+	return b
+}
+
+// IsAbsent reports whether Absent has made the bundle.
+func (b *Bundle) IsAbsent() bool { return len(b.Versions) == 0 }
+
+// HasChart reports whether any version has one.
+func (b *Bundle) HasChart() bool {
+	return slices.ContainsFunc(b.Versions, func(v *Version) bool { return v.Chart != "" })
 }

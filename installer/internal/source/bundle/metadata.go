@@ -175,3 +175,11 @@ func (m *metadata) constraint(text string) (*semver.Constraints, error) {
 	c.IncludePrerelease = true
 	return c, nil
 }
+
+// CheckInstallationName says why a word cannot name an installation. Like the name of a Helm release, it may have dots.
+func CheckInstallationName(name string) error {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 || len(name) > maxName {
+		return fmt.Errorf("name %q must be 1 to %d lower-case letters, digits, '-' or '.'", name, maxName)
+	}
+	return nil
+}

@@ -20,8 +20,6 @@ func arrange(definitions, templated []document.Manifest) []document.Manifest {
 		switch first := seen[m.Object.ID()]; {
 		case m.Object.IsHelmHook():
 			hooks = append(hooks, m)
-		case m.Object.Annotation(object.HelmHookAnnotation) != "":
-			// Helm skips a hook with an event that it does not know, such as crd-install.
 		case !object.Equal(first, m.Object):
 			all, seen[m.Object.ID()] = append(all, m), m.Object
 		}

@@ -3,9 +3,9 @@ package chart
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"sync"
-	"sync/atomic"
 	"text/template"
 
 	"github.com/Masterminds/sprig/v3"
@@ -82,8 +82,8 @@ type answers struct {
 	change func(change) string
 }
 
-func (a answers) functions(expired *atomic.Bool) template.FuncMap {
-	at := &position{expired: expired}
+func (a answers) functions(l *limits) template.FuncMap {
+	at := &position{expired: &l.expired}
 	funcs := at.functions()
 	funcs["buildCustomCert"] = buildCertificate
 	for name := range families {
@@ -92,14 +92,7 @@ func (a answers) functions(expired *atomic.Bool) template.FuncMap {
 	for name := range changers {
 		funcs[name] = changerStandIn(name, a.change)
 	}
-	// Nothing can interrupt a template, but one that no one waits for any more ends at its next counted loop.
-	until := sprigFunctions()["until"].(func(int) []int)
-	funcs["until"] = func(count int) ([]int, error) {
-		if expired.Load() {
-			return nil, errExpired
-		}
-		return until(count), nil
-	}
+	maps.Copy(funcs, l.functions())
 	return funcs
 }
 

@@ -37,6 +37,7 @@ type Chart struct {
 	// instrumented holds each template as it is run.
 	instrumented memo.Map[string, *common.File]
 	surveyed     func() survey
+	outlined     func() object.Object
 	// verified holds whether a hash is that of a password, which is slow to find out.
 	verified memo.Map[[2]string, bool]
 }
@@ -62,7 +63,7 @@ func Load(fsys fs.FS, name string) (*Chart, error) {
 		return nil, at.Errorf("the chart's dependency %s is missing from its charts/ folder; run 'helm dependency build' first", strings.Join(missing, ", "))
 	}
 	c := &Chart{Name: meta.Name, Version: meta.Version, Description: meta.Description, at: at, loaded: loaded}
-	c.surveyed = sync.OnceValue(c.survey)
+	c.surveyed, c.outlined = sync.OnceValue(c.survey), sync.OnceValue(c.outline)
 	if meta.KubeVersion != "" {
 		if c.KubeVersion, err = semver.NewConstraint(meta.KubeVersion); err != nil {
 			return nil, at.Errorf("the chart's kubeVersion %q is not a version range", meta.KubeVersion)

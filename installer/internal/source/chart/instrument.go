@@ -188,13 +188,18 @@ func (d drawers) instrumented(text string) (instrumented string, switches []stri
 		return slices.IndexFunc([]string{nextElement, enterHelper, leaveLoop, passAction, enterLoop, leaveHelper}, func(name string) bool { return strings.Contains(i.text, name) })
 	}
 	slices.SortStableFunc(added, func(a, b insertion) int { return cmp.Or(a.at-b.at, rank(a)-rank(b)) })
+	return inserted(text, added), switches
+}
+
+// inserted takes insertions that are in order.
+func inserted(text string, added []insertion) string {
 	var out strings.Builder
 	done := 0
 	for _, i := range added {
 		out.WriteString(text[done:i.at] + i.text)
 		done = i.at
 	}
-	return out.String() + text[done:], switches
+	return out.String() + text[done:]
 }
 
 // switchOf identifies an action by its words and by the conditions around it, if a value is among those.
@@ -265,6 +270,7 @@ func (c *Chart) instrument(one *helmchart.Chart) {
 		name := path.Join(one.ChartFullPath(), file.Name)
 		one.Templates[i] = c.instrumented.Value(name, func() *common.File {
 			text, _ := c.surveyed().drawers.instrumented(string(file.Data))
+			text = guarded(text)
 			if !strings.HasPrefix(path.Base(name), "_") {
 				text = fmt.Sprintf("{{%s %q %q}}%s{{%s}}", enterFile, name, contentDigest(string(file.Data)), text, leaveFile)
 			}

@@ -41,7 +41,7 @@ func ourTemplate(t *testing.T, chart string, args []string) ([]document.Manifest
 	set := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.Add(set)
 	check(t, set.Parse(args))
-	given, err := flags.Read(os.ReadFile)
+	given, err := flags.Read(os.ReadFile, true)
 	check(t, err)
 	stored, err := values.Stored(given.All)
 	check(t, err)

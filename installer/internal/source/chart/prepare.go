@@ -37,6 +37,9 @@ func (c *Chart) prepare(in renderer.Input) (p *prepared, err error) {
 		return nil, c.at.Errorf("%v", err)
 	}
 	for _, crd := range p.tree.CRDObjects() {
+		if in.SkipCRDs {
+			break
+		}
 		found, err := c.manifests(crd.Filename, string(crd.File.Data))
 		if err != nil {
 			return nil, err

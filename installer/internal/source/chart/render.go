@@ -3,14 +3,12 @@ package chart
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"text/template"
 	"time"
 
@@ -58,24 +56,27 @@ func (p *prepared) execute(ctx context.Context, a answers) (result, error) {
 		texts map[string]string
 		err   error
 	}
-	var expired atomic.Bool
+	limits := &limits{heapAtStart: heapSize()}
 	done := make(chan outcome, 1)
 	go func() {
-		helm := engine.Engine{CustomTemplateFuncs: p.functions(a.functions(&expired))}
+		helm := engine.Engine{CustomTemplateFuncs: p.functions(a.functions(limits))}
 		texts, err := helm.RenderWithContext(ctx, p.tree, copyValues(p.scope))
 		done <- outcome{texts, err}
 	}()
 	select {
 	case o := <-done:
+		if limits.exceeded != nil {
+			return result{}, p.at.Errorf("%v", limits.exceeded)
+		}
 		if o.err != nil {
 			return result{}, p.templateError(o.err)
 		}
 		return p.read(o.texts)
 	case <-ctx.Done():
-		expired.Store(true)
+		limits.expired.Store(true)
 		return result{}, context.Cause(ctx)
 	case <-time.After(maxRenderTime):
-		expired.Store(true)
+		limits.expired.Store(true)
 		return result{}, p.at.Errorf("the chart's templates ran past the limit of %s", maxRenderTime)
 	}
 }
@@ -117,7 +118,7 @@ func (p *prepared) read(texts map[string]string) (result, error) {
 	var r result
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		if r.size += len(texts[name]); r.size > document.MaxBytes {
-			return r, p.at.Errorf("the chart's output exceeds the limit of %d MiB", document.MaxBytes>>20)
+			return r, p.at.Errorf("%v", errTooLarge)
 		}
 		if strings.HasSuffix(name, notesFile) {
 			continue
@@ -135,9 +136,9 @@ func (p *prepared) read(texts map[string]string) (result, error) {
 // renderedFile is what one template has written.
 type renderedFile struct{ name, text string }
 
-// manifests is output, which it calls once for each text.
+// manifests is Manifests, which it calls once for each text.
 func (c *Chart) manifests(file, text string) ([]document.Manifest, error) {
-	return c.parsed.Get(renderedFile{file, text}, func() ([]document.Manifest, error) { return output(file, text) })
+	return c.parsed.Get(renderedFile{file, text}, func() ([]document.Manifest, error) { return Manifests(file, text) })
 }
 
 // refusal is how Helm words the message of required and of fail.
@@ -147,7 +148,7 @@ var refusal = regexp.MustCompile(`(?s)^(?:execution|parse) error at \((.*?):(\d+
 var tplText = regexp.MustCompile(`(error during tpl function execution|cannot parse template)(?: for)? "(?:[^"\\]|\\.)*"`)
 
 func (p *prepared) templateError(err error) error {
-	text := tplText.ReplaceAllString(strings.TrimSpace(err.Error()), "$1")
+	text := tplText.ReplaceAllString(guardWords.ReplaceAllString(strings.TrimSpace(err.Error()), "$1"), "$1")
 	if parts := refusal.FindStringSubmatch(text); parts != nil {
 		line, _ := strconv.Atoi(parts[2])
 		return document.Position{File: parts[1], Line: line}.Errorf("%s", strings.TrimSpace(parts[3]))
@@ -166,8 +167,6 @@ func (p *prepared) hasHelpers() bool {
 	}
 	return false
 }
-
-var errExpired = errors.New("the time is up")
 
 func objectsOf(manifests []document.Manifest) []object.Object {
 	objects := make([]object.Object, len(manifests))

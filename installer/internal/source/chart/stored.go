@@ -39,7 +39,7 @@ func StoredDefaults(ctx context.Context, stored json.RawMessage, release, namesp
 		if strings.HasSuffix(name, notesFile) {
 			continue
 		}
-		found, err := output(name, texts[name])
+		found, err := Manifests(name, texts[name])
 		if err != nil {
 			return nil, err
 		}

@@ -48,7 +48,7 @@ func appendManifests(found []Manifest, doc Document) ([]Manifest, error) {
 	if o == nil {
 		return nil, doc.Errorf("not a Kubernetes object: expected a mapping with apiVersion, kind and metadata")
 	}
-	if _, hasItems := o["items"]; hasItems && strings.HasSuffix(o.Str("kind"), "List") && o.Name() == "" {
+	if _, hasItems := o["items"]; hasItems && strings.HasSuffix(o.Str("kind"), "List") {
 		return appendItems(found, doc)
 	}
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}} {

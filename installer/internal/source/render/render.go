@@ -212,3 +212,6 @@ func (s *Source) Digest() (string, error) {
 	}
 	return object.Digest(parts)[:32], nil
 }
+
+// OwnDefaults is the version's values.yaml, without the defaults of its chart.
+func (s *Source) OwnDefaults() object.Object { return s.defaults }

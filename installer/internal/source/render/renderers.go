@@ -20,7 +20,7 @@ func (s *Source) runRenderers(ctx context.Context, req Request) (renderer.Output
 	in := renderer.Input{
 		Name: cmp.Or(req.Name, s.Version.Bundle.Name), Moment: settings.FirstInstall(), Integers: req.Integers,
 		Namespace: req.Namespace, Values: req.Values, Defaults: s.defaults, Generated: req.Generated,
-		Cluster: req.Cluster, Lookup: req.Lookup, Mirror: req.Mirror(), Lenient: req.Lenient, ClockAhead: req.ClockAhead,
+		Cluster: req.Cluster, Lookup: req.Lookup, Mirror: req.Mirror(), Lenient: req.Lenient, SkipCRDs: req.SkipCRDs, ClockAhead: req.ClockAhead,
 		Now: cmp.Or(req.Now, time.Now()).UTC(),
 	}
 	if req.Moment != nil {

@@ -10,7 +10,7 @@ import (
 
 func (s *Source) validate(manifests []document.Manifest) error {
 	switch {
-	case len(manifests) == 0:
+	case len(manifests) == 0 && s.Chart == nil:
 		return document.Position{File: s.Version.Dir}.Errorf("the version is empty: it has no objects")
 	case len(manifests) > document.MaxObjects:
 		return document.Position{File: s.Version.Dir}.Errorf("the version exceeds the limit of %d objects", document.MaxObjects)

@@ -39,6 +39,8 @@ type Input struct {
 	Defined []string
 	// Mirror is for a renderer that must know an image's final name.
 	Mirror imageref.Mirror
+	// SkipCRDs leaves out a chart's crds folders.
+	SkipCRDs bool
 	// Lenient renders values that required or fail would refuse, as far as that goes.
 	Lenient bool
 	// Now is the time of the run. A chart goes by its Moment.

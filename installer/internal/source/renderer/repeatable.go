@@ -20,13 +20,15 @@ func Repeatable() template.FuncMap {
 	}
 	parse := func(layout, text string) (time.Time, error) { return time.ParseInLocation(layout, text, time.UTC) }
 	return template.FuncMap{
-		"keys": func(all ...map[string]any) (keys []string) {
+		"keys": func(all ...map[string]any) []string {
+			keys := []string{}
 			for _, m := range all {
 				keys = append(keys, object.Keys(m)...)
 			}
 			return keys
 		},
-		"values": func(m map[string]any) (sorted []any) {
+		"values": func(m map[string]any) []any {
+			sorted := []any{}
 			for _, key := range object.Keys(m) {
 				sorted = append(sorted, m[key])
 			}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -47,22 +46,12 @@ func NewChartSchema(file, text string) (*Schema, error) {
 	return compileSchema(file, doc)
 }
 
-func dropOutsideReferences(v any) {
-	if target := object.AsMap(v).Str("$ref"); target != "" && !strings.HasPrefix(target, "#") {
-		delete(object.AsMap(v), "$ref")
-	}
-	for _, below := range slices.Concat(slices.Collect(maps.Values(object.AsMap(v))), object.AsList(v)) {
-		dropOutsideReferences(below)
-	}
-}
-
 func compileSchema(file string, doc any) (_ *Schema, err error) {
-	const location = "bundle:///values.schema.json"
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	s := &Schema{file: file}
-	if err = compiler.AddResource(location, doc); err == nil {
-		s.compiled, err = compiler.Compile(location)
+	if err = compiler.AddResource(schemaLocation, doc); err == nil {
+		s.compiled, err = compiler.Compile(schemaLocation)
 	}
 	at := document.Position{File: file, Line: 1}
 	if outside, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {

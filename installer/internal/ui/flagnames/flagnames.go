@@ -37,6 +37,8 @@ var flags = map[option.Option]string{
 	option.Restart:        "--restart-on-config-change=",
 	option.RunDeleteHooks: "--run-delete-hooks",
 	option.ShowSecrets:    "--show-secrets",
+	option.SkipCRDs:       "--skip-crds",
+	option.KubeVersion:    "--kube-version",
 	option.SkipCheck:      "--skip-check",
 	option.TakeOwnership:  "--take-ownership",
 	option.Timeout:        "--timeout",

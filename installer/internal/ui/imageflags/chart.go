@@ -1,10 +1,14 @@
 package imageflags
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net/url"
+	"strings"
 
 	"github.com/davit/davit/installer/internal/artifact/images"
+	"github.com/davit/davit/installer/internal/author/charts"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 )
 
@@ -34,4 +38,16 @@ func (a *Access) keepLoginTo(host string) error {
 	}
 	a.loginHost = host
 	return nil
+}
+
+// Remote is the login and the certificates, for the classic repository or the chart at an address.
+func (a *Access) Remote(t *terminal.Terminal, address string) (charts.Remote, error) {
+	if parsed, err := url.Parse(address); err == nil {
+		address = cmp.Or(parsed.Host, strings.Split(address, "/")[0])
+	}
+	if err := a.keepLoginTo(address); err != nil {
+		return charts.Remote{}, err
+	}
+	access, err := a.Read(t)
+	return charts.Remote{Username: access.Username, Password: access.Password, CAFile: a.caFile}, err
 }

@@ -10,14 +10,14 @@ import (
 	"os"
 	"slices"
 
-	"k8s.io/client-go/util/cert"
-
 	"github.com/spf13/pflag"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/images"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/ui/clusterflags"
 	"github.com/davit/davit/installer/internal/ui/flagnames"
 	"github.com/davit/davit/installer/internal/ui/terminal"
 	"github.com/davit/davit/installer/internal/ui/valueflags"
@@ -26,6 +26,7 @@ import (
 // Selection chooses the renderings whose images are meant.
 type Selection struct {
 	Values   valueflags.Flags
+	Cluster  clusterflags.Flags
 	patches  []string
 	versions []string
 	all      bool
@@ -34,6 +35,7 @@ type Selection struct {
 // Add adds the flags.
 func (s *Selection) Add(flags *pflag.FlagSet) {
 	s.Values.Add(flags)
+	s.Cluster.Add(flags)
 	flags.StringArrayVar(&s.patches, "patch", nil, "A file of strategic merge patches, as for 'install'")
 	flags.StringSliceVar(&s.versions, "version", nil, "Take the images of these versions, not of the default one")
 	flags.BoolVar(&s.all, "all-versions", false, "Take the images of every version")
@@ -41,7 +43,7 @@ func (s *Selection) Add(flags *pflag.FlagSet) {
 
 // Images lists the images, sorted. It refuses two that would collide in the mirror, if there is one.
 func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror imageref.Mirror) ([]imageref.Ref, error) {
-	given, err := ReadSettings(t, &s.Values, s.patches)
+	given, err := ReadSettings(b, t, &s.Values, s.patches)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +56,7 @@ func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror ima
 	var names []string
 	for _, version := range versions {
 		// Render normalises the numbers, and needs Helm's types to tell a chart which were integers.
-		release, err := b.Render(installer.RenderOptions{Version: version, Settings: given})
+		release, err := b.Render(installer.RenderOptions{Version: version, Settings: given, KubeVersion: s.Cluster.KubeVersion(), APIVersions: s.Cluster.APIVersions})
 		if err != nil {
 			return nil, err
 		}

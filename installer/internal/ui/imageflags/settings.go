@@ -8,8 +8,8 @@ import (
 )
 
 // ReadSettings reads the values, and the files of --patch.
-func ReadSettings(t *terminal.Terminal, flags *valueflags.Flags, patchFiles []string) (installer.Settings, error) {
-	given, err := flags.Read(t.ReadFile)
+func ReadSettings(b *installer.Bundle, t *terminal.Terminal, flags *valueflags.Flags, patchFiles []string) (installer.Settings, error) {
+	given, err := flags.Read(t.ReadFile, b.HasChart())
 	if err != nil {
 		return installer.Settings{}, err
 	}

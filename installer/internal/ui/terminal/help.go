@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/kubectl/pkg/util/templates"
+
+	"github.com/davit/davit/installer/internal/ui/flagnames"
 )
 
 // ActAsRoot gives a program its commands, and help in the manner of kubectl. Examples call it program.
@@ -29,4 +31,8 @@ func ActAsRoot(root *cobra.Command, program string, groups templates.CommandGrou
 		},
 	})
 	templates.ActsAsRootCommand(root, nil, groups...)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		cmd.SilenceUsage = true
+		return fmt.Errorf("%w\nSee '%s --help' for usage", flagnames.AnswerHelmsFlag(err), cmd.CommandPath())
+	})
 }

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"fmt"
+	"log/slog"
 
 	"github.com/sirupsen/logrus"
 
@@ -41,3 +42,6 @@ func (plainLines) Format(e *logrus.Entry) ([]byte, error) {
 type logWriter struct{ t *Terminal }
 
 func (w logWriter) Write(p []byte) (int, error) { return len(p), w.t.write(w.t.errOut, string(p)) }
+
+// SilenceLibraries keeps what libraries log by themselves, as Helm's do, out of a program's output.
+func SilenceLibraries() { slog.SetDefault(slog.New(slog.DiscardHandler)) }

@@ -71,15 +71,19 @@ type File struct {
 	Values map[string]any
 }
 
-// Read combines the flags in Helm's order, and with Helm's types of number. read returns a file's bytes.
-func (f *Flags) Read(read func(name string) ([]byte, error)) (Given, error) {
+// Read combines the flags in Helm's order, and with Helm's types of number. read returns a file's bytes. forChart has the files read as Helm does.
+func (f *Flags) Read(read func(name string) ([]byte, error), forChart bool) (Given, error) {
+	parse := document.Mapping
+	if forChart {
+		parse = values.ReadAsHelm
+	}
 	var given Given
 	for _, name := range f.Files {
 		data, err := read(name)
 		if err != nil {
 			return given, err
 		}
-		layer, err := document.Mapping(name, data)
+		layer, err := parse(name, data)
 		if err != nil {
 			return given, err
 		}

@@ -24,7 +24,7 @@ func TestIndexesAreBounded(t *testing.T) {
 		{[]string{"a[99999999999999999999]=x"}, tooMany},
 		{[]string{"a" + strings.Repeat("[0]", 10_000) + "=x"}, "--set a: nesting is deeper"},
 	} {
-		_, err := (&Flags{Set: c.set}).Read(nil)
+		_, err := (&Flags{Set: c.set}).Read(nil, false)
 		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%.40s: got %v, want %q", c.set[0], err, c.want)
 		}
