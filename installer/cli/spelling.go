@@ -23,7 +23,7 @@ func resultWithFlagNames(result *installer.Result) *installer.Result {
 	}
 	spelled := *result
 	spelled.Findings, spelled.RolledBack = withFlagNames(result.Findings), resultWithFlagNames(result.RolledBack)
-	spelled.Notices = withFlagNames(result.Notices)
+	spelled.Notices, spelled.Notes = withFlagNames(result.Notices), flagnames.In(result.Notes)
 	return &spelled
 }
 

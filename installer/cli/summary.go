@@ -12,6 +12,7 @@ import (
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/ui/flagnames"
 )
 
 // summarize says what a run has done, and where.
@@ -32,7 +33,7 @@ func (v *invocation) summarize(p *installer.Plan, flags *runFlags) {
 	case p.Action == installer.Uninstall && !flags.Purge && leavesData:
 		v.progress(v.Log, "What is left in place may hold data; 'uninstall --purge' deletes it.")
 	case p.Notes != "":
-		v.progress(v.Log, "\n"+p.Notes)
+		v.progress(v.Log, "\n"+flagnames.In(p.Notes))
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	gocmp "github.com/google/go-cmp/cmp"
+
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
@@ -89,10 +91,10 @@ func TestAPasswordRotatedInsideATextSurvivesItsChangeAndItsMove(t *testing.T) {
 	url := `url: "db://shop:{{ randAlphaNum 16 }}@{{ .Values.host }}/shop"`
 	a := newChartApp(t, templated(secret("db", url)), templated(secret("renamed", url)))
 	a.install(1, "--set host=one")
-	a.patch("Secret/db", `stringData: {url: "db://shop:rotated-by-hand@one/shop"}`)
+	a.patch("Secret/db", `stringData: {url: "db://shop:rotated by hand@one/shop"}`)
 	a.install(1, "--set host=two")
 	a.install(2)
-	if got := a.secretValue("renamed", "url"); got != "db://shop:rotated-by-hand@two/shop" {
+	if got := a.secretValue("renamed", "url"); got != "db://shop:rotated by hand@two/shop" {
 		t.Errorf("the URL is %s", got)
 	}
 }
@@ -153,4 +155,67 @@ func TestTheNoteHoldsNoKeyThatTheNamespaceOnlyTrusts(t *testing.T) {
 		t.Error("the halves have different CAs")
 	}
 	a.install(1)
+}
+
+func TestChanceDoesNotDecideWhetherAValueStays(t *testing.T) {
+	t.Parallel()
+	var keys []string
+	for _, drawing := range []string{
+		`printf "pg://app:%s@db" (urlquery (randBytes 24))`, `printf "%x" (randInt 0 2000000000)`, `regexReplaceAll "[^0-9]" (randAlphaNum 32) ""`,
+		`regexFind "[a-z]+" (randAlphaNum 32 | lower)`, `randAlpha 8 | splitList "" | reverse | join "."`,
+	} {
+		for range 4 {
+			keys = append(keys, fmt.Sprintf("k%d: {{ %s | quote }}", len(keys), drawing))
+		}
+	}
+	chart := templated(secret("db", strings.Join(keys, ", ")))
+	a := newChartApp(t, chart, chart)
+	a.install(1)
+	before := a.get("Secret/db")["data"]
+	a.install(1)
+	a.install(2)
+	if diff := gocmp.Diff(before, a.get("Secret/db")["data"]); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestUsersWhoShareANameKeepTheirOwnPasswords(t *testing.T) {
+	t.Parallel()
+	a := newChartApp(t, templated(`{{ range .Values.dbs }}`, secret("{{ .user }}", `url: "pg://{{ .user }}:{{ randAlphaNum 16 }}@db/{{ .name }}"`), `{{ end }}`,
+		secret("file", `f: "{{ range $i := until (len .Values.dbs) }}{{ randAlphaNum 16 }},{{ (index $.Values.dbs $i).user }}\n{{ end }}"`)))
+	install := func(first, second string) {
+		a.install(1, fmt.Sprintf(`--set-json dbs=[{"name":"shop","user":%q},{"name":"shop","user":%q}]`, first, second))
+	}
+	install("alice", "bob")
+	alice, lines := a.secretValue("alice", "url"), strings.Fields(a.secretValue("file", "f"))
+	bob := strings.TrimPrefix(a.secretValue("bob", "url"), "pg://bob")
+	install("bob", "alice")
+	install("eve", "alice")
+	file := a.secretValue("file", "f")
+	if a.secretValue("alice", "url") != alice || !strings.Contains(file, lines[0]) {
+		t.Error("the password of alice has changed")
+	}
+	if strings.HasSuffix(a.secretValue("eve", "url"), bob) || strings.Contains(file, strings.TrimSuffix(lines[1], ",bob")) {
+		t.Error("eve has got the password of bob")
+	}
+}
+
+func TestADroppedPasswordPassesToNothingElse(t *testing.T) {
+	t.Parallel()
+	a := newChartApp(t, templated(secret("db", `password: {{ randAlphaNum 16 | quote }}`)),
+		templated(configMap("front", `cache: {{ randAlpha 9 | quote }}`), secret("hook", `token: {{ randNumeric 8 | quote }}`)))
+	a.install(1)
+	password := a.secretValue("db", "password")
+	a.install(2)
+	if a.secretValue("hook", "token") == password || a.get("ConfigMap/front").Str("data", "cache") == password {
+		t.Error("another object has got the password")
+	}
+}
+
+func TestAnErrorDoesNotQuoteWhatAChartHasLookedUp(t *testing.T) {
+	t.Parallel()
+	a := newChartApp(t, templated(configMap("conf", ""), `{{ with (lookup "v1" "Secret" .Release.Namespace "theirs").data }}{{ fail (b64dec .password) }}{{ end }}`))
+	a.install(1)
+	a.create(secret("theirs", "password: Zq7hunterXw93k"))
+	a.refused("install --upgrade", "***").omits("hunter")
 }

@@ -1,6 +1,7 @@
 package desire
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -98,4 +99,15 @@ func (d *Desirer) certificateWarnings(desired Desired, live snapshot.Objects) []
 		found = append(found, f)
 	}
 	return found
+}
+
+// outdatedBehindLookups finds the certificates that a chart looks up, and would make for other names if it found none.
+func (d *Desirer) outdatedBehindLookups(ctx context.Context, desired Desired) []generated.Key {
+	store := desired.Generated
+	hasCertificates := slices.ContainsFunc(store.Keys(), func(key generated.Key) bool { return store.Values[key].Family.IsCertificate() })
+	if !desired.ReadsCluster || d.Goal.KeepsMoment || !hasCertificates {
+		return nil
+	}
+	afresh, _ := d.renderAfresh(ctx, store, desired) // a refusal shows none
+	return afresh.outdated
 }

@@ -54,6 +54,11 @@ func (d *Desirer) withLiveValues(ctx context.Context, draft Desired, stored gene
 			return desired, err
 		}
 	}
+	if store, holds := d.holdingUntraced(ctx, desired, stored, existing); holds {
+		if desired, err = d.rendering().with(store).run(ctx); err != nil {
+			return desired, err
+		}
+	}
 	desired.Generated = d.withValuesLookedUp(ctx, desired, existing)
 	return desired, nil
 }

@@ -2,8 +2,10 @@ package desire
 
 import (
 	"context"
+	"crypto/rand"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -36,7 +38,7 @@ func readBack(draft Desired, stored generated.Store, existing map[object.ID]obje
 	isTaken := takenTexts(draft, stored)
 	found := map[string]string{}
 	for _, r := range fresh.Search().ReadBack(draft.Objects, existing) {
-		if !isTaken(r) {
+		if found[r.Old] == "" && !isTaken(r) {
 			found[r.Old] = r.New
 		}
 	}
@@ -129,4 +131,34 @@ func (d *Desirer) renderAfresh(ctx context.Context, store generated.Store, desir
 	asInstall := *r.Moment
 	asInstall.IsInstall, r.Moment = true, &asInstall
 	return r.run(ctx)
+}
+
+// holdingUntraced keeps the existing content of a key that is one random word, too short or too changed to be traced to its draw.
+func (d *Desirer) holdingUntraced(ctx context.Context, desired Desired, stored generated.Store, existing map[object.ID]object.Object) (store generated.Store, holds bool) {
+	store = desired.Generated
+	if len(store.Draws) <= len(stored.Draws) {
+		return store, false
+	}
+	differing := generated.Fields(slices.DeleteFunc(slices.Clone(desired.Objects), func(o object.Object) bool { return !o.Traits().HoldsKeys || existing[o.ID()] == nil })...)
+	theirs := generated.Fields(slices.Collect(maps.Values(existing))...)
+	search := store.Search()
+	maps.DeleteFunc(differing, func(at object.Place, text string) bool {
+		isOneWord := !strings.ContainsAny(strings.Join(generated.Layers(text), ""), " \n:")
+		return !generated.IsKey(at) || theirs[at] == "" || theirs[at] == text || !isOneWord || len(search.TextsIn(at, text)) > 0
+	})
+	if len(differing) == 0 {
+		return store, false
+	}
+	const trials = 3
+	for range trials {
+		trial := store
+		trial.Seed, trial.Draws = rand.Text(), stored.Draws
+		other := generated.Fields(slices.Collect(maps.Values(d.rendering().with(trial).try(ctx)))...)
+		for at, text := range differing {
+			if otherText, isThere := other[at]; isThere && otherText != text {
+				store, holds = store.Holding(at, text, theirs[at]), true
+			}
+		}
+	}
+	return store, holds
 }

@@ -18,6 +18,7 @@ import (
 
 // renew does so for the values that the request names and for the certificates that are due, wherever they stand.
 func (d *Desirer) renew(ctx context.Context, desired Desired, live snapshot.Objects) (Desired, error) {
+	desired.outdated = append(desired.outdated, d.outdatedBehindLookups(ctx, desired)...)
 	due := d.certificatesToRenew(desired, live)
 	if len(d.request.Regenerate)+len(due) == 0 {
 		return desired, nil
@@ -32,7 +33,7 @@ func (d *Desirer) renew(ctx context.Context, desired Desired, live snapshot.Obje
 	if err != nil {
 		return desired, err
 	}
-	after, err := d.renderAfresh(ctx, before.Generated.Recertifying(due...).ToMakeAnew(named...), whole)
+	after, err := d.renderAfresh(ctx, before.Generated.Recertifying(due...).ToMakeAnew(append(named, store.HashesOf(named)...)...), whole)
 	if err != nil {
 		return desired, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
@@ -105,6 +106,7 @@ func (r rendering) run(ctx context.Context) (Desired, error) {
 		readsCluster.Store(true)
 		return pending.In(o)
 	})
+	var lookedUp []object.Object
 	missing, lookup := sets.New[object.ID](), watched.Lookup
 	if lookup != nil {
 		watched.Lookup = func(q renderer.Query) (object.Object, error) {
@@ -112,12 +114,15 @@ func (r rendering) run(ctx context.Context) (Desired, error) {
 			if found == nil || q.Name == "" {
 				missing.Insert(idOf(q))
 			}
+			lookedUp = append(append(lookedUp, found), found.Maps("items")...)
 			return found, err
 		}
 	}
 	release, err := r.source.Render(ctx, watched.Request)
 	if err != nil {
-		return Desired{}, err
+		// A template's error may quote what it has looked up.
+		mask := object.Mask{}.WithValues(object.SecretValues(lookedUp...)...).Sparing([]string{r.Name, r.Namespace, "true false"})
+		return Desired{}, english.Reworded(err, mask.Hide(err.Error()))
 	}
 	desired := Desired{
 		Objects: release.Objects(), Generated: release.Generated, Notes: release.Notes, Images: release.Images,

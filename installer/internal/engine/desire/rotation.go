@@ -52,10 +52,15 @@ func (d *Desirer) rotationsToAdopt(store generated.Store, objects []object.Objec
 	manifests := d.recordedManifests()
 	slices.Reverse(manifests)
 	recorded, wanted, search := generated.Fields(manifests...), generated.Fields(objects...), store.Search()
+	landings, disputed := search.Landings(manifests...), disputedAmong(rotations)
 	return slices.DeleteFunc(rotations, func(r generated.Replacement) bool {
 		at := r.At[0]
+		isRegenerated := slices.ContainsFunc(d.request.Regenerate, func(ref string) bool {
+			t, _ := findTarget(ref, manifests) // a wrong one is reported later
+			return slices.ContainsFunc(landings[r.Old], t.covers)
+		})
 		isDiscarded := d.request.Resets(at.Object) && slices.Contains(search.TextsIn(at, wanted[at]), r.Old)
-		staysAnEdit := wanted[at] == recorded[at] && len(d.request.Regenerate) == 0
+		staysAnEdit := wanted[at] == recorded[at] && !isRegenerated || disputed.Has(r.Old)
 		return isDiscarded || staysAnEdit
 	})
 }
@@ -71,9 +76,36 @@ func (d *Desirer) withLiveValuesInRecord(draft Desired, live snapshot.Objects) D
 	switch d.request.Command {
 	case request.Uninstall:
 		draft.Generated = draft.Generated.Rotating(d.rotationsToAdopt(draft.Generated, nil, live))
+		draft.Generated = d.holdingDisputed(draft.Generated, live)
 	case request.Rollback:
 		return d.withLiveValuesRestored(draft, live)
 	default:
 	}
 	return draft
+}
+
+// disputedAmong finds the values that have been rotated to several others, each in its own place.
+func disputedAmong(rotations []generated.Replacement) sets.Set[string] {
+	seen, disputed := sets.New[string](), sets.New[string]()
+	for _, r := range rotations {
+		if seen.Has(r.Old) {
+			disputed.Insert(r.Old)
+		}
+		seen.Insert(r.Old)
+	}
+	return disputed
+}
+
+// holdingDisputed keeps those for a later install, field by field.
+func (d *Desirer) holdingDisputed(store generated.Store, live snapshot.Objects) generated.Store {
+	rotations := d.rotations(store, live)
+	disputed := disputedAmong(rotations)
+	for _, manifest := range d.recordedManifests() {
+		for _, r := range rotations {
+			if at := r.At[0]; at.Object == manifest.ID() && disputed.Has(r.Old) {
+				store = store.Holding(at, generated.Fields(manifest)[at], generated.Fields(live[at.Object].Live)[at])
+			}
+		}
+	}
+	return store
 }

@@ -114,8 +114,8 @@ func (a *valueAudit) unasked(some []string, others sets.Set[string]) []string {
 }
 
 func (a *valueAudit) displacesInField(at object.Place) bool {
-	// In a text or a list, values shift. A key of its own is where a program expects one value, and no other.
-	isOwnKey := generated.IsKey(at) && len(a.before[at]) == 1 && len(a.after[at]) == 1 && slices.Contains(generated.Layers(a.afterText[at]), a.after[at][0])
+	// In a text or a list, values shift. A key that holds no other is where a program expects one value, and no other.
+	isOwnKey := generated.IsKey(at) && len(a.before[at]) == 1 && len(a.after[at]) == 1
 	arrivals, departures := a.unasked(a.after[at], a.wasLive), a.unasked(a.before[at], a.staysLive)
 	if isOwnKey {
 		arrivals, departures = a.unasked(a.after[at], sets.New(a.before[at]...)), a.unasked(a.before[at], sets.New(a.after[at]...))
@@ -132,7 +132,9 @@ func (a *valueAudit) succeeds(arrivals, departures []string) bool {
 		for _, departure := range departures {
 			now, was := a.known[arrival], a.known[departure]
 			areOfTwoOwners := len(now.Origin.Owner) > 0 && len(was.Origin.Owner) > 0 && !slices.Equal(now.Origin.Owner, was.Origin.Owner)
-			if !areOfTwoOwners && now.Family == was.Family {
+			areOfTwoOwners = areOfTwoOwners || standsByName(now) && standsByName(was) && now.Places[0].Names != was.Places[0].Names
+			sharePlace := slices.ContainsFunc(now.Places, func(at generated.Place) bool { return slices.Contains(was.Places, at) })
+			if (!areOfTwoOwners || sharePlace) && now.Family == was.Family {
 				return true
 			}
 		}
@@ -221,3 +223,6 @@ func inputsOf(workload object.Object, holders map[object.Place][]string) map[str
 	}
 	return inputs
 }
+
+// standsByName reports whether the text around a value says whose it is.
+func standsByName(v generated.Value) bool { return len(v.Places) > 0 && v.Places[0].Names != "" }

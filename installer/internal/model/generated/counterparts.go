@@ -94,7 +94,7 @@ func wordBefore(text, next, original string) string {
 			return text[:length]
 		}
 	}
-	if end := strings.IndexAny(text, " \t\r\n"+next[:min(len(next), 1)]); end >= 0 {
+	if end := strings.IndexAny(text, "\r\n"+next[:min(len(next), 1)]); end >= 0 {
 		return text[:end]
 	}
 	return text
@@ -150,7 +150,7 @@ func afterLabels(text string, labels []string) []int {
 }
 
 // ReadBack lists what other objects of the same names have in place of the sought texts that some objects hold.
-// Where they disagree a Secret counts, and its field comes first in the replacement.
+// Where they disagree it lists each, a Secret's first.
 func (s *Search) ReadBack(objects []object.Object, others map[object.ID]object.Object) []Replacement {
 	type difference struct {
 		at          object.Place
@@ -170,12 +170,12 @@ func (s *Search) ReadBack(objects []object.Object, others map[object.ID]object.O
 	}
 	slices.SortStableFunc(differences, func(a, b difference) int { return SecretsFirst(a.at, b.at) })
 	var all []Replacement
-	isRead := map[string]bool{}
+	isRead := map[[2]string]bool{}
 	for _, d := range differences {
 		found, stillThere := s.Counterparts(d.at, d.text, d.other), sets.New(s.TextsIn(d.at, d.other)...)
 		for _, old := range slices.Sorted(maps.Keys(found)) {
-			if !isRead[old] && !stillThere.Has(old) && found[old] != old {
-				isRead[old], all = true, append(all, Replacement{Old: old, New: found[old], At: []object.Place{d.at}})
+			if !isRead[[2]string{old, found[old]}] && !stillThere.Has(old) && found[old] != old {
+				isRead[[2]string{old, found[old]}], all = true, append(all, Replacement{Old: old, New: found[old], At: []object.Place{d.at}})
 			}
 		}
 	}

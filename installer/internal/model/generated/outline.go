@@ -147,7 +147,11 @@ func PlacesOf(at object.Place, text string, hits []Hit) []Place {
 		lead := text[l.start:offset]
 		// A line may hold a whole list, whose earlier elements come and go.
 		ownLead := lead[strings.LastIndexAny(lead, "{"+hole)+1:]
-		places[i] = Place{Place: at, Headings: digest(l.headings()), Lead: digest(ownLead), Label: digest(labelOf(lead)), Names: digest(l.namesOfElement())}
+		names := l.namesOfElement()
+		if trail := text[offset+len(hole) : l.start+len(l.text)]; names == "" && !strings.ContainsFunc(lead, unicode.IsLetter) {
+			names = strings.TrimFunc(trail, func(r rune) bool { return !isWordPart(r) }) // as in "PASSWORD,alice"
+		}
+		places[i] = Place{Place: at, Headings: digest(l.headings()), Lead: digest(ownLead), Label: digest(labelOf(lead)), Names: digest(names)}
 	}
 	return places
 }

@@ -1,9 +1,14 @@
 package generated
 
 import (
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/crypto/bcrypt"
 
 	"github.com/davit/davit/installer/internal/model/certs"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -140,8 +145,25 @@ func (s Store) Restoring(earlier Store, now time.Time) Store {
 			values[key] = value
 		}
 	}
-	s.Replaced = slices.Concat(s.Replaced, back)
+	s.Replaced = slices.Concat(s.Replaced, back, s.consequencesUndone(earlier, back))
 	return s.With(values)
+}
+
+// consequencesUndone takes back the digests and the like of values that go back, unless another value has changed too.
+func (s Store) consequencesUndone(earlier Store, back []Replacement) []Replacement {
+	var undone []Replacement
+	known := earlier.ByText()
+	for _, r := range slices.Backward(s.Since(earlier)) {
+		_, isValue := known[r.Old]
+		goesBack := slices.ContainsFunc(back, func(b Replacement) bool { return b.New == r.Old })
+		switch {
+		case len(back) == 0 || isValue && !goesBack:
+			return nil
+		case !isValue:
+			undone = append(undone, Replacement{Old: r.New, New: r.Old, At: r.At})
+		}
+	}
+	return undone
 }
 
 // signerOf is "" if the store does not hold the CA.
@@ -168,4 +190,17 @@ func (s Store) Since(earlier Store) []Replacement {
 		}
 	}
 	return joined(s.Replaced[min(len(earlier.Replaced), len(s.Replaced)):], all)
+}
+
+var bcryptHash = regexp.MustCompile(`\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}`)
+
+// HashesOf lists the values of a bundle's own templates that are password hashes of some others. A chart's follow by themselves.
+func (s Store) HashesOf(keys []Key) []Key {
+	return slices.DeleteFunc(s.Keys(), func(key Key) bool {
+		text, _ := s.Values[key].Data.(string)
+		hash := bcryptHash.FindString(strings.Join(Layers(text), " "))
+		return s.Values[key].Family != Named || hash == "" || !slices.ContainsFunc(keys, func(password Key) bool {
+			return bcrypt.CompareHashAndPassword([]byte(hash), fmt.Append(nil, s.Values[password].Data)) == nil
+		})
+	})
 }

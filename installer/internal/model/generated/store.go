@@ -3,6 +3,8 @@
 package generated
 
 import (
+	"cmp"
+	"crypto/rand"
 	"maps"
 	"slices"
 
@@ -18,6 +20,8 @@ type Store struct {
 	Values map[Key]Value `json:"values,omitempty"`
 	// Draws holds, by their calls, a chart's random results that are no value by themselves, such as one digit of a token.
 	Draws map[string]any `json:"draws,omitempty"`
+	// Seed is what a chart's templates are traced with.
+	Seed string `json:"seed,omitempty"`
 	// Replaced lists all that has been made anew or rotated by hand, the oldest first.
 	Replaced []Replacement `json:"replaced,omitempty"`
 	// StandIns are what another tool has made in place of the texts that a bundle's templates derive from their values.
@@ -42,7 +46,7 @@ func (s Store) Has(key Key) bool {
 
 // IsZero reports whether the store holds nothing.
 func (s Store) IsZero() bool {
-	return len(s.Values)+len(s.Draws)+len(s.Replaced)+len(s.StandIns)+len(s.Retired)+len(s.Held)+len(s.Renewals) == 0
+	return len(s.Seed)+len(s.Values)+len(s.Draws)+len(s.Replaced)+len(s.StandIns)+len(s.Retired)+len(s.Held)+len(s.Renewals) == 0
 }
 
 // HasSameValues reports whether two stores have the same data under the same keys.
@@ -78,7 +82,7 @@ func (s Store) Under(over Store) Store {
 	return Store{
 		Values: union(s.Values, over.Values), Draws: union(s.Draws, over.Draws), Retired: union(s.Retired, over.Retired),
 		Replaced: joined(s.Replaced, over.Replaced), StandIns: joined(s.StandIns, over.StandIns),
-		Held: union(s.Held, over.Held), Renewals: union(s.Renewals, over.Renewals),
+		Seed: cmp.Or(s.Seed, over.Seed), Held: union(s.Held, over.Held), Renewals: union(s.Renewals, over.Renewals),
 	}
 }
 
@@ -191,4 +195,18 @@ func (s Store) RetiredOf(id object.ID) object.Object {
 		return nil
 	}
 	return NewSubstitution(s.Replaced).In(retired).Map("data")
+}
+
+// HasSeed is false until something has been generated.
+func (s Store) HasSeed() bool { return s.Seed != "" || len(s.Values)+len(s.Draws) > 0 }
+
+// SeedToUse is the store's. One that has values and no seed gets the same each time, and an empty one a new one.
+func (s Store) SeedToUse() string {
+	switch {
+	case s.Seed != "":
+		return s.Seed
+	case s.HasSeed():
+		return object.Digest(s.Values, s.Draws)
+	}
+	return rand.Text()
 }

@@ -54,7 +54,7 @@ type Value struct {
 	DrawnIn string `json:"version,omitempty"`
 }
 
-// Origin says where in a chart a value is drawn, and for whom. All its texts are digests.
+// Origin says where in a chart a value is drawn, and for whom. All its texts but Draw are digests.
 type Origin struct {
 	// Files are the contents of the templates that lead to the call.
 	Files []string `json:"files,omitempty"`
@@ -62,6 +62,8 @@ type Origin struct {
 	Site string `json:"site,omitempty"`
 	// Switch is the call's own words and the conditions around it, whatever file they are in. It is "" if no value switches the call.
 	Switch string `json:"switch,omitempty"`
+	// Draw is the function that draws a text, with its arguments.
+	Draw string `json:"draw,omitempty"`
 	// Owner names the element of each loop around the call, such as a user.
 	Owner []string `json:"owner,omitempty"`
 }

@@ -122,6 +122,7 @@ func (f *fileRun) next(function string, given []reflect.Value) call {
 	}
 	if made.family() == generated.Text {
 		made.arguments = fmt.Sprint(made.args)
+		made.origin.Draw = function + made.arguments
 	}
 	f.counts[made.callID]++
 	made.count = f.counts[made.callID]

@@ -2,6 +2,8 @@ package chart
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,6 +30,8 @@ type keeper struct {
 	// kept are the values of this render, and draws those of the store after it.
 	kept  []*stored
 	draws map[string]any
+	// undrawn are the tokens that are new.
+	undrawn []*stored
 	// unpublished holds the CAs whose certificates no object has.
 	unpublished map[string]bool
 	outdated    []generated.Key
@@ -58,12 +62,37 @@ func newKeeper(p *prepared, t *trace) *keeper {
 	for _, c := range t.calls {
 		k.keepDraw(c)
 	}
+	return k
+}
+
+// drawTokens makes the new ones, and then has all texts swapped for their values. What the installation's seed gives may have been
+// given before, so they come from a trace with another.
+func (k *keeper) drawTokens(ctx context.Context) error {
+	const attempts = 3
+	for attempt := 0; len(k.undrawn) > 0 && k.in.Generated.HasSeed() && attempt < attempts; attempt++ {
+		other, err := k.prepared.trace(ctx, rand.Text(), nil)
+		if err != nil {
+			return err
+		}
+		texts := map[string][]string{}
+		for _, token := range other.tokens {
+			where := object.Digest(sorted(token.places))
+			texts[where] = append(texts[where], token.text)
+		}
+		k.undrawn = slices.DeleteFunc(k.undrawn, func(value *stored) bool {
+			drawn := texts[object.Digest(value.Places)]
+			if value.Rank < len(drawn) {
+				value.Data = drawn[value.Rank]
+			}
+			return value.Rank < len(drawn)
+		})
+	}
 	var replacements []generated.Replacement
 	for text, value := range k.swaps {
 		replacements = append(replacements, generated.Replacement{Old: text, New: fmt.Sprint(value.Data), IsUnmistakable: true})
 	}
 	k.swap = generated.NewSubstitution(replacements)
-	return k
+	return nil
 }
 
 // storedValues is the chart's values, those of one place in their order.
@@ -116,8 +145,11 @@ func (k *keeper) assign(s *sighting, value *stored) {
 	switch {
 	case takesOverDraw:
 		value.Data = s.form.text
+	case value.Data == nil && s.call == nil:
+		value.Data, k.undrawn = s.form.otherText(), append(k.undrawn, value)
 	case value.Data == nil:
-		value.Data = s.form.otherText()
+		draw, _ := s.call.newScaffold(rand.Text(), 0) // it has worked once
+		value.Data = s.form.of(fmt.Sprint(draw))
 	case value.DrawnIn != "":
 		value.Data = s.form.of(fmt.Sprint(value.Data))
 	}
@@ -204,5 +236,8 @@ func (k *keeper) finish(r result) (result, generated.Store) {
 	}
 	store := k.in.Generated.With(values)
 	store.Draws = k.draws
+	if len(store.Values)+len(store.Draws) > 0 && len(k.trace.calls) > 0 {
+		store.Seed = k.trace.seed
+	}
 	return r, store
 }

@@ -32,6 +32,8 @@ type rule struct {
 	applies func(*stored) bool
 	// followsRename is set for the rules that apply only to a value that may have moved.
 	followsRename bool
+	// needsSameDraw is set for those that have little else to go by.
+	needsSameDraw bool
 }
 
 func is(key ...any) []any { return []any{fmt.Sprintf("%v", slices.Clip(key))} }
@@ -46,6 +48,13 @@ func onlyIf(condition bool, keys []any) []any {
 var listIndex = regexp.MustCompile(`/\d+(/|$)`)
 
 func anyIndex(at place) string { return listIndex.ReplaceAllString(at.Path, "/*$1") }
+
+var numbered = regexp.MustCompile(`\d+(/|$)`)
+
+// isPositional matches a place that is known by a number, and so may be another's once a list has shifted.
+func isPositional(at place) bool {
+	return numbered.MatchString(at.Path) || numbered.MatchString(at.Object.Name)
+}
 
 // isPayload leaves out names, labels and annotations, among which one value is never taken for another.
 func isPayload(at place) bool { return !strings.Contains(at.Path, "/metadata/") }
@@ -79,10 +88,12 @@ var rules = []rule{
 	{followsRename: true, keysOf: func(o generated.Origin, at place) []any {
 		return onlyIf(isPayload(at), is(o.Owner, at.Object, at.Label, at.Names))
 	}},
-	{followsRename: true, keysOf: keysByWord},
+	{followsRename: true, needsSameDraw: true, keysOf: keysByWord},
 	{followsRename: true, keysOf: func(o generated.Origin, at place) []any { return is(o.Owner, at.Object.Type(), at.Path) }},
 	{followsRename: true, keysOf: func(o generated.Origin, at place) []any { return onlyIf(isPayload(at), is(o.Owner, at.Object)) }},
-	{followsRename: true, keysOf: func(o generated.Origin, at place) []any { return onlyIf(generated.IsKey(at.Place), is(o.Owner)) }},
+	{followsRename: true, needsSameDraw: true, keysOf: func(o generated.Origin, at place) []any {
+		return onlyIf(generated.IsKey(at.Place), is(o.Owner, at.Object.Type()))
+	}},
 }
 
 // isKnownByField matches a value that has had a field to itself, or that is checked against its arguments before it is used.
@@ -178,7 +189,7 @@ func (m *matching) apply(r rule, counts func(*stored) bool) {
 			continue
 		}
 		for i, s := range g.sightings {
-			if value := g.values[i]; mayHave(s, value) && r.mayRevive(value, s) && !offers[s].Has(value) {
+			if value := g.values[i]; mayHave(s, value) && r.allows(value, s) && !offers[s].Has(value) {
 				offers[s] = offers[s].Union(sets.New(value))
 				askers[value]++
 			}
@@ -195,9 +206,11 @@ func (m *matching) apply(r rule, counts func(*stored) bool) {
 	m.unused = slices.DeleteFunc(m.unused, func(value *stored) bool { return m.used[value] != nil })
 }
 
-// mayRevive lets a dropped value follow a rename only for the very call that drew it.
-func (r rule) mayRevive(value *stored, s *sighting) bool {
-	return !value.Dropped || !r.followsRename || value.Origin.Switch == s.origin.Switch
+// allows lets a dropped value follow a rename only for the very call that drew it.
+func (r rule) allows(value *stored, s *sighting) bool {
+	isOtherDraw := value.Origin.Draw != "" && s.origin.Draw != "" && value.Origin.Draw != s.origin.Draw
+	isOtherCall := value.Origin.Switch != s.origin.Switch
+	return (!r.needsSameDraw || !isOtherDraw) && (!r.followsRename || !value.Dropped || !isOtherCall)
 }
 
 func holdsPlaceOf(value *stored, s *sighting) bool {
@@ -235,7 +248,9 @@ func mayHave(s *sighting, value *stored) bool {
 	case s.origin.Site != "" && s.origin.Site == value.Origin.Site:
 		return true
 	case len(own) > 0 && len(others) > 0:
-		return own.IsSuperset(others) || others.IsSuperset(own)
+		// An element that has kept one of its names, and its very place, has been renamed.
+		isRenamed := len(own.Intersection(others)) > 0 && holdsPlaceOf(value, s) && !slices.ContainsFunc(s.places, isPositional)
+		return own.IsSuperset(others) || others.IsSuperset(own) || isRenamed
 	}
 	names, otherNames := namesOf(s.places), namesOf(value.Places)
 	return len(names) == 0 || len(otherNames) == 0 || len(names.Intersection(otherNames)) > 0

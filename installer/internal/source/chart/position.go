@@ -28,6 +28,8 @@ type fileRun struct {
 	// frames are the file, and the helpers that are under way in it.
 	frames []frame
 	loops  []element
+	// elements counts those that the loops have gone through.
+	elements int
 	// switchedBy is the switch of the action that the file itself is at.
 	switchedBy string
 	// visits counts the calls that each site has made for each owner.
@@ -40,7 +42,10 @@ type frame struct {
 }
 
 // element is the one that a loop is at.
-type element struct{ key, value any }
+type element struct {
+	key, value any
+	number     int
+}
 
 func (p *position) file() *fileRun { return p.files[len(p.files)-1] }
 
@@ -59,7 +64,9 @@ func (p *position) functions() template.FuncMap {
 		passAction:  func(n int, switchedBy string) string { return step(func(f *fileRun) { f.pass(n, switchedBy) }) },
 		enterLoop:   func() string { return step(func(f *fileRun) { f.loops = append(f.loops, element{}) }) },
 		nextElement: func(key, value any) string {
-			return step(func(f *fileRun) { f.loops[len(f.loops)-1] = element{key, value} })
+			return step(func(f *fileRun) {
+				f.loops[len(f.loops)-1], f.elements = element{key, value, f.elements + 1}, f.elements+1
+			})
 		},
 		leaveLoop: func() string { return step(func(f *fileRun) { f.loops = f.loops[:len(f.loops)-1] }) },
 	}
@@ -92,9 +99,11 @@ func (f *fileRun) origin(function string) generated.Origin {
 	_, within, _ := strings.Cut(f.name[:strings.LastIndex(f.name, "/templates/")+1], "/")
 	site, onlyCounts := fmt.Sprint(within, function, f.frames), false
 	for _, e := range f.loops {
-		switch name := e.name(); {
-		case name != "":
-			origin.Owner = append(origin.Owner, object.Digest(name)[:12])
+		switch names := e.names(); {
+		case names != nil:
+			for _, name := range names {
+				origin.Owner = append(origin.Owner, object.Digest(name)[:12])
+			}
 		case reflect.ValueOf(e.value).Kind() == reflect.Map:
 			site += fmt.Sprint(e.value)
 		default:
@@ -103,33 +112,41 @@ func (f *fileRun) origin(function string) generated.Origin {
 	}
 	if !onlyCounts {
 		site += fmt.Sprint(origin.Owner)
-		f.visits[site]++
-		origin.Site = object.Digest(site, f.visits[site])[:16]
+		// Two elements of the same names get the same site, which then tells nothing.
+		whole := site
+		for _, e := range f.loops {
+			whole += fmt.Sprint(" ", e.number)
+		}
+		f.visits[whole]++
+		origin.Site = object.Digest(site, f.visits[whole])[:16]
 	}
 	return origin
 }
 
-// namingKeys are the endings of the keys that say whom a mapping is about, the surest first.
+// namingKeys are the endings of the keys that say whom a mapping is about.
 var namingKeys = []string{"name", "username", "user", "login", "id", "email", "key"}
 
-// name is what an element is known by while its neighbours come and go and its settings change. It may be "".
-func (e element) name() string {
+// names are what an element is known by while its neighbours come and go and its settings change. They may be nil.
+func (e element) names() []string {
 	for _, candidate := range []any{e.key, e.value} {
 		if text, _ := candidate.(string); text != "" {
-			return text
+			return []string{text}
 		}
 	}
 	mapping, _ := e.value.(map[string]any)
 	for _, fits := range []func(key, ending string) bool{strings.EqualFold, endsInWord} {
-		for _, ending := range namingKeys {
-			for _, key := range object.Keys(mapping) {
-				if text, _ := mapping[key].(string); text != "" && fits(key, ending) {
-					return text
-				}
+		var names []string
+		for _, key := range object.Keys(mapping) {
+			text, _ := mapping[key].(string)
+			if text != "" && slices.ContainsFunc(namingKeys, func(ending string) bool { return fits(key, ending) }) {
+				names = append(names, text)
 			}
 		}
+		if names != nil {
+			return names
+		}
 	}
-	return ""
+	return nil
 }
 
 func endsInWord(key, word string) bool {

@@ -28,11 +28,14 @@ func (c *Chart) Render(ctx context.Context, in renderer.Input) (renderer.Output,
 	if err != nil {
 		return renderer.Output{}, err
 	}
-	t, err := p.trace(ctx)
+	t, err := p.trace(ctx, in.Generated.SeedToUse(), in.Generated.Draws)
 	if err != nil {
 		return renderer.Output{}, err
 	}
 	result, k := t.result, newKeeper(p, t)
+	if err := k.drawTokens(ctx); err != nil {
+		return renderer.Output{}, err
+	}
 	if len(k.kept) > 0 {
 		if result, err = p.execute(ctx, answers{k.answer, k.change}); err != nil {
 			return renderer.Output{}, err

@@ -83,7 +83,14 @@ func (c *traced) places() []place {
 // sightings lists the values in the order of their calls. A short draw that has left no trace has one without places.
 func (t *trace) sightings(chart string) []*sighting {
 	var all []*sighting
+	calls := map[string]int{}
 	for _, c := range t.calls {
+		calls[c.origin.Site]++
+	}
+	for _, c := range t.calls {
+		if calls[c.origin.Site] > 1 {
+			c.origin.Site = ""
+		}
 		if !c.isFound() {
 			for _, f := range c.forms {
 				if f.isFound && !f.follows() {

@@ -45,6 +45,7 @@ type trace struct {
 	calls  []*traced
 	byID   map[callID]*traced
 	draws  map[string]any
+	seed   string
 	// forms goes by text. hashes goes by how each begins, and says whether it is that of a file.
 	forms  map[string]*form
 	hashes map[string]bool
@@ -66,9 +67,9 @@ type shortHit struct {
 	form *form
 }
 
-func (p *prepared) trace(ctx context.Context) (t *trace, err error) {
+func (p *prepared) trace(ctx context.Context, seed string, draws map[string]any) (t *trace, err error) {
 	t = &trace{
-		byID: map[callID]*traced{}, draws: p.in.Generated.Draws, forms: map[string]*form{}, hashes: map[string]bool{}, shortHits: map[layer][]shortHit{},
+		byID: map[callID]*traced{}, seed: seed, draws: draws, forms: map[string]*form{}, hashes: map[string]bool{}, shortHits: map[layer][]shortHit{},
 	}
 	if t.result, err = p.execute(ctx, answers{t.scaffoldFor, t.follow}); err != nil || len(t.calls) == 0 {
 		return t, err
@@ -92,7 +93,7 @@ func (t *trace) scaffoldFor(c call) (scaffold any, err error) {
 	}
 	scaffold, isReplayed := t.draws[c.String()]
 	if !isReplayed {
-		if scaffold, err = c.newScaffold(); err != nil {
+		if scaffold, err = c.newScaffold(t.seed, 0); err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +109,7 @@ func (t *trace) otherFor(c call) (any, error) {
 	if known := t.byID[c.callID]; known != nil {
 		return cmp.Or(known.other, known.scaffold), nil
 	}
-	return c.newScaffold()
+	return c.newScaffold(t.seed, 0)
 }
 
 // search marks the forms that stand in the manifests, or in the arguments of a call whose result does. It returns the hits.
@@ -156,8 +157,8 @@ func (t *trace) chooseOthers() (any bool) {
 			continue
 		}
 		any = true
-		for range attempts {
-			c.other, _ = c.newScaffold() // it has worked once
+		for attempt := range attempts {
+			c.other, _ = c.newScaffold(t.seed, attempt+1) // it has worked once
 			if !slices.ContainsFunc(c.forms, func(f *form) bool { return f.otherText() == f.text }) {
 				break
 			}
