@@ -17,3 +17,11 @@ show kubectl -n myapp get service myapp-server
 
 test "$(kubectl -n myapp get service myapp-server -o 'jsonpath={.spec.type}')" = LoadBalancer
 printf '\nThe Service has its new port, and is still a LoadBalancer.\n'
+
+# An optional component waits for the main part, so it needs pods that get ready.
+if [ -n "$wait" ]; then
+	show dist/myapp install --upgrade --quiet --wait --set components.status.enabled=true
+	show dist/myapp status
+else
+	show dist/myapp diff --summary --quiet --set components.status.enabled=true || true
+fi

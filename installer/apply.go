@@ -104,6 +104,7 @@ func (in *Installation) apply(ctx context.Context, p *Plan) (*Result, error) {
 			e.Detail = mask.Hide(e.Detail)
 			event := describeEvent(e, p.discretion)
 			if event.Done != nil {
+				event.Done.Component = componentOf(e.Step, p.inner)
 				event.Done.Details = result.details[event.Done.ID]
 				result.Objects = append(result.Objects, *event.Done)
 			}

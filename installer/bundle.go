@@ -48,7 +48,8 @@ type Version struct {
 	UpgradeFrom  string `json:"upgradeFrom,omitempty"`
 	UpgradeNotes string `json:"upgradeNotes,omitempty"`
 	// Irreversible is set if earlier versions do not work on the data once this one has run.
-	Irreversible bool `json:"irreversible,omitempty"`
+	Irreversible bool        `json:"irreversible,omitempty"`
+	Components   []Component `json:"components,omitempty"`
 }
 
 // HasChart reports whether any version is a Helm chart.
@@ -72,7 +73,7 @@ func (b *Bundle) Versions() []Version {
 func (b *Bundle) declaredVersions() []Version {
 	var versions []Version
 	for _, v := range b.inner.Versions {
-		described := Version{Version: v.Name, Default: v == b.inner.Default, UpgradeNotes: v.UpgradeNotes, Irreversible: v.Irreversible}
+		described := Version{Version: v.Name, Default: v == b.inner.Default, UpgradeNotes: v.UpgradeNotes, Irreversible: v.Irreversible, Components: declaredComponents(v)}
 		if v.KubeVersion != nil {
 			described.KubeVersion = v.KubeVersion.String()
 		}
@@ -82,34 +83,6 @@ func (b *Bundle) declaredVersions() []Version {
 		versions = append(versions, described)
 	}
 	return versions
-}
-
-// DefaultValues is the text of a version's values.yaml, or "" if it has none. The version "" is the default one.
-// For a chart it is the chart's own file. If the version has one too, the chart's follows it as a comment.
-func (b *Bundle) DefaultValues(version string) (text string, err error) {
-	v, err := b.inner.Find(version)
-	if err != nil {
-		return "", err
-	}
-	files, err := v.Files()
-	if err == nil && files.Values != "" {
-		text, err = b.inner.ReadText(files.Values)
-	}
-	if err != nil || v.Chart == "" {
-		return text, err
-	}
-	c, err := v.LoadChart()
-	switch {
-	case err != nil:
-		return "", err
-	case text == "":
-		return c.ValuesText(), nil
-	}
-	text = strings.TrimSuffix(text, "\n") + "\n\n# The values above are laid over those of the chart:\n#\n"
-	for line := range strings.Lines(c.ValuesText()) {
-		text += "# " + line
-	}
-	return text, nil
 }
 
 // Defaults is the default values of a version, with those of its chart and subcharts.
@@ -194,4 +167,50 @@ func (b *Bundle) RenderContext(ctx context.Context, opts RenderOptions) (*Releas
 		release.Objects = append(release.Objects, o.WithAnnotation(object.ChartHookAnnotation, ""))
 	}
 	return release, nil
+}
+
+// DefaultValues is the text of a version's values.yaml, or "" if it has none. The version "" is the default one.
+// For a chart it is the chart's own file. If the version has one too, the chart's follows it as a comment, and so do those of its components.
+func (b *Bundle) DefaultValues(version string) (text string, err error) {
+	v, err := b.inner.Find(version)
+	if err != nil {
+		return "", err
+	}
+	if text, err = valuesText(v); err != nil {
+		return "", err
+	}
+	for _, c := range v.Components {
+		own, err := valuesText(c.Files)
+		if err != nil {
+			return "", err
+		}
+		text += fmt.Sprintf("\n# The component %s, unless the values above say otherwise:\n#\n# components:\n#   %[1]s:\n#     enabled: %t\n#     namespace: %s\n#     values:\n",
+			c.Name, c.Enabled, cmp.Or(c.Namespace, b.Namespace()))
+		for line := range strings.Lines(own) {
+			text += "#       " + strings.TrimSuffix(line, "\n") + "\n"
+		}
+	}
+	return text, nil
+}
+
+func valuesText(v *bundle.Version) (text string, err error) {
+	files, err := v.Files()
+	if err == nil && files.Values != "" {
+		text, err = v.Bundle.ReadText(files.Values)
+	}
+	if err != nil || v.Chart == "" {
+		return text, err
+	}
+	c, err := v.LoadChart()
+	switch {
+	case err != nil:
+		return "", err
+	case text == "":
+		return c.ValuesText(), nil
+	}
+	text = strings.TrimSuffix(text, "\n") + "\n\n# The values above are laid over those of the chart:\n#\n"
+	for line := range strings.Lines(c.ValuesText()) {
+		text += "# " + line
+	}
+	return text, nil
 }

@@ -43,6 +43,8 @@ type Object struct {
 	Verb Verb `json:"verb"`
 	// Namesake is set if an object in another namespace has the same kind and name.
 	Namesake bool `json:"namesake,omitempty"`
+	// Component is the part of a product that it belongs to, which may be MainComponent. It is "" where there are none.
+	Component string `json:"component,omitempty"`
 	// Hook is the event for which this object is created, or "".
 	Hook string `json:"hook,omitempty"`
 	// Immutable is the field because of which the object is replaced.

@@ -54,8 +54,10 @@ type Plan struct {
 	// Risks say why the version that a rollback restores may not work on the data as it is now. The command asks before it goes on.
 	Risks []string `json:"risks,omitempty"`
 
-	Objects  []Object  `json:"objects"`
-	Findings []Finding `json:"findings,omitempty"`
+	// Components are those that are switched on.
+	Components []Component `json:"components,omitempty"`
+	Objects    []Object    `json:"objects"`
+	Findings   []Finding   `json:"findings,omitempty"`
 	// Notices tell of what needs no action, and concerns none of the Objects. Those have their Details.
 	Notices []Finding `json:"notices,omitempty"`
 	// Exemptions are what the run may exempt from the application's own webhooks, if those turn out to be down.
@@ -195,6 +197,7 @@ func (p *Plan) describeRevision(made *engine.Planned) {
 	r := made.Plan.Revision
 	p.Action, p.Version, p.Revision, p.FromRecord = Action(r.Action), r.Version, r.Number, made.Desired.FromRecord
 	p.Registry, p.Flatten, p.RegistryCA = r.Settings.Registry, r.Settings.Flatten, r.Settings.RegistryCA
+	p.Components = describeComponents(made.Desired.Components)
 	p.Risks = slices.Clone(made.Plan.Risks)
 	switch made.Request.Command {
 	case request.Test:
@@ -212,6 +215,7 @@ func (p *Plan) describeWork(made *engine.Planned) {
 	for _, s := range made.Plan.Steps {
 		if !s.Quiet {
 			o := describeStep(&s.Step, p.discretion)
+			o.Component = componentOf(&s.Step, made)
 			o.Details = slices.Clone(p.details[o.ID])
 			o.claims = growingClaims(made, s.ID)
 			p.Objects = append(p.Objects, o)

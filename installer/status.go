@@ -34,6 +34,8 @@ type Status struct {
 	// Latest is the newest revision, which may be unfinished, or nil.
 	Latest  *Revision      `json:"latest,omitempty"`
 	Objects []ObjectStatus `json:"objects"`
+	// Components are those that are switched on.
+	Components []Component `json:"components,omitempty"`
 	// Findings are what the operator should know, such as objects that do not fit the record.
 	Findings []Finding `json:"findings,omitempty"`
 
@@ -50,6 +52,8 @@ type Status struct {
 // ObjectStatus is one object as it stands.
 type ObjectStatus struct {
 	ID
+	// Component is as in an Object.
+	Component string `json:"component,omitempty"`
 	// Health is "ready", "progressing", "failed", "missing" or "unknown".
 	Health  string `json:"health"`
 	Message string `json:"message,omitempty"`
@@ -121,6 +125,7 @@ func (in *Installation) statusOf(ctx context.Context, p *engine.Planned, opts St
 			status.Findings = append(status.Findings, describeFinding(f))
 		}
 	}
+	status.Components = describeComponents(p.Desired.Components)
 	status.Objects = in.objectStatuses(ctx, p, opts)
 	status.Healthy = status.Err() == nil
 	return status
@@ -166,7 +171,7 @@ func (in *Installation) objectStatuses(ctx context.Context, p *engine.Planned, o
 			continue
 		}
 		h := healthOf(s)
-		o := ObjectStatus{ID: ID(s.ID), Health: string(h.State), Message: mask.Hide(h.Message), Kept: describeStep(&s.Step, discretion).Kept, Namesake: s.Namesake}
+		o := ObjectStatus{ID: ID(s.ID), Component: componentOf(&s.Step, p), Health: string(h.State), Message: mask.Hide(h.Message), Kept: describeStep(&s.Step, discretion).Kept, Namesake: s.Namesake}
 		isBroken := h.State == health.Missing || h.State == health.Failed || s.Unread != nil
 		o.Unhealthy = inBundle && (isBroken || h.State != health.Ready && health.Awaited(s.Live))
 		if o.Unhealthy && s.Live != nil && len(toExplain) < maxExplained {

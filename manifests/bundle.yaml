@@ -6,3 +6,7 @@ versions:
     upgradeNotes: myapp-server has a new port, 8083, for metrics.
   1.2.0:
     upgradeNotes: myapp-repo-server gets a more specific selector, so its Deployment is replaced. Its old pods serve until the new ones are ready.
+    components:
+      status:
+        enabled: false
+        needs: [main]

@@ -20,6 +20,7 @@ func addCommand() *cobra.Command {
 	var chart, imageList string
 	var access imageflags.Access
 	var from chartSource
+	var to scaffold.Component
 	cmd := &cobra.Command{
 		Use:   "add DIR VERSION FILE...",
 		Short: "Make a release's manifests, or its Helm chart, a version of a bundle",
@@ -41,8 +42,17 @@ func addCommand() *cobra.Command {
 
 			# A chart, from its folder or from a registry
 			davit add shop --chart ./chart
-			davit add shop --chart oci://registry.example.com/charts/shop:1.3.0`),
+			davit add shop --chart oci://registry.example.com/charts/shop:1.3.0
+
+			# A prerequisite, which a customer may have already
+			davit add shop 1.3.0 --component certs -n cert-manager --unless-present Certificate.v1.cert-manager.io --chart cert-manager.tgz`),
 		Args: func(cmd *cobra.Command, args []string) error {
+			if to.Name == "" && (to.Namespace != "" || len(to.Needs)+len(to.UnlessPresent) > 0) {
+				return errors.New("-n, --needs and --unless-present describe a component; name it with --component")
+			}
+			if to.Name != "" && len(args) < 2 {
+				return errors.New("name the version that the component is part of: davit add DIR VERSION --component NAME")
+			}
 			if chart == "" {
 				return withUsage(cobra.MinimumNArgs(3))(cmd, args)
 			}
@@ -57,17 +67,21 @@ func addCommand() *cobra.Command {
 				return err
 			}
 			if chart == "" {
-				return addManifests(t, args, images)
+				return addManifests(t, args, to, images)
 			}
 			archive, err := from.read(ctx, t, chart)
 			if err != nil {
 				return err
 			}
-			return addChart(t, archive, args, images)
+			return addChart(t, archive, args, to, images)
 		}),
 	}
 	cmd.Flags().StringVar(&chart, "chart", "", "The Helm chart to add")
 	cmd.Flags().StringVar(&imageList, "images", "", "A file of more images to declare, one a line")
+	cmd.Flags().StringVar(&to.Name, "component", "", "Add a component of this name to the version")
+	cmd.Flags().StringVarP(&to.Namespace, "namespace", "n", "", "The component's namespace, if not the installation's")
+	cmd.Flags().StringSliceVar(&to.Needs, "needs", nil, "The components that have to be ready before it, or main")
+	cmd.Flags().StringSliceVar(&to.UnlessPresent, "unless-present", nil, "Use someone else's copy if it serves these kinds, each as KIND.VERSION.GROUP")
 	access.Add(cmd.Flags())
 	from = newChartSource(cmd.Flags(), &access)
 	return cmd
@@ -85,8 +99,8 @@ func readImageList(t *terminal.Terminal, name string) ([]string, error) {
 }
 
 // addManifests takes the arguments DIR VERSION FILE...
-func addManifests(t *terminal.Terminal, args, images []string) error {
-	added, err := scaffold.Add(args[0], args[1], args[2:], images, t.ReadFile)
+func addManifests(t *terminal.Terminal, args []string, to scaffold.Component, images []string) error {
+	added, err := scaffold.Add(args[0], args[1], to, args[2:], images, t.ReadFile)
 	if err != nil {
 		return err
 	}
@@ -100,12 +114,12 @@ func addManifests(t *terminal.Terminal, args, images []string) error {
 }
 
 // addChart takes the arguments DIR [VERSION].
-func addChart(t *terminal.Terminal, archive *charts.Archive, args, images []string) error {
+func addChart(t *terminal.Terminal, archive *charts.Archive, args []string, to scaffold.Component, images []string) error {
 	version := archive.Version
 	if len(args) > 1 {
 		version = args[1]
 	}
-	added, err := scaffold.AddChart(args[0], version, archive, images)
+	added, err := scaffold.AddChart(args[0], version, to, archive, images)
 	if err != nil {
 		return err
 	}

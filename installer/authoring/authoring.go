@@ -84,7 +84,7 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(version)
 	terminal.ActAsRoot(root, root.Name(), templates.CommandGroups{
-		{Message: "Make an installer:", Commands: []*cobra.Command{initCommand(), addCommand(), lintCommand(), packCommand()}},
+		{Message: "Make an installer:", Commands: []*cobra.Command{initCommand(), addCommand(), lintCommand(), verifyCommand(), packCommand()}},
 		{Message: "Look into one:", Commands: []*cobra.Command{inspectCommand()}},
 		{Message: "Do without one:", Commands: []*cobra.Command{runCommand()}},
 		{Message: "Go by the record in the cluster:", Commands: cli.RecordCommands(cli.Options{Program: root.Name()})},

@@ -8,14 +8,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/cobra"
+	"github.com/vbauerster/mpb/v8/decor"
+	"k8s.io/kubectl/pkg/util/templates"
+
 	"github.com/davit/davit/installer/internal/artifact/images"
 	"github.com/davit/davit/installer/internal/author/inspect"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/ui/terminal"
-	"github.com/spf13/cobra"
-	"github.com/vbauerster/mpb/v8/decor"
-	"k8s.io/kubectl/pkg/util/templates"
 )
 
 func inspectCommand() *cobra.Command {
@@ -77,6 +78,9 @@ func printVersion(t *terminal.Terminal, v inspect.Version) {
 		return
 	}
 	t.Println(fmt.Sprintf("\nVersion %s, the default, has %s with its default values.", v.Version, english.Count(v.Objects, "object")))
+	if len(v.Components) > 0 {
+		t.Println("That counts all its components: " + strings.Join(v.Components, ", "))
+	}
 	t.Println(fmt.Sprintf("\nOutside its namespace (%d):", len(v.ClusterWide)))
 	for _, id := range v.ClusterWide {
 		t.Println("  " + english.OneLine(id.LongRef()))

@@ -34,7 +34,8 @@ func (v *invocation) change(flags *runFlags, makePlan planner, before func(*inst
 			v.Log.Info("\n" + hint)
 		}
 	}
-	if flags.output == terminal.JSON {
+	// Of several steps, the output is that of the one which ends the run.
+	if flags.output == terminal.JSON && (err != nil || !flags.isFollowed) {
 		return cmp.Or(err, v.PrintJSON(report{resultWithFlagNames(result), flags.dryRun, errorText(err)}))
 	}
 	return err

@@ -25,6 +25,9 @@ type runFlags struct {
 	quiet      bool
 	yes        bool
 	output     terminal.Format
+	// read, if set, is what the flags have come to already. isFollowed is set for a step that another comes after.
+	read       *installer.Options
+	isFollowed bool
 }
 
 // allEdits is the value of --reset-edits when it is given none.
@@ -143,6 +146,9 @@ func (f *runFlags) addYes(flags *pflag.FlagSet) {
 }
 
 func (f *runFlags) options(v *invocation) (opts installer.Options, err error) {
+	if f.read != nil {
+		return *f.read, nil
+	}
 	opts = f.Options
 	opts.OnConflictFor = map[string]installer.Resolution{}
 	for _, given := range f.onConflict {

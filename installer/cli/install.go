@@ -16,7 +16,7 @@ import (
 func (a *app) install() *cobra.Command {
 	var flags runFlags
 	var push pushFlags
-	var pushImages bool
+	var pushImages, stepwise bool
 	var saved savedPlanFlag
 	flags.settings.access = &push.access
 	cmd := &cobra.Command{
@@ -49,22 +49,28 @@ func (a *app) install() *cobra.Command {
 			if push.from != "" && !pushImages {
 				return errors.New("--from names the archive for --push-images; pass that too")
 			}
-			makePlan, err := saved.planner(v)
-			if err != nil {
-				return err
-			}
-			return v.change(&flags, makePlan, func(p *installer.Plan) error {
+			before := func(p *installer.Plan) error {
 				if !pushImages {
 					return nil
 				}
 				return push.pushFor(v, p, flags.dryRun)
-			})
+			}
+			if stepwise {
+				return v.stepwise(&flags, before)
+			}
+			makePlan, err := saved.planner(v)
+			if err != nil {
+				return err
+			}
+			return v.change(&flags, makePlan, before)
 		}),
 	}
 	terminal.Group(cmd, whatToInstall, func(set *pflag.FlagSet) {
 		set.BoolVar(&flags.Upgrade, "upgrade", false, "Allow changes to what is installed")
 		set.StringVar(&saved.file, "plan", "", "Apply exactly this plan of 'diff --save-plan', or nothing")
+		set.BoolVar(&stepwise, "stepwise", false, "Go through each version that the upgrade requires, and wait for each")
 	})
+	cmd.MarkFlagsMutuallyExclusive("plan", "stepwise")
 	saved.settles(cmd, flags.addDecisions)
 	terminal.Group(cmd, runHeading, flags.addDryRun, flags.addWait, flags.addTimeout, flags.addRollback, flags.addReason)
 	terminal.Group(cmd, imagesHeading, func(set *pflag.FlagSet) {

@@ -80,11 +80,19 @@ func (v *invocation) printStatus(s *installer.Status) {
 	for _, f := range s.Findings {
 		v.Log.Warn(f)
 	}
-	if len(s.Objects) > 0 {
-		v.Println("")
+	for _, c := range s.Components {
+		if c.Provided {
+			v.Println(fmt.Sprintf("\nComponent %s is someone else's, and is used as it is.", c.Name))
+		}
 	}
-	for _, o := range s.Objects {
-		v.PrintOutcome(o, o.Health, healthColours[health.State(o.Health)])
+	for _, group := range byComponent(s.Objects, func(o installer.ObjectStatus) string { return o.Component }) {
+		v.Println("")
+		if group[0].Component != "" {
+			v.Println("Component " + group[0].Component + ":")
+		}
+		for _, o := range group {
+			v.PrintOutcome(o, o.Health, healthColours[health.State(o.Health)])
+		}
 	}
 }
 

@@ -25,7 +25,7 @@ func (v *invocation) summarize(p *installer.Plan, flags *runFlags) {
 		where += "\n  scope: " + string(p.Scope)
 	}
 	fields := logrus.Fields{"action": string(p.Action), "version": p.Version, "revision": p.Revision, "server": p.Server}
-	v.Log.With(fields).Info(summary(p, flags.dryRun) + where)
+	v.Log.With(fields).Info(summary(p, flags.dryRun) + componentLines(p) + where)
 
 	leavesData := slices.ContainsFunc(p.Objects, func(o installer.Object) bool { return o.Verb == installer.LeftInPlace })
 	switch {
@@ -85,4 +85,38 @@ func tally(objects []installer.Object) string {
 		parts = append(parts, english.Count(kept, "edit")+" kept")
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no objects")
+}
+
+// byComponent groups some objects, in the order of their components' names, with the main part last.
+func byComponent[T any](objects []T, componentOf func(T) string) [][]T {
+	groups := map[string][]T{}
+	for _, o := range objects {
+		groups[componentOf(o)] = append(groups[componentOf(o)], o)
+	}
+	var all [][]T
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		if name != installer.MainComponent {
+			all = append(all, groups[name])
+		}
+	}
+	if main := groups[installer.MainComponent]; main != nil {
+		all = append(all, main)
+	}
+	return all
+}
+
+// componentLines has one for each part of a product.
+func componentLines(p *installer.Plan) string {
+	text := ""
+	for _, c := range p.Components {
+		if c.Provided {
+			text += fmt.Sprintf("\n  %s: someone else's, used as it is", c.Name)
+		}
+	}
+	for _, group := range byComponent(p.Objects, func(o installer.Object) string { return o.Component }) {
+		if name := group[0].Component; name != "" {
+			text += fmt.Sprintf("\n  %s: %s", name, tally(group))
+		}
+	}
+	return text
 }

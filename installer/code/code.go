@@ -123,6 +123,12 @@ const (
 	ClaimsLost Finding = "claims-lost"
 	// DeleteHooks: a chart has delete hooks, and the uninstall was not told whether to run them.
 	DeleteHooks Finding = "delete-hooks"
+	// ComponentProvided: someone else's copy of a component is used in its place.
+	ComponentProvided Finding = "component-provided"
+	// ComponentInUse: other people's custom resources depend on a component that is no longer wanted.
+	ComponentInUse Finding = "component-in-use"
+	// StopUnfinished: the installed version is a required stop, whose Jobs or rollouts have not finished.
+	StopUnfinished Finding = "stop-unfinished"
 	// CannotEject: the installation cannot be handed to Helm as it is.
 	CannotEject Finding = "cannot-eject"
 	// NotKeptByHelm: Helm's next upgrade undoes an edit, a patch or a generated value, or does not know an object.

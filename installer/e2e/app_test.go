@@ -248,11 +248,17 @@ func (a *app) command(name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// folder writes the app's bundle to disk.
+func (a *app) folder() string {
+	dir := a.t.TempDir()
+	check(os.CopyFS(dir, a.files))
+	return dir
+}
+
 // pack makes the app's bundle an executable.
 func (a *app) pack(flags ...string) string {
 	a.t.Helper()
-	dir := a.t.TempDir()
-	check(os.CopyFS(dir, a.files))
+	dir := a.folder()
 	file := filepath.Join(dir, "installer")
 	a.program("davit", append([]string{"pack", dir, "-o", file}, flags...)...).exits(0)
 	return file

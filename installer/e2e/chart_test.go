@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -40,9 +39,7 @@ func (a *app) chartFiles(version int, files chartFiles) {
 
 // chartFolder writes the first version's chart where helm can read it.
 func (a *app) chartFolder() string {
-	dir := a.t.TempDir()
-	check(os.CopyFS(dir, a.files))
-	return filepath.Join(dir, "manifests", "1.0.0", "app")
+	return filepath.Join(a.folder(), "manifests", "1.0.0", "app")
 }
 
 func (a *app) secretValue(name, key string) string {

@@ -41,9 +41,14 @@ func eventfulApp(t *testing.T) *app {
 
 // state is all that a run may have touched, less what differs from one namespace to the next.
 func (a *app) state() string {
+	def := a.get(widgets)
+	return a.stateOf("ConfigMap", "Deployment", "Service", "Job", "Widget", "Lease") + fmt.Sprintln(crd.Versions(def), crd.Stored(def), def.Annotation(object.RetiringAnnotation))
+}
+
+func (a *app) stateOf(kinds ...string) string {
 	a.hasOneReplicaSetWithPods()
 	var text strings.Builder
-	for _, kind := range []string{"ConfigMap", "Deployment", "Service", "Job", "Widget", "Lease"} {
+	for _, kind := range kinds {
 		for _, o := range a.list(kind) {
 			if kind == "Job" {
 				o = o.With(nil, "spec")
@@ -58,8 +63,6 @@ func (a *app) state() string {
 			text.WriteString(o.Name())
 		}
 	}
-	def := a.get(widgets)
-	fmt.Fprintln(&text, crd.Versions(def), crd.Stored(def), def.Annotation(object.RetiringAnnotation))
 	return text.String()
 }
 

@@ -220,3 +220,15 @@ func TestChartsComeFromClassicRepositories(t *testing.T) {
 	davit("run shop/app template -s templates/all.yaml --kube-version 1.30 --api-versions a.example/v1").exits(0).says("name: two")
 	davit("run shop/app install --atomic").exits(1).says("--rollback-on-failure")
 }
+
+func TestAChecksumThatHelm3MadeOfNullDefaultsIsNoEdit(t *testing.T) {
+	t.Parallel()
+	chart := templated(configMap("conf", `text: "id: {{ toYaml .Values.agent | sha256sum }}"`))
+	chart["values.yaml"] = "agent: {command: null, size: 1}"
+	a := newChartApp(t, chart)
+	a.helm(3, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace")
+	helms := a.get("ConfigMap/conf").Str("data", "text")
+	a.install(1, "--take-ownership")
+	a.has("ConfigMap/conf", "data: {text: '"+helms+"'}")
+	a.install(1, "--set agent.size=2").says("ConfigMap 'conf' updated")
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"testing/fstest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -29,9 +30,31 @@ func TestTheWalkthroughShowsWhatHappens(t *testing.T) {
 	t.Parallel()
 	needControllers(t)
 	needKubernetes(t, 22) // before that, a server does not note who has scaled
+	runsAsShown(t, "walkthrough.md", t.TempDir())
+}
+
+func TestThePageOnProductsShowsWhatHappens(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	dir, charts := t.TempDir(), fstest.MapFS{}
+	for name, template := range map[string]string{
+		"web": named("web", "web:1"), "reports": named("reports", "reports:1"),
+		"db": workload("Deployment", "db", "app: db", "db:1", "replicas: {{ .Values.size }}"),
+		"certs": docs(named("certs", "certs:1"), strings.NewReplacer("NS", "certs", "Widget", "Certificate", "widgets", "certificates").Replace(definition("", crdVersion("v1", true, sized)))),
+	} {
+		charts[name+"/Chart.yaml"] = &fstest.MapFile{Data: []byte("{apiVersion: v2, version: 1.0.0, name: " + name + "}")}
+		charts[name+"/values.yaml"] = &fstest.MapFile{Data: []byte("size: 1")}
+		charts[name+"/templates/all.yaml"] = &fstest.MapFile{Data: []byte(template)}
+	}
+	check(os.CopyFS(dir, charts))
+	runsAsShown(t, "product.md", dir)
+}
+
+// runsAsShown runs a page's commands in a folder, on a new cluster.
+func runsAsShown(t *testing.T, page, dir string) {
 	a := newApp(t).on(ownCluster(t, testcluster.Options{Controllers: true}))
 	path := strings.Join([]string{must(programs()), filepath.Dir(a.cluster.Kubectl), os.Getenv("PATH")}, string(filepath.ListSeparator))
-	blocks := consoleBlock.FindAllStringSubmatch(string(must(os.ReadFile("../../docs/walkthrough.md"))), -1)
+	blocks := consoleBlock.FindAllStringSubmatch(string(must(os.ReadFile("../../docs/" + page))), -1)
 	if len(blocks) == 0 {
 		t.Fatal("the page has no commands")
 	}
@@ -39,7 +62,7 @@ func TestTheWalkthroughShowsWhatHappens(t *testing.T) {
 		for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(block[1], -1)[1:] {
 			command, shown, _ := strings.Cut(step, "\n")
 			cmd := a.command("/bin/sh", "-c", command)
-			cmd.Env = append(cmd.Env, "PATH="+path)
+			cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+path)
 			// The output shows whether it has failed.
 			if out, _ := cmd.CombinedOutput(); !shownAs(shown).Match(out) {
 				t.Fatalf("%s printed:\n%s\nThe page shows:\n%s", command, out, shown)

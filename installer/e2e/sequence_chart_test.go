@@ -7,6 +7,20 @@ import "fmt"
 // sequenceVersions is how many versions it has. The last one changes the Deployment's selector.
 const sequenceVersions = 3
 
+// requiredStop is the version that an upgrade from the first to the last has to go through.
+const requiredStop = 2
+
+const sequenceBundle = `{name: app, namespace: NS, versions: {
+	1.0.0: {chart: app, components: {cache: {chart: chart, enabled: false}}},
+	2.0.0: {chart: app, components: {cache: {chart: chart, enabled: false}}},
+	3.0.0: {chart: app, components: {cache: {chart: chart, enabled: false, needs: [main]}}, upgradeFrom: ">=2.0.0"}}}`
+
+// sequenceComponent is an optional part with a hook of its own.
+func sequenceComponent(version int) chartFiles {
+	return templated(configMap("cache", fmt.Sprintf(`version: "%d"`, version)), service("cache", "ports: [{port: 80}]"),
+		helmHook(job("warm", "warm:1", "", ""), "post-install,post-upgrade", 0, "hook-succeeded,before-hook-creation"))
+}
+
 // sequenceChart has hooks, a lookup, generated values, a claim, a CRD and a webhook. Its builds differ under one version.
 func sequenceChart(version, build int, webhookAddress string) chartFiles {
 	labels := "app: web"

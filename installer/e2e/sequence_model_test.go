@@ -20,7 +20,7 @@ import (
 type release struct {
 	version, build int
 	level          string
-	extra          bool
+	extra, cache   bool
 }
 
 // values is the text of the operator's file. It leaves out what is as by default, so that keys come and go.
@@ -28,6 +28,9 @@ func (r release) values(more string) string {
 	text := more + "\npassword: " + r.givenPassword() + "\n"
 	if r.level != "info" {
 		text += "level: " + r.level + "\n"
+	}
+	if r.cache {
+		text += "components: {cache: {enabled: true}}\n"
 	}
 	if r.extra {
 		text += "extra: true\n"
@@ -44,6 +47,7 @@ func (s *sequence) flagsFor(r release, more string) string {
 func (s *sequence) useBuild(build int) {
 	for version := 1; version <= sequenceVersions; version++ {
 		s.chartFiles(version, sequenceChart(version, build, s.webhookAddress))
+		s.componentChart(version, "cache", sequenceComponent(version))
 	}
 }
 
@@ -107,7 +111,8 @@ func (s *sequence) keepsPromises() {
 	s.hasItsEdits()
 	s.isAsAsked()
 	s.useBuild(s.build)
-	rerun := s.ok(fmt.Sprintf("install --upgrade --allow-downgrade --version %d.0.0", s.version))
+	// A required stop counts only once it has run.
+	rerun := s.ok(fmt.Sprintf("install --upgrade --allow-downgrade --version %d.0.0 --wait=%t", s.version, s.version == requiredStop))
 	rerun.readOnly()
 	s.showsNoPassword()
 }
@@ -153,7 +158,7 @@ func (s *sequence) isAsAsked() {
 	s.has("ClusterRole/NS", "metadata: {labels: {version: "+version+"}}")
 	s.has("ValidatingWebhookConfiguration/NS", "webhooks: [{name: NS.example.com}]")
 	s.has("ConfigMap/schema", "data: {version: "+version+"}")
-	wanted := map[string]bool{"extra": s.extra}
+	wanted := map[string]bool{"extra": s.extra, "cache": s.cache}
 	for v := 1; v <= sequenceVersions; v++ {
 		wanted[fmt.Sprintf("only-in-%d", v)] = v == s.version
 	}

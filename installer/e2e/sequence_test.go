@@ -45,6 +45,7 @@ const (
 	savedPlan     stepName = "plan"
 	halves        stepName = "halves"
 	regenerate    stepName = "regenerate"
+	stepwise      stepName = "stepwise"
 )
 
 // sequence is one application, and what has been done to it.
@@ -79,6 +80,7 @@ func TestRandomSequences(t *testing.T) {
 func newSequence(t *testing.T, webhookAddress string) *sequence {
 	expected := model{completed: map[int]release{}, objectsOf: map[int]string{}, passwords: map[string]string{}}
 	s := &sequence{app: newChartApp(t, make([]chartFiles, sequenceVersions)...), model: expected, webhookAddress: webhookAddress, planted: sets.New[string]()}
+	s.file("manifests/bundle.yaml", sequenceBundle)
 	s.listen = func(o outcome) { s.printed = append(s.printed, o) }
 	return s
 }
@@ -130,12 +132,18 @@ func (s *sequence) steps() []step {
 		{savedPlan, always, s.savedPlan},
 		{halves, always, s.halves},
 		{regenerate, isInstalled, s.regenerate},
+		{stepwise, func() bool { return s.installed && s.version < requiredStop }, s.stepwise},
 	}
 }
 
 func (s *sequence) drawRelease(random *rapid.T) release {
+	newest := sequenceVersions
+	if s.installed && s.version < requiredStop {
+		newest = requiredStop // only --stepwise goes further
+	}
 	return release{
-		version: rapid.IntRange(1, sequenceVersions).Draw(random, "version"),
+		version: rapid.IntRange(1, newest).Draw(random, "version"),
+		cache:   rapid.Bool().Draw(random, "cache"),
 		build:   rapid.IntRange(1, 2).Draw(random, "build"),
 		level:   rapid.SampledFrom([]string{"info", fmt.Sprint("level-", len(s.done))}).Draw(random, "level"),
 		extra:   rapid.Bool().Draw(random, "extra"),
@@ -143,8 +151,14 @@ func (s *sequence) drawRelease(random *rapid.T) release {
 }
 
 func (s *sequence) goTo(r release) {
-	s.ok("install --upgrade " + s.flagsFor(r, ""))
+	s.ok("install --upgrade --stepwise " + s.flagsFor(r, ""))
 	s.reached(r)
+}
+
+func (s *sequence) stepwise(random *rapid.T) {
+	r := s.drawRelease(random)
+	r.version = sequenceVersions
+	s.goTo(r)
 }
 
 // changeVersion gives no values, so the remembered ones apply.

@@ -129,6 +129,7 @@ func planGoal(ctx context.Context, c cluster, desirer *desire.Desirer, p *Planne
 	if err := observeDesired(ctx, c, desirer, &p.Input); err != nil {
 		return err
 	}
+	p.Goal = desirer.Goal // rendering may have shown that a component is no new one
 	for {
 		made, questions, err := plan.Make(p.Input)
 		if err != nil || len(questions) == 0 {

@@ -41,6 +41,7 @@ const (
 	Reason         Option = "Options.Reason"
 	SkipCRDs       Option = "Settings.SkipCRDs"
 	KubeVersion    Option = "RenderOptions.KubeVersion"
+	Stepwise       Option = "Installation.Steps"
 	Regenerate     Option = "Options.Regenerate"
 	ResetEdits     Option = "Options.ResetEditsOf"
 	ResetValues    Option = "Options.ResetValues"

@@ -18,6 +18,8 @@ type Version struct {
 	// Problem is why it does not render.
 	Problem string `json:"problem,omitempty"`
 	Objects int    `json:"objects"`
+	// Components names each, with "(optional)" if it is off by default. The rest of this counts those too.
+	Components []string `json:"components,omitempty"`
 	// ClusterWide are the objects outside the installation's namespace.
 	ClusterWide []object.ID `json:"clusterWide"`
 	Rights      []Grant     `json:"rights"`
@@ -40,11 +42,22 @@ func renderDefaults(ctx context.Context, v *bundle.Version) (*render.Release, er
 	if err != nil {
 		return nil, err
 	}
-	return source.Render(ctx, render.Request{Namespace: v.Bundle.Namespace, Lenient: true})
+	req := render.Request{Namespace: v.Bundle.Namespace, Lenient: true}
+	for _, c := range v.Components {
+		req.Values = render.SwitchedOn(req.Values, v, c.Name)
+	}
+	return source.Render(ctx, req)
 }
 
 func describeVersion(ctx context.Context, v *bundle.Version) Version {
 	described := Version{Version: v.Name, Default: v == v.Bundle.Default, ClusterWide: []object.ID{}, Rights: []Grant{}, Images: []string{}}
+	for _, c := range v.Components {
+		name := c.Name
+		if !c.Enabled {
+			name += " (optional)"
+		}
+		described.Components = append(described.Components, name)
+	}
 	release, err := renderDefaults(ctx, v)
 	if err != nil {
 		described.Problem = err.Error()

@@ -77,6 +77,9 @@ func (r *release) renderInBundle(ctx context.Context) (err error) {
 // inBundle translates Helm's name for a file, which begins with the chart's name.
 func (r *release) inBundle(file string) string {
 	v := r.source.Version
+	if r.source.Chart == nil {
+		return file
+	}
 	inside, ok := strings.CutPrefix(file, r.source.Chart.Name+"/")
 	if !ok || strings.HasPrefix(file, v.Dir) {
 		return file
@@ -85,7 +88,9 @@ func (r *release) inBundle(file string) string {
 }
 
 func (r *release) isFromChart(m document.Manifest) bool {
-	return r.source.Chart != nil && strings.HasPrefix(r.inBundle(m.File), r.source.Version.Chart+"/")
+	return slices.ContainsFunc(r.source.Folders(), func(one *render.Source) bool {
+		return one.Chart != nil && strings.HasPrefix(r.inBundle(m.File), one.Version.Chart+"/")
+	})
 }
 
 func (r *release) withoutChart(manifests []document.Manifest) []document.Manifest {

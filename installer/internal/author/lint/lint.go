@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
@@ -56,12 +57,13 @@ type Options struct {
 
 // linter collects the findings of one bundle.
 type linter struct {
-	ctx      context.Context
-	bundle   *bundle.Bundle
-	settings settings.Settings
-	details  bool
-	cluster  *render.Cluster
-	findings []Finding
+	ctx        context.Context
+	bundle     *bundle.Bundle
+	settings   settings.Settings
+	details    bool
+	cluster    *render.Cluster
+	findings   []Finding
+	isReported map[Finding]bool
 	// source is the version in hand, and lines holds those of its files that findings have pointed into.
 	source *render.Source
 	lines  map[string][]string
@@ -73,7 +75,7 @@ func Run(ctx context.Context, fsys fs.FS, opts Options) ([]Finding, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the values must be expressible in JSON: %w", err)
 	}
-	l := &linter{ctx: ctx, settings: given, details: opts.Details, findings: []Finding{}}
+	l := &linter{ctx: ctx, settings: given, details: opts.Details, findings: []Finding{}, isReported: map[Finding]bool{}}
 	assumed, err := render.AssumedCluster(opts.KubeVersion, opts.APIVersions)
 	if err != nil {
 		return nil, err
@@ -96,6 +98,7 @@ func (l *linter) checkBundle(fsys fs.FS) {
 		l.add(Warning, document.Position{File: name}, "the file is left out, because it is in no version's folder")
 	}
 	var previous *release
+	var older []*release
 	for _, v := range l.bundle.Versions {
 		l.lines = map[string][]string{}
 		current, err := l.render(v, previous)
@@ -103,7 +106,9 @@ func (l *linter) checkBundle(fsys fs.FS) {
 			l.fail(v.Dir, err)
 		} else if current != nil {
 			l.checkVersion(current)
-			l.checkUpgrade(previous, current)
+			l.checkOtherRenders(current)
+			l.checkPairs(older, current)
+			older = append(older, current)
 		}
 		previous = current
 	}
@@ -119,6 +124,8 @@ type release struct {
 	*render.Release
 	source  *render.Source
 	request render.Request
+	// digests has that of each manifest.
+	digests func() []string
 }
 
 // render returns nil, and no error, for a chart that cannot be rendered until the operator gives a value.
@@ -132,7 +139,7 @@ func (l *linter) render(v *bundle.Version, previous *release) (*release, error) 
 	if previous != nil {
 		r.request.Generated = previous.Generated
 	}
-	if source.Chart != nil {
+	if source.HasChart() {
 		if err := l.renderChart(r); err != nil || r.Release == nil {
 			return nil, err
 		}
@@ -140,12 +147,23 @@ func (l *linter) render(v *bundle.Version, previous *release) (*release, error) 
 		return nil, l.blameValues(r, err)
 	}
 	r.request.Generated = r.Generated
+	r.digests = sync.OnceValue(func() (all []string) {
+		for _, o := range r.Objects() {
+			all = append(all, object.Digest(o))
+		}
+		return all
+	})
+	l.locate(r)
+	return r, nil
+}
+
+// locate points each manifest of a template at its line there.
+func (l *linter) locate(r *release) {
 	for i, m := range r.Manifests {
-		if slices.Contains(source.Files.Templated, m.File) || r.isFromChart(m) {
+		if bundle.IsTemplate(m.File) || r.isFromChart(m) {
 			r.Manifests[i].Position = l.inTemplate(m)
 		}
 	}
-	return r, nil
 }
 
 var brokenKey = regexp.MustCompile(`break the schema: ([^:]+):`)
@@ -180,8 +198,16 @@ func (l *linter) fail(file string, err error) {
 	}
 }
 
+var upgradingFrom = regexp.MustCompile(`^upgrading (from|to) \S+: `)
+
 func (l *linter) add(level Level, at document.Position, format string, args ...any) {
-	l.findings = append(l.findings, Finding{at.File, max(at.Line, 1), level, fmt.Sprintf(format, args...)})
+	f := Finding{at.File, max(at.Line, 1), level, fmt.Sprintf(format, args...)}
+	// Several renders show the same, and so do the upgrades from several versions.
+	same := f
+	same.Message = upgradingFrom.ReplaceAllString(f.Message, "")
+	if !l.isReported[same] {
+		l.findings, l.isReported[same] = append(l.findings, f), true
+	}
 }
 
 func (l *linter) linesOf(file string) []string {
@@ -192,8 +218,10 @@ func (l *linter) linesOf(file string) []string {
 }
 
 func (l *linter) textOf(file string) string {
-	if inside, ok := strings.CutPrefix(file, l.source.Version.Chart+"/"); ok {
-		return l.source.Chart.FileText(path.Join(l.source.Chart.Name, inside))
+	for _, one := range l.source.Folders() {
+		if inside, ok := strings.CutPrefix(file, one.Version.Chart+"/"); ok && one.Chart != nil {
+			return one.Chart.FileText(path.Join(one.Chart.Name, inside))
+		}
 	}
 	text, _ := l.bundle.ReadText(file)
 	return text

@@ -52,7 +52,7 @@ func (l *linter) checkFields(r *release, m document.Manifest) {
 		return
 	}
 	for _, fault := range shape.Of(m.Object, nil).Faults(m.Object) {
-		if at := l.field(m, fault.Path); fault.Want == "" && r.source.Chart != nil {
+		if at := l.field(m, fault.Path); fault.Want == "" && r.source.HasChart() {
 			l.add(Warning, at, "%s: unknown field %q, which a cluster will drop", m.Object.ID(), fault.Path)
 		} else if fault.Want == "" {
 			l.add(Warning, at, "%s: unknown field %q, which a cluster will refuse", m.Object.ID(), fault.Path)

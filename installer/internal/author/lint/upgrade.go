@@ -14,12 +14,9 @@ import (
 // newestMinor is the Kubernetes whose rules of immutability apply.
 const newestMinor = 34
 
-// checkUpgrade tells what the installer will do between two consecutive versions, from its own tables.
+// checkUpgrade tells what the installer will do between two versions, from its own tables.
 func (l *linter) checkUpgrade(from, to *release) {
-	if from == nil {
-		return
-	}
-	if err := anyMirror.CheckCollisions(slices.Concat(from.Images, to.Images)); err != nil && anyMirror.CheckCollisions(from.Images) == nil && anyMirror.CheckCollisions(to.Images) == nil {
+	if err := anyMirror.CheckCollisions(slices.Concat(from.Images, to.Images)); err != nil && len(to.Manifests) > 0 && anyMirror.CheckCollisions(from.Images) == nil && anyMirror.CheckCollisions(to.Images) == nil {
 		l.add(Warning, to.Manifests[0].Position, "upgrading from %s: %v", from.source.Version.Name, err)
 	}
 	before := map[object.ID]object.Object{}

@@ -24,6 +24,11 @@ func (l *linter) checkVersion(r *release) {
 	l.checkNamespace(r)
 	l.checkMovable(r)
 	l.checkCustomResources(r)
+	l.checkObjects(r)
+}
+
+func (l *linter) checkObjects(r *release) {
+	l.checkNamespacesExist(r)
 	for _, m := range r.NotImages {
 		if r.lacksValues() {
 			break
@@ -54,7 +59,7 @@ func (l *linter) checkVersion(r *release) {
 // checkRepeatable renders again, on other days: what differs would be updated by every run.
 // A chart is exempt, because its moment and its generated values are stored.
 func (l *linter) checkRepeatable(r *release) {
-	if len(r.source.Files.Templated) == 0 {
+	if !slices.ContainsFunc(r.source.Folders(), func(one *render.Source) bool { return len(one.Files.Templated) > 0 }) {
 		return
 	}
 	const tries = 4
@@ -100,7 +105,7 @@ func (l *linter) checkCollisions(r *release) {
 
 // checkNamespace finds manifests that were written for another namespace than the bundle's.
 func (l *linter) checkNamespace(r *release) {
-	own := r.withoutChart(r.Manifests)
+	own := slices.DeleteFunc(r.withoutChart(r.Manifests), func(m document.Manifest) bool { return m.Component != "" })
 	first := slices.IndexFunc(own, func(m document.Manifest) bool { return m.Object.Namespace() != "" })
 	if first >= 0 && !slices.ContainsFunc(r.Manifests, func(m document.Manifest) bool { return m.Object.Namespace() == l.bundle.Namespace }) {
 		m := own[first]

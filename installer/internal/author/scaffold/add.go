@@ -12,6 +12,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/chart"
 	"github.com/davit/davit/installer/internal/source/document"
@@ -35,6 +36,9 @@ type Added struct {
 type addition struct {
 	Added
 	files map[string]string
+	// version is the name of the version's folder. component is "" for its main part, and fields are what bundle.yaml is to say of either.
+	version, component string
+	fields             object.Object
 	// parsed are the files that hold manifests, which are converted once all are read.
 	parsed []parsedFile
 	// size and budget hold all the input to the limits of one version.
@@ -42,11 +46,11 @@ type addition struct {
 	budget document.Budget
 }
 
-// Add makes a new version of the bundle in dir out of files and folders. read reads a file, or
+// Add makes a new version of the bundle in dir, or a component of one, out of files and folders. read reads a file, or
 // standard input for "-". It declares the images that are given, and those that it finds.
 // Nothing is written unless all the input is good.
-func Add(dir, version string, inputs, images []string, read func(string) ([]byte, error)) (*Added, error) {
-	a, err := newAddition(dir, version)
+func Add(dir, version string, to Component, inputs, images []string, read func(string) ([]byte, error)) (*Added, error) {
+	a, err := begin(dir, version, to)
 	if err != nil {
 		return nil, err
 	}
@@ -64,13 +68,20 @@ func Add(dir, version string, inputs, images []string, read func(string) ([]byte
 	if a.Objects > document.MaxObjects {
 		return nil, fmt.Errorf("the input exceeds the limit of %d objects", document.MaxObjects)
 	}
-	if name := declaredChart(dir, version); name != "" {
+	if name := declaredChart(dir, version); name != "" && to.Name == "" {
 		a.Warnings = append(a.Warnings, fmt.Sprintf("%s still names the chart %s for this version; remove that line, or put the chart in %s", MetadataFile(dir), name, a.Dir))
 	}
-	if a.Images = slices.Concat(images, a.foundImages()); len(a.Images) == 0 {
+	if a.Images = slices.Concat(images, a.foundImages()); len(a.Images) == 0 && to.Name == "" {
 		return &a.Added, a.write(dir)
 	}
-	return &a.Added, a.writeWithMetadata(dir, a.withImages)
+	return &a.Added, a.writeWithMetadata(dir, a.withFields)
+}
+
+func begin(dir, version string, to Component) (*addition, error) {
+	if to.Name != "" {
+		return newComponentAddition(dir, version, to)
+	}
+	return newAddition(dir, version)
 }
 
 // newAddition begins a version that the bundle does not have yet.
@@ -85,8 +96,9 @@ func newAddition(dir, version string) (*addition, error) {
 	}
 	a := &addition{files: map[string]string{}}
 	a.Dir, a.ReplacedStarter = filepath.Join(dir, bundle.ManifestsDir, strings.TrimPrefix(version, "v")), holdsOnlyStarter(dir, existing)
+	a.version, a.fields = filepath.Base(a.Dir), object.Object{}
 	for _, name := range existing {
-		if semver.MustParse(name).String() == number.String() && !a.ReplacedStarter {
+		if isSameVersion(name, version) && !a.ReplacedStarter && !holdsOnlyComponents(a.Dir) {
 			return nil, fmt.Errorf("version %s exists; delete %s first to add it again", version, filepath.Join(dir, bundle.ManifestsDir, name))
 		}
 	}
@@ -222,7 +234,7 @@ func (a *addition) freeName(name string, reserved bool) string {
 }
 
 func (a *addition) write(dir string) error {
-	staging, err := os.MkdirTemp(filepath.Dir(a.Dir), ".adding-")
+	staging, err := os.MkdirTemp(filepath.Join(dir, bundle.ManifestsDir), ".adding-")
 	if err != nil {
 		return err
 	}
@@ -240,6 +252,12 @@ func (a *addition) write(dir string) error {
 		if err := os.Rename(filepath.Join(dir, starterDir), filepath.Join(staging, "starter")); err != nil {
 			return err
 		}
+	}
+	if a.component == "" && holdsOnlyComponents(a.Dir) {
+		return os.CopyFS(a.Dir, os.DirFS(filepath.Join(staging, "version")))
+	}
+	if err := os.MkdirAll(filepath.Dir(a.Dir), 0o755); err != nil {
+		return err
 	}
 	return os.Rename(filepath.Join(staging, "version"), a.Dir)
 }

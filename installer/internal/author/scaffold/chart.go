@@ -15,20 +15,17 @@ import (
 )
 
 // AddChart makes a chart a new version of the bundle in dir, and declares some images for it. Nothing is written unless all is good.
-func AddChart(dir, version string, archive *charts.Archive, images []string) (*Added, error) {
-	a, err := newAddition(dir, version)
+func AddChart(dir, version string, to Component, archive *charts.Archive, images []string) (*Added, error) {
+	a, err := begin(dir, version, to)
 	if err != nil {
 		return nil, err
 	}
 	a.files[archive.FileName()], a.Images = string(archive.Data), images
-	a.warnOfOtherChart(dir, archive)
-	return &a.Added, a.writeWithMetadata(dir, func(file string, metadata []byte) ([]byte, error) {
-		metadata, err := withChart(file, metadata, filepath.Base(a.Dir), archive.FileName())
-		if err != nil {
-			return nil, err
-		}
-		return a.withImages(file, metadata)
-	})
+	a.fields["chart"] = archive.FileName()
+	if to.Name == "" {
+		a.warnOfOtherChart(dir, archive)
+	}
+	return &a.Added, a.writeWithMetadata(dir, a.withFields)
 }
 
 // writeWithMetadata writes the version, and bundle.yaml as edit changes it.
@@ -57,15 +54,18 @@ func (a *addition) writeWithMetadata(dir string, edit func(file string, metadata
 	})
 }
 
-// declaredChart is the chart that bundle.yaml names for a version, or "". Faults of that file are lint's to report.
-func declaredChart(dir, version string) string {
+// declaredChart is the chart that bundle.yaml names for a version, or "".
+func declaredChart(dir, version string) string { return declaredFor(dir, version).Str("chart") }
+
+// declaredFor is what bundle.yaml says of a version. Faults of that file are lint's to report.
+func declaredFor(dir, version string) object.Object {
 	file := MetadataFile(dir)
 	var versions object.Object
 	if data, err := os.ReadFile(file); err == nil {
 		metadata, _ := document.Mapping(file, data)
 		versions = metadata.Map("versions")
 	}
-	return versions.Str(spellingOf(version, versions), "chart")
+	return versions.Map(spellingOf(version, versions))
 }
 
 // warnOfOtherChart compares a chart's name with that of the bundle's newest chart. It is no error, since charts get renamed.

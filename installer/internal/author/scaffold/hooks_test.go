@@ -67,7 +67,7 @@ func TestAddConvertsHelmHooks(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			added, err := Add(newBundle(t), "v1.0.0", []string{"-"}, nil, pipe(strings.ReplaceAll(plain+c.input, "\n", "\r\n")))
+			added, err := Add(newBundle(t), "v1.0.0", Component{}, []string{"-"}, nil, pipe(strings.ReplaceAll(plain+c.input, "\n", "\r\n")))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -106,7 +106,7 @@ func annotationsIn(t *testing.T, text string) (all []string) {
 
 func TestTwoHooksOfOneNameThatDifferAreRefused(t *testing.T) {
 	other := strings.Replace(hook("Job", "a", "pre-upgrade"), "kind: Job", "kind: Job, spec: {backoffLimit: 1}", 1)
-	_, err := Add(newBundle(t), "1.0.0", []string{"-"}, nil, pipe(hook("Job", "a", "pre-install")+other))
+	_, err := Add(newBundle(t), "1.0.0", Component{}, []string{"-"}, nil, pipe(hook("Job", "a", "pre-install")+other))
 	if err == nil || !strings.Contains(err.Error(), "duplicate object") {
 		t.Errorf("got %v", err)
 	}

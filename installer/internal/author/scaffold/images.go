@@ -3,7 +3,6 @@ package scaffold
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -62,8 +61,11 @@ func (a *addition) withImages(file string, metadata []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	version := filepath.Base(a.Dir)
+	version := a.version
 	entry := parsed.Map("versions", spellingOf(version, parsed.Map("versions")))
+	if a.component != "" {
+		entry = entry.Map("components", a.component)
+	}
 	known := slices.Concat(entry.Strings("images"), entry.Strings("notImages"))
 	a.Images = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(a.Images))), func(image string) bool { return slices.Contains(known, image) })
 	if len(a.Images) == 0 {
@@ -73,7 +75,7 @@ func (a *addition) withImages(file string, metadata []byte) ([]byte, error) {
 	for _, image := range a.Images {
 		list = append(list, image)
 	}
-	edited, err := withField(file, metadata, version, "images", append(list, entry.List("images")...))
+	edited, err := withField(file, metadata, version, a.keysOf("images"), append(list, entry.List("images")...))
 	if errors.Is(err, errNotEditable) {
 		a.Warnings = append(a.Warnings, fmt.Sprintf("%s is %v; list these under images for version %s yourself: %s", file, err, version, strings.Join(a.Images, ", ")))
 		a.Images = nil

@@ -25,7 +25,7 @@ func TestAddDeclaresImages(t *testing.T) {
 		if err := os.WriteFile(MetadataFile(dir), []byte("name: a\nnamespace: a\n"+entry), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Add(dir, "1.0.0", []string{"-"}, listed, pipe("---\n"+input)); err != nil {
+		if _, err := Add(dir, "1.0.0", Component{}, []string{"-"}, listed, pipe("---\n"+input)); err != nil {
 			t.Fatal(err)
 		}
 		b, err := bundle.Load(os.DirFS(dir))

@@ -18,24 +18,15 @@ import (
 
 // This file edits bundle.yaml as text. Writing it out from a parse would lose the vendor's layout.
 
-// withChart returns the bytes of a bundle.yaml in which a version names a chart.
-func withChart(file string, data []byte, version, chart string) ([]byte, error) {
-	edited, err := withField(file, data, version, "chart", chart)
-	if errors.Is(err, errNotEditable) {
-		return nil, fmt.Errorf("%s is %w; put 'chart: %s' under version %s in it, and run this again", file, err, chart, version)
-	}
-	return edited, err
-}
-
 var errNotEditable = errors.New("written in a way that cannot be added to")
 
 // withField returns the bytes of a bundle.yaml in which a version's field is a text, or a list of them.
-func withField(file string, data []byte, version, field string, value any) ([]byte, error) {
+func withField(file string, data []byte, version string, field []string, value any) ([]byte, error) {
 	before, err := document.Mapping(file, data)
 	if err != nil {
 		return nil, err
 	}
-	keys := []string{"versions", spellingOf(version, before.Map("versions")), field}
+	keys := append([]string{"versions", spellingOf(version, before.Map("versions"))}, field...)
 	if object.Equal(before.Get(keys...), value) {
 		return data, nil
 	}
@@ -76,6 +67,16 @@ func setInFile(data []byte, keys []string, value any) ([]byte, error) {
 	text, err := charset.NewDecoder().Bytes(data)
 	if err != nil {
 		return nil, err
+	}
+	if hasOldMacLines := !bytes.Contains(text, []byte("\n")) && bytes.Contains(text, []byte("\r")); hasOldMacLines {
+		edited, err := setInFile(bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), keys, value)
+		if err != nil {
+			return nil, err
+		}
+		return charset.NewEncoder().Bytes(bytes.ReplaceAll(edited, []byte("\n"), []byte("\r")))
+	}
+	if bytes.Count(text, []byte("\r")) != bytes.Count(text, []byte("\r\n")) || bytes.ContainsAny(text, "\u0085\u2028\u2029") {
+		return nil, errNotEditable // YAML counts lines that the editor does not
 	}
 	var doc yaml.Node
 	if err := yaml.Unmarshal(text, &doc); err != nil {

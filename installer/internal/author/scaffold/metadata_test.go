@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ func TestAChartIsNamedAndAllOtherTextStays(t *testing.T) {
 		return encoded
 	}
 	windows := func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") }
+	oldMac := func(text string) string { return strings.ReplaceAll(text, "\n", "\r") }
 	for _, c := range []struct{ before, after string }{
 		{"name: a # Größe\n# versions:\n", "name: a # Größe\n# versions:\nversions:\n" + entry},
 		{"name: a", "name: a\nversions:\n" + entry},
@@ -30,11 +32,11 @@ func TestAChartIsNamedAndAllOtherTextStays(t *testing.T) {
 		{"versions: ~ # yet\n", "versions: {1.2.0: {chart: c.tgz}} # yet\n"},
 		{"{description: ö, versions: {1.0.0: {}}}", "{description: ö, versions: {1.2.0: {chart: c.tgz}, 1.0.0: {}}}"},
 	} {
-		for _, saved := range []func(string) string{strings.Clone, windows, utf16} {
+		for _, saved := range []func(string) string{strings.Clone, windows, oldMac, utf16} {
 			if !strings.Contains(c.before, "\n") && strings.Contains(saved(c.after), "\r") {
 				continue // a file of one line does not show its line ends
 			}
-			got, err := withChart("bundle.yaml", []byte(saved(c.before)), "1.2.0", "c.tgz")
+			got, err := withField("bundle.yaml", []byte(saved(c.before)), "1.2.0", []string{"chart"}, "c.tgz")
 			if string(got) != saved(c.after) {
 				t.Errorf("got %q, %v\nwant %q", got, err, saved(c.after))
 			}
@@ -43,14 +45,14 @@ func TestAChartIsNamedAndAllOtherTextStays(t *testing.T) {
 }
 
 func TestAVersionThatLooksLikeANumberIsQuoted(t *testing.T) {
-	if got, err := withChart("bundle.yaml", []byte("name: a\n"), "1.10", "c.tgz"); !strings.Contains(string(got), `"1.10":`) {
+	if got, err := withField("bundle.yaml", []byte("name: a\n"), "1.10", []string{"chart"}, "c.tgz"); !strings.Contains(string(got), `"1.10":`) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
 func TestAnEditThatWouldChangeMoreIsRefused(t *testing.T) {
 	const shared = "versions:\n  1.2.0: &all\n    kubeVersion: '>=1.25'\n  1.3.0: *all\n"
-	if got, err := withChart("bundle.yaml", []byte(shared), "1.2.0", "c.tgz"); err == nil || !strings.Contains(err.Error(), "put 'chart: c.tgz' under version 1.2.0") {
+	if got, err := withField("bundle.yaml", []byte(shared), "1.2.0", []string{"chart"}, "c.tgz"); !errors.Is(err, errNotEditable) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

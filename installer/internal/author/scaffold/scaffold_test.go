@@ -42,7 +42,7 @@ func TestAddReadsWhatKubectlReads(t *testing.T) {
 		test + "\n" + unended: unended,
 	} {
 		dir := newBundle(t)
-		_, err := Add(dir, "1.0.0", []string{"-"}, nil, pipe(input))
+		_, err := Add(dir, "1.0.0", Component{}, []string{"-"}, nil, pipe(input))
 		if got, _ := os.ReadFile(filepath.Join(dir, "manifests/1.0.0/manifests.yaml")); err != nil || string(got) != want {
 			t.Errorf("got %q, %v, want %q", got, err, want)
 		}
@@ -55,7 +55,7 @@ func TestOnlyAnUntouchedSampleMakesWay(t *testing.T) {
 		if edited {
 			_ = os.WriteFile(filepath.Join(dir, starterDir, "values.yaml"), []byte("mine: true"), 0o644)
 		}
-		_, err := Add(dir, "1.0.0", []string{"-"}, nil, pipe(plain))
+		_, err := Add(dir, "1.0.0", Component{}, []string{"-"}, nil, pipe(plain))
 		if got, _ := versionsIn(dir); err != nil || !slices.Equal(got, want) {
 			t.Errorf("edited %t: versions %q, %v", edited, got, err)
 		}
@@ -70,7 +70,7 @@ func TestAddKeepsFilesOfOneNameApart(t *testing.T) {
 	}
 	files["a/README.md"] = &fstest.MapFile{Data: []byte("# Read me")}
 	_ = os.CopyFS(input, files)
-	added, err := Add(dir, "1.0.0", []string{input + "/a", input + "/b/ALL.yml"}, nil, os.ReadFile)
+	added, err := Add(dir, "1.0.0", Component{}, []string{input + "/a", input + "/b/ALL.yml"}, nil, os.ReadFile)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,14 +81,14 @@ func TestAddKeepsFilesOfOneNameApart(t *testing.T) {
 
 func TestBadInputWritesNothing(t *testing.T) {
 	dir := newBundle(t)
-	if _, err := Add(dir, "1.0.0", []string{"-"}, nil, pipe(plain)); err != nil {
+	if _, err := Add(dir, "1.0.0", Component{}, []string{"-"}, nil, pipe(plain)); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct{ version, input, want string }{
 		{"v1.0", plain, "exists"}, {"../x", plain, "not a version"}, {"2.0.0", "", "no Kubernetes objects"},
 		{"2.0.0", plain + "---\na: [", "standard input:"}, {"2.0.0", plain + "---\n" + plain, "duplicate object"},
 	} {
-		if _, err := Add(dir, c.version, []string{"-"}, nil, pipe(c.input)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Add(dir, c.version, Component{}, []string{"-"}, nil, pipe(c.input)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
@@ -100,7 +100,7 @@ func TestBadInputWritesNothing(t *testing.T) {
 func TestAddKeepsWhatHelmWouldHaveKept(t *testing.T) {
 	dir := newBundle(t)
 	kept := "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/resource-policy: Keep}}}\n"
-	added, err := Add(dir, "1.0.0", []string{"-"}, nil, pipe(kept))
+	added, err := Add(dir, "1.0.0", Component{}, []string{"-"}, nil, pipe(kept))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +119,7 @@ func TestAddRefusesAFolderThatItCannotTakeWhole(t *testing.T) {
 		input := t.TempDir()
 		files["a.yaml"] = &fstest.MapFile{Data: []byte(plain)}
 		_ = os.CopyFS(input, files)
-		if _, err := Add(newBundle(t), "1.0.0", []string{input}, nil, os.ReadFile); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Add(newBundle(t), "1.0.0", Component{}, []string{input}, nil, os.ReadFile); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -129,7 +129,7 @@ func TestAddTellsOfAnotherDefaultVersion(t *testing.T) {
 	for pinned, warnings := range map[string]int{"11.0.0": 1, "\uFEFFv1.0.0\r\n": 0} {
 		dir := newBundle(t)
 		_ = os.WriteFile(filepath.Join(dir, "VERSION"), []byte(pinned), 0o644)
-		if added, err := Add(dir, "1.0.0", []string{"-"}, nil, pipe(hook("Job", "a", "pre-install"))); err != nil || len(added.Warnings) != warnings {
+		if added, err := Add(dir, "1.0.0", Component{}, []string{"-"}, nil, pipe(hook("Job", "a", "pre-install"))); err != nil || len(added.Warnings) != warnings {
 			t.Errorf("%q: got %v, %v", pinned, added, err)
 		}
 	}
@@ -141,7 +141,7 @@ func TestAddTakesATemplateWhateverTheCaseOfItsName(t *testing.T) {
 	if err := os.CopyFS(input, fstest.MapFS{"a.yaml": {Data: []byte(plain)}, "b.YAML.TMPL": {Data: []byte(template)}}); err != nil {
 		t.Fatal(err)
 	}
-	added, err := Add(newBundle(t), "1.0.0", []string{input}, nil, os.ReadFile)
+	added, err := Add(newBundle(t), "1.0.0", Component{}, []string{input}, nil, os.ReadFile)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -119,17 +119,40 @@ type Content struct {
 	Moment *settings.Moment `json:"moment,omitempty"`
 	// Chart is nil unless the version has one, and in formats 1 and 2.
 	Chart *Chart `json:"chart,omitempty"`
+	// Components are those that are switched on. FormerComponents are all that the settings have values for, which a later installer may not know.
+	Components       []Component `json:"components,omitempty"`
+	FormerComponents []string    `json:"formerComponents,omitempty"`
 	// CopiedDefaults are the values that repeated a default when they were given, by dotted key.
 	CopiedDefaults object.Object `json:"copiedDefaults,omitempty"`
 }
 
 // Chart is what it takes to hand an installation to Helm without its chart.
 type Chart struct {
-	// Outline has the chart's metadata and default values, and Defaults are the bundle's own, which are laid over those.
-	Outline  object.Object `json:"outline"`
-	Defaults object.Object `json:"defaults,omitempty"`
+	// Outline has the chart's metadata and default values, and Values are all that is laid over those.
+	Outline object.Object `json:"outline"`
+	Values  object.Object `json:"values,omitempty"`
+	// IsGuessed is set, and Beside is not known, if the revision has not noted its chart.
+	IsGuessed bool `json:"-"`
 	// Beside are the objects that do not come from the chart's templates.
 	Beside []object.ID `json:"beside,omitempty"`
+}
+
+// Component is a part of the installation beside the main one.
+type Component struct {
+	Name      string   `json:"name"`
+	Namespace string   `json:"namespace"`
+	Needs     []string `json:"needs,omitempty"`
+	// IsProvided is set if someone else's copy is used in its place.
+	IsProvided bool   `json:"provided,omitempty"`
+	Chart      *Chart `json:"chart,omitempty"`
+}
+
+// Component finds one by its name, or is nil.
+func (c *Content) Component(name string) *Component {
+	if i := slices.IndexFunc(c.Components, func(one Component) bool { return one.Name == name }); i >= 0 {
+		return &c.Components[i]
+	}
+	return nil
 }
 
 // DiscardedEdit is an edit that is no longer live.
@@ -156,6 +179,8 @@ type Adoption struct {
 type Entry struct {
 	// Manifest is the object as it was rendered.
 	Manifest object.Object `json:"manifest"`
+	// Component is "" for the main part.
+	Component string `json:"component,omitempty"`
 	// Left marks an object that the bundle does not hold, and that was left in place.
 	Left bool `json:"left,omitempty"`
 	// InUse marks one that was left only because pods still used it.
@@ -228,7 +253,8 @@ type Replacement struct {
 // Same reports whether two revisions would install the same.
 func (c *Content) Same(other *Content) bool {
 	ours, theirs := c.formsByID(), other.formsByID()
-	return c.Settings.Equal(other.Settings) && maps.EqualFunc(ours, theirs, func(a, b []Entry) bool {
+	sameProviders := slices.EqualFunc(c.Components, other.Components, func(a, b Component) bool { return a.Name == b.Name && a.IsProvided == b.IsProvided })
+	return sameProviders && c.Settings.Equal(other.Settings) && maps.EqualFunc(ours, theirs, func(a, b []Entry) bool {
 		return len(a) == len(b) && !slices.ContainsFunc(a, func(e Entry) bool {
 			return !slices.ContainsFunc(b, func(twin Entry) bool { return twin.Left == e.Left && object.Equal(twin.Manifest, e.Manifest) })
 		})
@@ -261,7 +287,7 @@ func (c *Content) ByID() map[object.ID]*Entry {
 // Installs leaves out what is only tracked, whose coming and going is no change.
 func (c *Content) Installs() *Content {
 	entries := slices.DeleteFunc(slices.Clone(c.Entries), func(e Entry) bool { return e.Left })
-	return &Content{Settings: c.Settings, Generated: c.Generated, Entries: entries}
+	return &Content{Settings: c.Settings, Generated: c.Generated, Components: c.Components, Entries: entries}
 }
 
 // ListsAll reports whether c has an entry for every object that the other does.

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/adopt"
@@ -30,7 +31,10 @@ func (c checker) ownership(ctx context.Context) ([]finding.Finding, error) {
 		isOurApplication: func(release adopt.Release) bool {
 			return releases.Value(release, func() bool {
 				stored, _ := release.Read(ctx, c.client, false)
-				return release.Namespace == c.Target().Namespace && (release.Name == c.Target().Name || stored.Storage.Release != "" && c.IsSameApplication(stored))
+				isComponents := slices.ContainsFunc(c.Desired.Components, func(part record.Component) bool {
+					return part.Name == release.Name && part.Namespace == release.Namespace && (part.Chart == nil || part.Chart.Outline.Str("metadata", "name") == stored.Chart.Name)
+				})
+				return isComponents || release.Namespace == c.Target().Namespace && (release.Name == c.Target().Name || stored.Storage.Release != "" && c.IsSameApplication(stored))
 			})
 		},
 		isUninstalled: func(other record.Installation) bool {
@@ -73,7 +77,7 @@ func (c checker) notOurs(s *plan.Step, n neighbours) finding.Finding {
 			WithRemedy("%s", leaveItOut)
 	case release.Name != "" && !n.isOurApplication(release):
 		return finding.Stop(code.NotOurs, s.ID, "belongs to Helm release '%s' in namespace %s, which is not this installation", release.Name, release.Namespace).WithRemedy("%s", leaveItOut)
-	case release.Name != "" && release.Name != c.Target().Name && c.Goal.HasChart():
+	case release.Name != "" && release.Name != c.Target().Name && release.Name != s.Component && c.Goal.HasChart():
 		return finding.Stop(code.NotOurs, s.ID, "belongs to Helm release '%s'", release.Name).WithRemedy("to take that release over, pass %s %s", option.Name.Is(release.Name), option.TakeOwnership)
 	case release.Name != "":
 		return finding.Stop(code.NotOurs, s.ID, "belongs to Helm release '%s'", release.Name).WithRemedy("to take that release over, pass %s", option.TakeOwnership)

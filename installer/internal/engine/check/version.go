@@ -11,6 +11,7 @@ import (
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/bundle"
 )
@@ -29,6 +30,7 @@ func (c checker) versions(context.Context) ([]finding.Finding, error) {
 			Remedy: "upgrade the cluster, or choose another version with " + option.Version.String(),
 		})
 	}
+	found = slices.Concat(found, c.componentsKubeVersions(), c.unfinishedStop(v))
 	state := c.From + " is installed"
 	if c.dataVersion() != c.From {
 		state = "the data is that of " + c.dataVersion()
@@ -52,13 +54,10 @@ func (c checker) versions(context.Context) ([]finding.Finding, error) {
 	return found, nil
 }
 
-// stepping names the furthest version on the way that can be reached.
+// stepping names the first version on the way.
 func stepping(b *bundle.Bundle, from *semver.Version, to *bundle.Version) string {
-	for _, v := range slices.Backward(b.Versions) {
-		onTheWay := v.Number.GreaterThan(from) && v.Number.LessThan(to.Number)
-		if onTheWay && (v.UpgradeFrom == nil || v.UpgradeFrom.Check(from)) {
-			return "upgrade with " + option.Version.Is(v.Name) + " first"
-		}
+	if path := b.Path(from, to); path != nil {
+		return fmt.Sprintf("upgrade with %s first, or pass %s", option.Version.Is(path[0].Name), option.Stepwise)
 	}
 	return "upgrade to such a version first, with an older installer"
 }
@@ -86,4 +85,22 @@ func leftData(r *record.Revision) bool {
 		traits := e.Manifest.Traits()
 		return traits.HoldsData && !traits.HoldsOthers
 	})
+}
+
+func (c checker) componentsKubeVersions() []finding.Finding {
+	var found []finding.Finding
+	for _, component := range c.Desired.Components {
+		if component.Chart == nil {
+			continue
+		}
+		allowed, err := semver.NewConstraint(component.Chart.Outline.Str("metadata", "kubeVersion"))
+		if err != nil {
+			continue // it allows any
+		}
+		if allowed.IncludePrerelease = true; !allowed.Check(c.API.Number()) {
+			f := finding.Stop(code.KubeVersion, object.ID{}, "component %s needs Kubernetes %s, and the cluster runs %s", component.Name, allowed, c.API.Number())
+			found = append(found, f.WithRemedy("upgrade the cluster, or choose another version with %s", option.Version))
+		}
+	}
+	return found
 }

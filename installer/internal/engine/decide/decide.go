@@ -25,8 +25,8 @@ type Decider struct {
 	// Takes says whose objects may be adopted, and Adoption what those came from.
 	Takes    Takeover
 	Adoption origin.Adoption
-	// Release is the one Helm release whose objects may be. SkipsCRDs has any CRD of someone else's used as it is.
-	Release   adopt.Release
+	// Releases are the Helm releases whose objects may be, the main part's first. SkipsCRDs has any CRD of someone else's used as it is.
+	Releases  []adopt.Release
 	SkipsCRDs bool
 	// HasChart is set if the version has one. HelmsManifests are those of its release, if the run takes that over.
 	HasChart       bool
@@ -57,7 +57,7 @@ func (d *Decider) Decide(subject Subject, seen snapshot.Observed, answers snapsh
 	s.Provenance = d.Ledger.Provenance(s.ID, s.Manifest, s.Live)
 	if inherited := s.Removal.Inherited; inherited != nil && s.Entry == nil {
 		s.Entry = inherited
-		if s.Owner == origin.Stranger && adopt.ReleaseOf(s.Live) == d.Release {
+		if s.Owner == origin.Stranger && d.IsOwn(adopt.ReleaseOf(s.Live)) {
 			s.Owner = origin.Us
 		}
 	}

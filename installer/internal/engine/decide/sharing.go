@@ -44,10 +44,13 @@ func (d *Decider) IsShared(q *snapshot.Inquiry, s *Step) bool {
 
 const fieldsShown = 3
 
+// IsOwn reports whether a release is that of one of the application's parts.
+func (d *Decider) IsOwn(release adopt.Release) bool { return slices.Contains(d.Releases, release) }
+
 // IsOfOtherRelease reports whether an object is that of a Helm release which the run may not take objects from.
 func (d *Decider) IsOfOtherRelease(s *Step) bool {
 	release := adopt.ReleaseOf(s.Live)
-	return s.Owner == origin.Stranger && d.Takes != TakesAny && release.Name != "" && release != d.Release
+	return s.Owner == origin.Stranger && d.Takes != TakesAny && release.Name != "" && !d.IsOwn(release)
 }
 
 // usesOthersDefinition reports whether a CRD that no installation has marked is used as it is. If it will not do, it stops the run.
@@ -55,7 +58,7 @@ func (d *Decider) usesOthersDefinition(s *Step) bool {
 	lacking := crd.Lacks(s.Live, s.Manifest)
 	mayAdopt := d.Takes != TakesNothing && !d.IsOfOtherRelease(s)
 	switch {
-	case d.SkipsCRDs && (!mayAdopt || adopt.ReleaseOf(s.Live) != d.Release):
+	case d.SkipsCRDs && (!mayAdopt || !d.IsOwn(adopt.ReleaseOf(s.Live))):
 		return true
 	case len(lacking) == 0 && mayAdopt:
 		// One that has more, and that no release lists, is from a later version of someone else's.
@@ -67,7 +70,7 @@ func (d *Decider) usesOthersDefinition(s *Step) bool {
 	}
 	f := finding.Stop(code.NotOurs, s.ID, "exists and is not part of this installation, and it lacks %s", english.Some(lacking, fieldsShown))
 	f.Check, f.Remedy = finding.OwnershipCheck, fmt.Sprintf("pass %s to use it as it is, or %s to upgrade it", option.SkipCRDs, option.TakeOwnership)
-	if release := adopt.ReleaseOf(s.Live); release.Name != "" && release != d.Release {
+	if release := adopt.ReleaseOf(s.Live); release.Name != "" && !d.IsOwn(release) {
 		f.Cause = fmt.Sprintf("belongs to Helm release '%s' in namespace %s, whose definition lacks %s", release.Name, release.Namespace, english.Some(lacking, fieldsShown))
 		f.Remedy = fmt.Sprintf("have that release upgraded, or pass %s to use it as it is", option.SkipCRDs)
 	}

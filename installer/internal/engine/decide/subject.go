@@ -15,6 +15,8 @@ type Subject struct {
 	ID object.ID
 	// Name is the shortest by which an option can pick the object alone.
 	Name string
+	// Component is "" for the main part.
+	Component string
 	// Namesake is set if an object in another namespace has the same kind and name.
 	Namesake bool
 

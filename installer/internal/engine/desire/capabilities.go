@@ -2,6 +2,7 @@ package desire
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 // some of its objects only because it finds them. Otherwise it is nil.
 func (d *Desirer) groupsThatSwitchOff(ctx context.Context, desired Desired) map[string]bool {
 	rendered, groups := object.ByID(desired.Objects), map[string]bool{}
-	for _, kind := range d.Source.Version.Provides {
+	for _, kind := range desired.Provides {
 		groups[kind.Group] = true
 	}
 	var dropped []object.ID
@@ -45,6 +46,8 @@ func (r rendering) withOwnPrerequisites(ctx context.Context, desired Desired) (D
 	rendered := object.ByID(desired.Objects)
 	desired.Objects = append(desired.Objects, slices.DeleteFunc(alone.Objects, func(o object.Object) bool { return rendered[o.ID()] != nil })...)
 	desired.Generated = alone.Generated
+	maps.Copy(alone.ComponentOf, desired.ComponentOf)
+	desired.ComponentOf = alone.ComponentOf
 	for _, image := range alone.Images {
 		if !slices.Contains(desired.Images, image) {
 			desired.Images = append(desired.Images, image)

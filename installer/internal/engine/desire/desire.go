@@ -20,6 +20,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/product"
 	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/render"
@@ -61,7 +62,13 @@ type Desired struct {
 	Chart *record.Chart
 	// HelmsRender is what the chart made for the release that is taken over, without the site's changes. It may be nil.
 	// Inherited are that release's objects which are no longer wanted.
-	HelmsRender, Inherited []object.Object
+	HelmsRender []object.Object
+	Inherited   []record.Entry
+	// Components are those that are switched on, and ComponentOf has that of each object that is not of the main part.
+	Components  []record.Component
+	ComponentOf map[object.ID]string
+	// FormerComponents are as in a revision.
+	FormerComponents []string
 	// Found is, for a rollback to the state that an adoption found, what the record is to say of each object.
 	Found map[object.ID]*record.Entry
 
@@ -92,6 +99,8 @@ type Desirer struct {
 	model *record.Revision
 	// lookup is what a chart reads the cluster with.
 	lookup renderer.Lookup
+	// provided and former are as in a render's request.
+	provided, former map[string]bool
 	// helmsRender is as in Desired.
 	helmsRender []object.Object
 	// ownGroups are API groups that the installation provides, if the version would drop something for finding them.
@@ -121,8 +130,15 @@ func New(ctx context.Context, cluster Cluster, b *bundle.Bundle, source *render.
 	if err := d.identifySource(); err != nil {
 		return nil, err
 	}
+	if source != nil {
+		var err error
+		d.former = d.formerComponents()
+		if d.provided, err = d.findProvided(); err != nil {
+			return nil, err
+		}
+	}
 	if d.hasChart() {
-		if err := d.completeGoalForChart(ctx); err != nil {
+		if err := d.completeGoalForCharts(ctx); err != nil {
 			return nil, err
 		}
 		d.lookup = d.newLookup(ctx)
@@ -141,9 +157,11 @@ func (d *Desirer) identifySource() (err error) {
 }
 
 // BecomeUpgrade gives the goal a moment of its own, in place of that of the revision which it repeats.
-func (d *Desirer) BecomeUpgrade() { d.Goal = d.Goal.withNewMoment(d.snapshot) }
+func (d *Desirer) BecomeUpgrade() {
+	d.Goal = d.Goal.withNewMoment(d.snapshot).withComponentMoments(d.snapshot.History)
+}
 
-func (d *Desirer) hasChart() bool { return d.Source != nil && d.Source.Chart != nil }
+func (d *Desirer) hasChart() bool { return d.Source != nil && d.Source.HasChart() }
 
 // checkBundle refuses an installation whose name another application has taken, all of which an upgrade would prune.
 func checkBundle(b *bundle.Bundle, req request.Request, s snapshot.Snapshot) error {
@@ -171,6 +189,9 @@ func (d *Desirer) Draft(ctx context.Context) (Desired, error) {
 		return desired, nil
 	}
 	desired, err := d.render(ctx)
+	if err == nil && d.findMovedComponents(desired) {
+		desired, err = d.render(ctx)
+	}
 	if err != nil {
 		return desired, err
 	}
@@ -196,7 +217,12 @@ func (d *Desirer) Finish(ctx context.Context, draft Desired, live snapshot.Objec
 	if d.Source != nil {
 		desired.Findings = append(desired.Findings, d.unmovedNamespaces(desired)...)
 		desired = d.withPastHooks(d.withUntouched(ctx, d.settled(ctx, d.compareValues(ctx, desired)), live))
-		desired.HelmsRender, desired.Inherited = d.helmsRender, d.droppedFromRelease(desired)
+		desired.HelmsRender, desired.Inherited = d.helmsRender, d.droppedFromReleases(desired)
+		for _, name := range object.Keys(d.Goal.Settings.Values.Map(product.Key)) {
+			if d.bundle.HasComponent(name) || d.former[name] {
+				desired.FormerComponents = append(desired.FormerComponents, name)
+			}
+		}
 	}
 	desired = d.withFinalStore(desired, live)
 	desired.Findings = append(desired.Findings, d.certificateWarnings(desired, live)...)

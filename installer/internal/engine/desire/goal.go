@@ -43,8 +43,8 @@ type Goal struct {
 	KeepsMoment bool
 	// Imported is the Helm release of the same chart that the run goes on from, or nil.
 	Imported *adopt.Stored
-	// OnlyTakesOver is set if the run has that release's chart and values.
-	OnlyTakesOver bool
+	// Imports has that release under "", and those of the components under their names.
+	Imports map[string]Import
 }
 
 func newGoal(req request.Request, s snapshot.Snapshot, model *record.Revision) Goal {

@@ -12,88 +12,66 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/engine/snapshot"
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/product"
 	"github.com/davit/davit/installer/internal/source/render"
 	"github.com/davit/davit/installer/internal/source/values"
 )
 
-// This file takes over a Helm release of the bundle's own chart.
+// This file keeps what runs as it is while a Helm release is taken over.
 
-// completeGoalForChart gives the goal its moment, and the Helm release that it goes on from.
-func (d *Desirer) completeGoalForChart(ctx context.Context) error {
-	h := d.snapshot.History
-	if d.Goal.Adopts && h.Installed() == nil {
-		release := d.ownRelease()
-		// An adoption that was cut off may have retired the release already.
-		stored, err := d.cluster.HelmRelease(ctx, release, h.Latest() != nil && h.Latest().Adoption != nil)
-		if err != nil {
-			return fmt.Errorf("reading Helm release '%s': %w", release.Name, err)
-		}
-		if stored.Chart.Name == d.Source.Chart.Name {
-			d.Goal = d.goalImporting(&stored)
-			return nil
-		}
-	}
-	d.Goal = d.Goal.withMoment(d.snapshot)
-	return nil
-}
-
-func (d *Desirer) goalImporting(release *adopt.Stored) Goal {
-	g, helms := d.Goal, release.Settings()
-	// An adoption that was cut off has recorded Helm's values already.
-	if latest := d.snapshot.History.Latest(); latest == nil || latest.Adoption == nil {
-		earlier := request.Joined(helms.OfUnknownOrigin(), remembered(d.snapshot))
-		g = g.over(d.request, earlier)
-	}
-	g.Imported = release
-	if !release.WasDeployed {
-		return g.withMoment(d.snapshot)
-	}
-	g.From, g.Action = versionOfChart(d.Source, release.Chart.Version), record.Upgrade
-	g = g.withMoment(d.snapshot)
-	isSameChart := g.From == g.Version && d.Source.Chart.HasTemplatesOf(release.Archive)
-	g.OnlyTakesOver = isSameChart && object.Equal(g.Settings.Values, values.Overlay(helms.Values, nil))
-	switch {
-	case g.KeepsMoment: // an adoption that was cut off
-	case g.OnlyTakesOver:
-		g.Moment, g.KeepsMoment = release.Moment(), true
-	default:
-		g.Moment.Revision = release.Revision + 1
-	}
-	return g
-}
-
-// withHelmsRender renders the release's version as Helm did, if the bundle holds it. What else the live objects have is then the
+// withHelmsRender renders each release's chart as Helm did, if the bundle holds it. What else the live objects have is then the
 // site's, be it from a post-renderer or from reused values, and stays as edits.
 func (d *Desirer) withHelmsRender(ctx context.Context, desired Desired, live snapshot.Objects) (Desired, error) {
-	release := d.Goal.Imported
-	if release == nil || !release.WasDeployed || !d.bundle.Has(d.Goal.From) {
-		return desired, nil
-	}
-	asHelm, isOwnVersion := d.rendering().with(desired.Generated).withSettings(release.Settings()), d.Goal.From == d.Goal.Version
-	asHelm.Moment, asHelm.Lenient = release.Moment(), true
-	var err error
-	if !isOwnVersion {
-		if asHelm.source, err = Compile(d.bundle, d.Goal.From); err != nil {
+	d.helmsRender = nil
+	for _, component := range slices.Sorted(maps.Keys(d.Goal.Imports)) {
+		release := d.Goal.Imports[component]
+		asHelm, isHeld := d.asHelmRendered(component, release)
+		if !isHeld {
+			continue
+		}
+		store, err := holdingHelmsValues(ctx, asHelm.with(desired.Generated), release.Stored, live)
+		if err != nil && !release.IsOwnVersion {
+			continue // what Helm has stored will do
+		}
+		if err == nil && release.IsOwnVersion {
+			desired, err = d.rendering().with(store).run(ctx)
+		}
+		if err != nil {
 			return desired, err
 		}
+		if release.HasFailedUpgrade {
+			continue
+		}
+		base, err := asHelm.with(store).run(ctx)
+		if err != nil {
+			return desired, err
+		}
+		d.helmsRender = append(d.helmsRender, slices.DeleteFunc(base.Objects, func(o object.Object) bool { return base.ComponentOf[o.ID()] != component })...)
 	}
-	store, err := holdingHelmsValues(ctx, asHelm, release, live)
-	if err != nil && !isOwnVersion {
-		return desired, context.Cause(ctx) // what Helm has stored will do
+	return desired, context.Cause(ctx)
+}
+
+// asHelmRendered is the rendering with a release's own chart, values and moment. isHeld is false if the bundle lacks that chart.
+func (d *Desirer) asHelmRendered(component string, release Import) (r rendering, isHeld bool) {
+	r = d.rendering().withSettings(settingsOf(map[string]*adopt.Stored{component: release.Stored}))
+	r.Moment, r.Lenient = d.Goal.Moment.With(component, *release.Moment()), true
+	// The other parts are where they are.
+	for name := range d.Goal.Settings.Values.Map(product.Key) {
+		for _, field := range []string{"enabled", "namespace"} {
+			if given := d.Goal.Settings.Values.Get(product.Key, name, field); given != nil && d.bundle.HasComponent(name) {
+				r.Values = values.Overlay(r.Values, nil).With(given, product.Key, name, field)
+			}
+		}
 	}
-	if err == nil && isOwnVersion {
-		desired, err = d.rendering().with(store).run(ctx)
+	if release.IsOwnVersion || !release.WasDeployed || component != "" || d.Goal.From == "" {
+		return r, release.IsOwnVersion && release.WasDeployed
 	}
-	if err != nil || release.HasFailedUpgrade || !asHelm.source.Chart.HasTemplatesOf(release.Archive) {
-		return desired, err
-	}
-	base, err := asHelm.with(store).run(ctx)
-	d.helmsRender = base.Objects
-	return desired, err
+	var err error
+	r.source, err = Compile(d.bundle, d.Goal.From)
+	return r, err == nil && r.source.Chart != nil && r.source.Chart.HasTemplatesOf(release.Archive)
 }
 
 // holdingHelmsValues keeps what Helm has made of random values and of the time, where they cannot be read
@@ -111,7 +89,7 @@ func holdingHelmsValues(ctx context.Context, asHelm rendering, release *adopt.St
 	for at, value := range leavesOf(ours.Objects) {
 		twin, isRenamed := renamed[at.Object]
 		theirs := helms[object.Place{Object: cmp.Or(twin, at.Object), Path: at.Path}]
-		cannotBeRepeated := volatile[at] || isRenamed || differInLineEnds(theirs, value) || areChecksums(at, theirs, value)
+		cannotBeRepeated := volatile[at] || isRenamed || differInLineEnds(theirs, value) || areChecksums(at, theirs, value) || differInDigests(theirs, value)
 		if cannotBeRepeated && theirs != nil && theirs != value {
 			store = store.Holding(at, value, theirs)
 		}
@@ -126,22 +104,32 @@ func areChecksums(at object.Place, a, b any) bool {
 	return strings.Contains(at.Path, "/template/metadata/") && checksum.MatchString(fmt.Sprint(a)) && checksum.MatchString(fmt.Sprint(b))
 }
 
-// droppedFromRelease lists the objects that Helm would delete in an upgrade to the run's version and values.
-func (d *Desirer) droppedFromRelease(desired Desired) []object.Object {
-	release := d.Goal.Imported
-	if release == nil || d.Goal.OnlyTakesOver {
-		return nil
-	}
+// digest is a SHA-256 that stands by itself, as that of an image does not.
+var digest = regexp.MustCompile(`(^|[\s"'=])[0-9a-f]{64}\b`)
+
+// differInDigests matches texts with a checksum of values in them. Helm 3 keeps a default that is null, and Helm 4 drops it.
+func differInDigests(a, b any) bool {
+	one, isText := a.(string)
+	other, _ := b.(string)
+	return isText && digest.MatchString(one) && digest.ReplaceAllString(one, "") == digest.ReplaceAllString(other, "")
+}
+
+// droppedFromReleases lists the objects that Helm would delete in an upgrade to the run's version and values.
+func (d *Desirer) droppedFromReleases(desired Desired) []record.Entry {
 	wanted, charts := object.ByID(desired.Objects), object.ByID(d.helmsRender)
-	var dropped []object.Object
-	for id, manifest := range object.ByID(release.Manifests) {
-		resource, isServed := d.snapshot.API.Nearest(manifest.GVK())
-		isSites := d.helmsRender != nil && charts[id] == nil
-		if wanted[id] == nil && isServed && resource.Namespaced == (id.Namespace != "") && !isSites && len(manifest.HelmHooks()) == 0 && !id.IsCRD() && !id.IsNamespace() {
-			dropped = append(dropped, manifest.AsManifest())
+	var dropped []record.Entry
+	for component, release := range d.Goal.Imports {
+		isRendered := slices.ContainsFunc(release.Manifests, func(o object.Object) bool { return charts[o.ID()] != nil })
+		for id, manifest := range object.ByID(release.Manifests) {
+			resource, isServed := d.snapshot.API.Nearest(manifest.GVK())
+			isSites := release.OnlyTakesOver || isRendered && charts[id] == nil
+			isEverPruned := len(manifest.HelmHooks()) == 0 && !id.IsCRD() && !id.IsNamespace()
+			if wanted[id] == nil && isServed && resource.Namespaced == (id.Namespace != "") && !isSites && isEverPruned {
+				dropped = append(dropped, record.Entry{Manifest: manifest.AsManifest(), Component: component})
+			}
 		}
 	}
-	slices.SortFunc(dropped, func(a, b object.Object) int { return a.ID().Compare(b.ID()) })
+	slices.SortFunc(dropped, func(a, b record.Entry) int { return a.Manifest.ID().Compare(b.Manifest.ID()) })
 	return dropped
 }
 

@@ -34,9 +34,9 @@ func (d *Desirer) withPastHooks(desired Desired) Desired {
 // writtenHooks lists the hooks of the Helm release that is taken over, and then those of the record, the newest last.
 func (d *Desirer) writtenHooks() map[object.ID][]object.Object {
 	written := map[object.ID][]object.Object{}
-	if release := d.Goal.Imported; release != nil && d.Goal.From != d.Goal.Version {
+	for _, release := range d.Goal.Imports {
 		for _, o := range release.Manifests {
-			if o.IsHelmHook() {
+			if o.IsHelmHook() && !release.IsOwnVersion && release.WasDeployed {
 				written[o.ID()] = append(written[o.ID()], o.AsManifest())
 			}
 		}

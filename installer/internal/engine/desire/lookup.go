@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/snapshot"
 	"github.com/davit/davit/installer/internal/memo"
@@ -44,7 +45,7 @@ func (d *Desirer) lookUp(ctx context.Context, q renderer.Query) (object.Object, 
 		// Charts tell their own objects by Helm's marks, which Helm does not put on a hook.
 		isOurs := slices.Contains([]string{s.Target().String(), s.Target().ClusterHalf().String()}, o.Mark().Install)
 		if isOurs && !o.IsChartHook() {
-			found[i] = d.ownRelease().Marked(o)
+			found[i] = d.recordedRelease(o.ID()).Marked(o)
 		}
 	}
 	switch {
@@ -95,4 +96,17 @@ func (d *Desirer) withUntouched(ctx context.Context, desired Desired, live snaps
 		}
 	}
 	return desired
+}
+
+// recordedRelease is the Helm release that stands for the part which has an object.
+func (d *Desirer) recordedRelease(id object.ID) adopt.Release {
+	for _, r := range slices.Backward(d.snapshot.History.Current()) {
+		if len(r.Components) == 0 {
+			continue
+		}
+		if i := slices.IndexFunc(r.Entries, func(e record.Entry) bool { return e.Manifest.ID() == id }); i >= 0 {
+			return d.releaseOf(r.Components, r.Entries[i].Component)
+		}
+	}
+	return d.releaseOf(nil, "")
 }

@@ -128,8 +128,7 @@ func (d *Desirer) renderAfresh(ctx context.Context, store generated.Store, desir
 		return made, err
 	}
 	// Many charts refuse to generate a password in an upgrade.
-	asInstall := *r.Moment
-	asInstall.IsInstall, r.Moment = true, &asInstall
+	r.Moment = r.Moment.AsInstall()
 	return r.run(ctx)
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/adopt"
-	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/generated"
@@ -48,7 +47,7 @@ func (d *Desirer) rendering() rendering {
 	}
 	return rendering{source: d.Source, ownGroups: d.ownGroups, settled: d.settledValues(), Request: render.Request{
 		Name: target.Name, Namespace: target.Namespace, Settings: d.Goal.Settings, Moment: d.Goal.Moment,
-		Generated: d.Goal.Generated, Cluster: cluster, Lookup: d.lookup, Now: d.Goal.Now,
+		Generated: d.Goal.Generated, Cluster: cluster, Lookup: d.lookup, Now: d.Goal.Now, Provided: d.provided, FormerComponents: d.former,
 	}}
 }
 
@@ -126,9 +125,10 @@ func (r rendering) run(ctx context.Context) (Desired, error) {
 	}
 	desired := Desired{
 		Objects: release.Objects(), Generated: release.Generated, Notes: release.Notes, Images: release.Images,
-		UnmatchedPatches: release.Unmatched, ReadsCluster: readsCluster.Load(), Provides: r.source.Version.Provides, outdated: release.Outdated,
-		missing: missing, Chart: chartOf(r.source, release),
+		UnmatchedPatches: release.Unmatched, ReadsCluster: readsCluster.Load(), outdated: release.Outdated,
+		missing: missing,
 	}
+	desired.describeParts(release)
 	if r.Registry != "" {
 		desired.Findings = append(desired.Findings, ImagesLeftBehind(release)...)
 	}
@@ -182,17 +182,4 @@ func (d *Desirer) EarlierVersions(ctx context.Context, only string, values gener
 		}
 	}
 	return versions, context.Cause(ctx)
-}
-
-func chartOf(source *render.Source, release *render.Release) *record.Chart {
-	if source.Chart == nil {
-		return nil
-	}
-	noted := &record.Chart{Outline: source.Chart.Outline(), Defaults: source.OwnDefaults()}
-	for _, m := range release.Manifests {
-		if !source.Chart.IsTemplate(m.File) {
-			noted.Beside = append(noted.Beside, m.Object.ID())
-		}
-	}
-	return noted
 }

@@ -29,7 +29,9 @@ func (d *Desirer) draftRollback(ctx context.Context) (Desired, error) {
 	desired := fromRecord(d.model)
 	desired.Generated = d.Goal.Generated
 	if version, err := d.bundle.Find(d.model.Version); err == nil {
-		desired.Provides = version.Provides
+		for _, folder := range version.Folders() {
+			desired.Provides = append(desired.Provides, folder.Provides...)
+		}
 	}
 	var err error
 	if desired.Objects, err = render.Relabelled(desired.Objects, d.model.Settings.Metadata, d.Goal.Settings.Metadata); err != nil {

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/renderer"
 )
@@ -31,7 +30,10 @@ func (d *Desirer) settled(ctx context.Context, draft Desired) Desired {
 		if len(created) == 0 {
 			break
 		}
-		later := d.rendering().with(draft.Generated).finding(created, d.ownRelease()).try(ctx)
+		for id, o := range created {
+			created[id] = d.releaseOf(draft.Components, draft.ComponentOf[id]).Marked(normalized(o))
+		}
+		later := d.rendering().with(draft.Generated).finding(created).try(ctx)
 		objects, changes := slices.Clone(draft.Objects), false
 		for i, o := range objects {
 			if twin := later[o.ID()]; twin != nil && !o.IsHook() && !twin.IsHook() && !object.Equal(o, twin) {
@@ -55,7 +57,7 @@ func (d *Desirer) settled(ctx context.Context, draft Desired) Desired {
 func tellsOfFirstStart(id object.ID) bool { return id.Traits().PodSpec != nil || id.Traits().HoldsData }
 
 // finding has lookups find some objects that are missing.
-func (r rendering) finding(objects map[object.ID]object.Object, owner adopt.Release) rendering {
+func (r rendering) finding(objects map[object.ID]object.Object) rendering {
 	lookup := r.Lookup
 	r.Lookup = func(q renderer.Query) (object.Object, error) {
 		found, err := lookup(q)
@@ -70,9 +72,9 @@ func (r rendering) finding(objects map[object.ID]object.Object, owner adopt.Rele
 				continue
 			}
 			if q.Name == id.Name {
-				return owner.Marked(normalized(objects[id])), nil
+				return objects[id], nil
 			}
-			items = append(items, owner.Marked(normalized(objects[id])))
+			items = append(items, objects[id])
 		}
 		if q.Name != "" {
 			return nil, nil
@@ -85,8 +87,4 @@ func (r rendering) finding(objects map[object.ID]object.Object, owner adopt.Rele
 
 func idOf(q renderer.Query) object.ID {
 	return object.NewID(schema.FromAPIVersionAndKind(q.APIVersion, q.Kind).GroupKind(), q.Namespace, q.Name)
-}
-
-func (d *Desirer) ownRelease() adopt.Release {
-	return adopt.Release{Namespace: d.snapshot.Target().Namespace, Name: d.snapshot.Target().Name}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/render"
 )
 
 // This file is for the commands that go by a stored revision.
@@ -44,7 +45,11 @@ func (d *Desirer) loadModel(ctx context.Context) (err error) {
 // fromRecord is what a stored revision installs.
 func fromRecord(r *record.Revision) Desired {
 	desired := Desired{FromRecord: r.Action != record.Found, CopiedDefaults: r.CopiedDefaults, Chart: r.Chart, Found: map[object.ID]*record.Entry{}}
+	desired.Components, desired.FormerComponents, desired.ComponentOf = r.Components, r.FormerComponents, map[object.ID]string{}
 	for _, e := range r.Installs().Entries {
+		if e.Component != "" {
+			desired.ComponentOf[e.Manifest.ID()] = e.Component
+		}
 		if e.AsFound == nil {
 			desired.Objects = append(desired.Objects, e.Manifest)
 		} else {
@@ -60,5 +65,5 @@ func (d *Desirer) chartInBundle() *record.Chart {
 	if err != nil || source.Chart == nil {
 		return nil
 	}
-	return &record.Chart{Outline: source.Chart.Outline(), Defaults: source.OwnDefaults()}
+	return &record.Chart{IsGuessed: true, Outline: source.Chart.Outline(), Values: render.Part{Source: source, Values: d.model.Settings.Values}.Config()}
 }

@@ -2,6 +2,7 @@ package op
 
 import (
 	"context"
+	"slices"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
@@ -85,7 +86,10 @@ func (o NoteCounts) Run(ctx context.Context, env *Env) error {
 	return env.Revision.update(ctx, env.Store, func(s *record.Summary) {
 		var lowered []record.Count
 		for _, count := range s.Counts {
-			if after, exists := now[count.Object]; exists && after < count.Before {
+			after, exists := now[count.Object]
+			if isOfOtherLane := !slices.ContainsFunc(o.Steps, func(s *decide.Step) bool { return s.ID == count.Object }); isOfOtherLane {
+				lowered = append(lowered, count)
+			} else if exists && after < count.Before {
 				count.After = &after
 				lowered = append(lowered, count)
 			}

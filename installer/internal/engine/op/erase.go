@@ -18,8 +18,8 @@ type EraseRecord struct {
 	Partner *snapshot.Partner
 	// Values is how many generated values go with it.
 	Values int
-	// HadHelmRelease is set if a take-over may have retired records of Helm's, which go too.
-	HadHelmRelease bool
+	// Retired are the Helm releases that a take-over may have left records of, which go too.
+	Retired []adopt.Release
 	// GoesWithNamespace is set if the run deletes the namespace that holds the record.
 	GoesWithNamespace bool
 }
@@ -30,6 +30,9 @@ func (EraseRecord) String() string { return "erase-record" }
 func (o EraseRecord) Rights(own record.Installation) []Right {
 	var r rights
 	r.onRecord(own, "delete", "list")
+	for _, release := range o.Retired {
+		r.mayUse(kube.Secrets.In(release.Namespace), "list", "delete")
+	}
 	if o.Partner != nil {
 		r.need(kube.Secrets.In(o.Partner.Installation.Namespace), "delete", "list", "get")
 	}
@@ -51,8 +54,8 @@ func (o EraseRecord) Run(ctx context.Context, env *Env) error {
 			return ofRecord(err)
 		}
 	}
-	if o.HadHelmRelease && !o.GoesWithNamespace {
-		if err := (adopt.Storage{Release: env.Store.Name, Namespace: env.Store.Namespace}).DeleteRetired(ctx, env.Client); err != nil {
+	for _, release := range o.Retired {
+		if err := (adopt.Storage{Release: release.Name, Namespace: release.Namespace}).DeleteRetired(ctx, env.Client); err != nil && !kube.DeniedByRBAC(err) {
 			return ofRecord(err)
 		}
 	}

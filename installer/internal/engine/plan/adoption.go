@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/davit/davit/installer/code"
@@ -23,7 +24,7 @@ func prepareAdoption(d *draft) error {
 	if !d.Goal.Adopts {
 		return nil
 	}
-	d.Decider.Release = ownRelease(d)
+	d.Decider.Releases[0] = ownRelease(d)
 	taken, used := takenObjects(d)
 	if d.q.IsOpen() {
 		return nil
@@ -39,8 +40,8 @@ func prepareAdoption(d *draft) error {
 		}
 	}
 	if len(taken) == 0 {
-		if release := d.Goal.Imported; release != nil {
-			noteLeftovers(d, adopt.NewSources([]adopt.Stored{*release}))
+		for _, release := range d.Goal.Imports {
+			noteLeftovers(d, adopt.NewSources([]adopt.Stored{*release.Stored}))
 		}
 		return nil
 	}
@@ -51,7 +52,7 @@ func prepareAdoption(d *draft) error {
 	d.Decider.Adoption = origin.Adoption{Sources: sources, OfChart: d.Goal.HasChart(), Rewritten: rewritten}
 	d.From = cmp.Or(d.From, assumedVersion(d, sources))
 	runsAlready := slices.ContainsFunc(taken, func(o object.Object) bool { return o.PodSpecPath() != nil })
-	if d.Goal.Action == record.Install && runsAlready && d.Goal.Imported == nil {
+	if d.Goal.Action == record.Install && runsAlready && len(d.Goal.Imports) == 0 {
 		d.Goal.Action = record.Upgrade // its install hooks are past
 	}
 	noteLeftovers(d, sources)
@@ -89,8 +90,9 @@ func takenObjects(d *draft) (taken, used []object.Object) {
 func helmReleases(d *draft, objects []object.Object, areNeeded bool) ([]adopt.Stored, error) {
 	var all []adopt.Stored
 	asked := map[adopt.Release]bool{}
-	if release := d.Goal.Imported; release != nil {
-		all, d.HelmReleases, asked[release.Release] = append(all, *release), append(d.HelmReleases, *release), true
+	for _, component := range slices.Sorted(maps.Keys(d.Goal.Imports)) {
+		release := *d.Goal.Imports[component].Stored
+		all, d.HelmReleases, asked[release.Release] = append(all, release), append(d.HelmReleases, release), true
 	}
 	for _, live := range objects {
 		release := adopt.ReleaseOf(live)
@@ -106,7 +108,7 @@ func helmReleases(d *draft, objects []object.Object, areNeeded bool) ([]adopt.St
 			all = append(all, answer.Stored)
 		}
 		// Another release goes on with the objects that it has left.
-		if answer.Stored.Storage.Release != "" && (release == d.Decider.Release || d.IsSameApplication(answer.Stored) && release.Namespace == d.Target().Namespace) {
+		if answer.Stored.Storage.Release != "" && (d.Decider.IsOwn(release) || d.IsSameApplication(answer.Stored) && release.Namespace == d.Target().Namespace) {
 			d.HelmReleases = append(d.HelmReleases, answer.Stored)
 		}
 	}
@@ -115,7 +117,7 @@ func helmReleases(d *draft, objects []object.Object, areNeeded bool) ([]adopt.St
 
 func findSources(d *draft, releases []adopt.Stored, taken []object.Object, helmIsBack bool) *adopt.Sources {
 	sources := adopt.NewSources(releases)
-	if (d.Goal.Imported != nil || helmIsBack) && d.Goal.FromVersion == "" {
+	if (len(d.Goal.Imports) > 0 || helmIsBack) && d.Goal.FromVersion == "" {
 		sources.TrustHelm()
 		sources.Assume(adopt.Version{Objects: d.Desired.HelmsRender})
 		return sources
@@ -146,9 +148,12 @@ func assumedVersion(d *draft, sources *adopt.Sources) string {
 
 // noteLeftovers names the objects of the old installation that nothing will look after.
 func noteLeftovers(d *draft, sources *adopt.Sources) {
-	inherited := object.ByID(d.Desired.Inherited)
+	inherited := map[object.ID]bool{}
+	for _, e := range d.Desired.Inherited {
+		inherited[e.Manifest.ID()] = true
+	}
 	isKnown := func(id object.ID) bool {
-		return d.Decider.Inventory.Tracks(id) || inherited[id] != nil || slices.Contains(d.otherHalf, id)
+		return d.Decider.Inventory.Tracks(id) || inherited[id] || slices.Contains(d.otherHalf, id)
 	}
 	for _, manifest := range sources.Objects() {
 		manifest = manifest.With(cmp.Or(manifest.Namespace(), d.Target().Namespace), "metadata", "namespace")
@@ -210,7 +215,7 @@ func noteFoundState(d *draft, revision *record.Revision) {
 	}
 	for _, s := range d.Steps {
 		if e := s.Removal.Inherited; e != nil && s.Action == decide.Delete {
-			d.adoption.Found = append(d.adoption.Found, record.Entry{Manifest: e.Manifest, AsFound: e.Manifest})
+			d.adoption.Found = append(d.adoption.Found, record.Entry{Component: s.Component, Manifest: e.Manifest, AsFound: e.Manifest})
 		}
 		if !s.IsDropped() && s.Result.Edited != nil {
 			// A hook stays one, though Helm has not marked it as we do.
@@ -218,7 +223,7 @@ func noteFoundState(d *draft, revision *record.Revision) {
 				return o.WithAnnotation(object.ChartHookAnnotation, s.Manifest.Annotation(object.ChartHookAnnotation))
 			}
 			d.adoption.Found = append(d.adoption.Found, record.Entry{
-				Manifest: asHook(s.Result.Base), AsFound: asHook(s.Result.Edited), Editors: s.Editors(), Unsure: s.Base.Unsure,
+				Component: s.Component, Manifest: asHook(s.Result.Base), AsFound: asHook(s.Result.Edited), Editors: s.Editors(), Unsure: s.Base.Unsure,
 			})
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/model/stage"
 	"github.com/davit/davit/installer/internal/option"
-	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // This file hands an installation to Helm. Helm's release is written first and our record ends last, so that a rerun finds all
@@ -30,15 +29,23 @@ func planEjection(d *draft) {
 		return
 	}
 	d.Changes, d.Revision = true, new(endOf(d.History, d.Installation))
-	release := deployedRelease(d, installed)
-	if _, err := release.Secret(release.Revision); err != nil {
-		d.Findings = append(d.Findings, finding.Stop(code.CannotEject, object.ID{}, "%v", err).WithRemedy("switch off parts of it with values, or stay with this installer"))
-	}
+	d.lanes = lanes{}
 	w := &scheduler{draft: d, operations: map[slot][]op.Operation{}}
 	scheduleLease(w)
-	w.add(slot{stage: stage.OpenRevision}, op.WriteHelmRelease{Deployed: release})
+	parts := map[string]ejectedPart{}
+	for _, part := range partsToEject(d) {
+		parts[part.Name] = part
+		release := part.deployed(d, installed)
+		if len(release.Manifests) == 0 && part.Chart == nil {
+			continue
+		}
+		if _, err := release.Secret(release.Revision); err != nil {
+			d.Findings = append(d.Findings, finding.Stop(code.CannotEject, object.ID{}, "%v", err).WithRemedy("switch off parts of it with values, or stay with this installer"))
+		}
+		w.add(slot{stage: stage.OpenRevision}, op.WriteHelmRelease{Deployed: release})
+	}
 	for _, s := range d.Steps {
-		ejectObject(w, s, installed, release.Release)
+		ejectObject(w, s, parts[s.Component])
 	}
 	if d.Partner != nil && d.Partner.History.Active() != nil {
 		w.add(slot{stage: stage.NoteForNamespace}, op.EndRecord{Of: d.Partner.Installation, Revision: endOf(d.Partner.History, d.Partner.Installation)})
@@ -59,37 +66,60 @@ func endOf(h *record.History, in record.Installation) record.Revision {
 			Number: last.Number + 1, Version: last.Version, Action: record.Uninstall, Ejected: true, Status: record.Complete,
 			Namespace: in.Namespace, Bundle: last.Bundle, HistoryMax: last.HistoryMax, Scope: last.Scope, Follows: last.Follows,
 		},
-		Content: &record.Content{Settings: settings.Settings{Metadata: last.Settings.Metadata}},
+		Content: &record.Content{Settings: settings.Settings{Metadata: last.Settings.Metadata}, Components: last.Components},
 	}
 }
 
-// isOfRelease leaves out what is beside the chart's templates, which Helm's next upgrade would delete.
-func isOfRelease(manifest object.Object, r *record.Revision) bool {
+// ejectedPart is the main part or a component, with the release that it becomes.
+type ejectedPart struct {
+	record.Component
+	release adopt.Release
+}
+
+func partsToEject(d *draft) []ejectedPart {
+	parts := []ejectedPart{{record.Component{Chart: d.Desired.Chart}, d.namedRelease()}}
+	for _, c := range d.Desired.Components {
+		if !c.IsProvided {
+			parts = append(parts, ejectedPart{c, adopt.Release{Namespace: c.Namespace, Name: c.Name}})
+		}
+	}
+	return parts
+}
+
+// holds leaves out what is beside the chart's templates, which Helm's next upgrade would delete, and the namespace of a release.
+func (p ejectedPart) holds(manifest object.Object) bool {
 	isOwnHook := manifest.IsHook() && !manifest.IsChartHook()
-	return manifest != nil && !isOwnHook && (r.Chart == nil || !slices.Contains(r.Chart.Beside, manifest.ID()))
+	isItsNamespace := p.Chart == nil && manifest.ID().IsNamespace()
+	return manifest != nil && !isOwnHook && !isItsNamespace && (p.Chart == nil || !slices.Contains(p.Chart.Beside, manifest.ID()))
 }
 
-func deployedRelease(d *draft, installed *record.Revision) adopt.Deployed {
-	target := d.Target()
+// mayBeFromFolder is true of any CRD unless the record says which are of a crds folder.
+func (p ejectedPart) mayBeFromFolder(manifest object.Object) bool {
+	return manifest.ID().IsCRD() && (p.Chart == nil || p.Chart.IsGuessed)
+}
+
+func (p ejectedPart) deployed(d *draft, installed *record.Revision) adopt.Deployed {
 	release := adopt.Deployed{
-		Release: adopt.Release{Namespace: target.Namespace, Name: target.Name}, Values: installed.Settings.Values, Revision: 1, From: installed.Number, Time: d.Now,
-		Chart: object.Object{"metadata": map[string]any{"apiVersion": "v2", "name": d.Goal.Bundle, "version": installed.Version}},
+		Release: p.release, Revision: 1, From: installed.Number, Time: d.Now,
+		Chart: object.Object{"metadata": map[string]any{"apiVersion": "v2", "name": cmp.Or(p.Name, d.Goal.Bundle), "version": installed.Version}},
 	}
-	if c := d.Desired.Chart; c != nil {
-		release.Chart, release.Values = c.Outline, values.Overlay(c.Defaults, release.Values)
+	if p.Chart != nil {
+		release.Chart, release.Values = p.Chart.Outline, p.Chart.Values
+	} else if p.Name == "" {
+		release.Values = installed.Settings.Values
 	}
 	if installed.Moment != nil {
-		release.Revision = installed.Moment.Revision
+		release.Revision = installed.Moment.Of(p.Name).Revision
 	}
 	isShared := map[object.ID]bool{}
 	for _, s := range d.Steps {
 		isShared[s.ID] = s.Reason == decide.Shared
 	}
 	for _, manifest := range d.Desired.Objects {
-		if !isOfRelease(manifest, installed) || isShared[manifest.ID()] {
+		if d.Desired.ComponentOf[manifest.ID()] != p.Name || !p.holds(manifest) || isShared[manifest.ID()] {
 			continue
 		}
-		if mayBeFromFolder(manifest, installed) {
+		if p.mayBeFromFolder(manifest) {
 			manifest = manifest.WithAnnotation(object.HelmPolicyAnnotation, "keep")
 		}
 		release.Manifests = append(release.Manifests, manifest.WithAnnotation(object.ChartHookAnnotation, ""))
@@ -97,12 +127,7 @@ func deployedRelease(d *draft, installed *record.Revision) adopt.Deployed {
 	return release
 }
 
-// mayBeFromFolder is true of any CRD in a record that does not say which are of a crds folder.
-func mayBeFromFolder(manifest object.Object, r *record.Revision) bool {
-	return r.Chart == nil && manifest.ID().IsCRD()
-}
-
-func ejectObject(w *scheduler, s *Step, installed *record.Revision, release adopt.Release) {
+func ejectObject(w *scheduler, s *Step, part ejectedPart) {
 	if s.Unread != nil {
 		w.Findings = append(w.Findings, finding.Stop(code.CannotEject, s.ID, "cannot be read: %s", s.Unread.Message))
 	}
@@ -115,10 +140,10 @@ func ejectObject(w *scheduler, s *Step, installed *record.Revision, release adop
 	s.Action = decide.Eject
 	eject := op.Eject{Step: &s.Step}
 	switch {
-	case s.IsDropped() || !isOfRelease(s.Manifest, installed):
+	case s.IsDropped() || !part.holds(s.Manifest):
 		w.Findings = append(w.Findings, finding.Notice(code.NotKeptByHelm, s.ID, "is not part of Helm's release, which will neither upgrade nor delete it"))
 	case !s.Manifest.IsHook():
-		eject.To, eject.Keeps = release, mayBeFromFolder(s.Manifest, installed)
+		eject.To, eject.Keeps = part.release, part.mayBeFromFolder(s.Manifest)
 	}
 	w.add(slotOf(s), eject)
 }

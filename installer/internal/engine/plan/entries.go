@@ -18,12 +18,13 @@ func entriesOf(d *draft, revision int) []record.Entry {
 	lasting := map[object.ID]object.Object{}
 	for _, s := range d.Steps {
 		if e, isTracked := entryFor(d, s, revision); isTracked {
+			e.Component = s.Component
 			entries, lasting[s.ID] = append(entries, e), s.Manifest
 		}
 	}
 	for _, hook := range d.hooks {
 		if !object.Equal(lasting[hook.ID], hook.Manifest) {
-			entries = append(entries, record.Entry{Manifest: hook.Manifest})
+			entries = append(entries, record.Entry{Manifest: hook.Manifest, Component: hook.Component})
 		}
 	}
 	return entries

@@ -81,7 +81,10 @@ func scheduleWebhooks(w *scheduler) {
 		w.add(slot{stage: stage.ReviveWebhooks}, op.AdmitPod{Step: &s.Step})
 	}
 	scheduleEnd(w, slot{stage: stage.ReviveWebhooks, after: true}, op.EndExemptions{Sort: object.ExemptNamespace(""), Starting: decisionsOf(starting)})
-	// The Lease has to be renewed until it is released.
+}
+
+// scheduleRecordExemptions ends those last, since the Lease has to be renewed until it is released.
+func scheduleRecordExemptions(w *scheduler) {
 	scheduleEnd(w, slot{stage: stage.EndExemptions}, op.EndExemptions{Sort: object.ExemptRecord()})
 }
 

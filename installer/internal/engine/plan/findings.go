@@ -112,6 +112,6 @@ func (d *draft) altersWhatExists(s *Step) bool {
 	unmarked := s.Result.Merged.WithAnnotation(object.ChartHookAnnotation, s.Live.Annotation(object.ChartHookAnnotation))
 	onlyMarks := s.Action == decide.Adopt && (s.Reason == decide.NotOurs || !s.Result.Changed() || object.Equal(s.Result.Live, unmarked))
 	// Helm never upgrades a CRD of a crds folder, so one may be older than the release.
-	onlyCatchesUp := s.Action == decide.Adopt && s.ID.IsCRD() && d.Goal.OnlyTakesOver
+	onlyCatchesUp := s.Action == decide.Adopt && s.ID.IsCRD() && d.Goal.Imports[s.Component].OnlyTakesOver
 	return s.Writes() && !onlyCatchesUp && s.Action != decide.Create && s.Owner != origin.Cluster && !s.Quiet && !startsAgain && !onlyMarks
 }

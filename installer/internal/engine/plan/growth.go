@@ -60,6 +60,8 @@ func growClaim(d *draft, grow op.GrowClaim, isAskedNow bool) {
 }
 func scheduleGrowths(w *scheduler) {
 	for _, grow := range w.Growths {
-		w.add(slot{stage: stage.MakeWay}, grow)
+		if grow.Step.Component == w.component {
+			w.add(slot{stage: stage.MakeWay}, grow)
+		}
 	}
 }

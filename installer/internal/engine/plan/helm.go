@@ -9,6 +9,7 @@ import (
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/op"
 	"github.com/davit/davit/installer/internal/engine/request"
@@ -28,7 +29,7 @@ func (d *draft) namedRelease() adopt.Release {
 func ownRelease(d *draft) adopt.Release {
 	counts, named := map[adopt.Release]int{}, d.namedRelease()
 	for _, manifest := range d.Desired.Objects {
-		if release := adopt.ReleaseOf(d.Objects[manifest.ID()].Live); release.Namespace == named.Namespace {
+		if release := adopt.ReleaseOf(d.Objects[manifest.ID()].Live); release.Namespace == named.Namespace && d.Desired.ComponentOf[manifest.ID()] == "" {
 			counts[release]++
 		}
 	}
@@ -102,12 +103,12 @@ func scheduleRetirement(w *scheduler) {
 
 // hooksThatHelmHasRun lists those of a release that has never been deployed, which a take-over does not run again.
 func hooksThatHelmHasRun(d *draft) []record.Run {
-	release := d.Goal.Imported
-	if release == nil || release.WasDeployed || release.Chart.Version != d.Desired.Chart.Outline.Str("metadata", "version") {
-		return nil
-	}
 	var ran []record.Run
 	for _, hook := range d.hooks {
+		release := d.Goal.Imports[hook.Component]
+		if !release.IsOwnVersion || release.WasDeployed {
+			continue
+		}
 		events := slices.DeleteFunc(slices.Clone(hook.Manifest.Hooks()), func(e object.HookEvent) bool { return e != object.PreInstall && e != object.PostInstall })
 		if hook.ID.Traits().RunsAsHook && len(events) == 1 && slices.Contains(release.Succeeded, hook.ID.Kind+"/"+hook.ID.Name) {
 			ran = append(ran, record.Run{Event: events[0], Object: hook.ID})
@@ -116,8 +117,21 @@ func hooksThatHelmHasRun(d *draft) []record.Run {
 	return ran
 }
 
-// hadHelmRelease reports whether the namespace may hold the retired records of one.
-func hadHelmRelease(d *draft) bool {
-	wasAdopted := slices.ContainsFunc(d.History.Revisions, func(r *record.Revision) bool { return r.Found != nil })
-	return d.Scope != record.ClusterScope && (wasAdopted || d.Goal.HasChart())
+// retiredReleases lists those whose records a take-over may have left, outside the namespaces that the run deletes.
+func retiredReleases(d *draft) []adopt.Release {
+	var all []adopt.Release
+	if d.Goal.HasChart() || slices.ContainsFunc(d.History.Revisions, func(r *record.Revision) bool { return r.Found != nil }) {
+		all = append(all, d.namedRelease())
+	}
+	for _, r := range d.History.Current() {
+		for _, c := range r.Components {
+			if release := (adopt.Release{Namespace: c.Namespace, Name: c.Name}); c.Chart != nil && !slices.Contains(all, release) {
+				all = append(all, release)
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(release adopt.Release) bool {
+		home := d.index[object.NewID(object.Namespace, "", release.Namespace)]
+		return !d.Covers(object.NewID(object.Secret, release.Namespace, "")) || home != nil && home.Action == decide.Delete
+	})
 }

@@ -145,11 +145,16 @@ func addHooks(d *draft) {
 	if d.isUninstall() {
 		hooks = recordedHooks(d)
 	}
-	turns := slices.DeleteFunc(turnsOf(d, hooks, occasions[d.Revision.Action]...), func(s *Step) bool {
+	var turns []*Step
+	for _, action := range []record.Action{record.Install, record.Upgrade, record.Rollback, record.Uninstall} {
+		own := slices.DeleteFunc(slices.Clone(hooks), func(hook decide.Subject) bool { return d.actionFor(hook.Component) != action })
+		turns = append(turns, turnsOf(d, own, occasions[action]...)...)
+	}
+	turns = slices.DeleteFunc(turns, func(s *Step) bool {
 		isForPurgeOnly := s.Event == object.PrePurge && !d.Request.Purge
 		// The bundle's own hooks have not run, or there would be no undoing.
 		hasNothingToUndo := d.Request.IsUndo && !s.Manifest.IsChartHook()
-		return isForPurgeOnly || hasNothingToUndo || s.Manifest.IsChartHook() && d.Goal.OnlyTakesOver
+		return isForPurgeOnly || hasNothingToUndo || s.Manifest.IsChartHook() && d.Goal.Imports[s.Component].OnlyTakesOver
 	})
 	if d.isUninstall() {
 		prepareUninstallHooks(d, turns)
@@ -221,9 +226,10 @@ func recordedHooks(d *draft) []decide.Subject {
 		}
 		for _, form := range d.Decider.Ledger.Forms(s.Entry) {
 			isOfEarlierChart := form.Left && form.Manifest.IsChartHook()
-			if form.Manifest.IsHook() && !isOfEarlierChart {
+			isOfComponentThatStays := s.Removal.Pinned && d.isOutgoingComponent(s)
+			if form.Manifest.IsHook() && !isOfEarlierChart && !isOfComponentThatStays {
 				hook := wanted(d, form.Manifest)
-				hook.Name, hook.Namesake, hook.Journal = s.Name, s.Namesake, nil
+				hook.Name, hook.Namesake, hook.Component, hook.Journal = s.Name, s.Namesake, s.Component, nil
 				hooks = append(hooks, hook)
 			}
 		}

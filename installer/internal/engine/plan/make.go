@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/desire"
@@ -32,7 +33,8 @@ type Input struct {
 type draft struct {
 	Input
 	*Plan
-	q snapshot.Inquiry
+	q     snapshot.Inquiry
+	lanes lanes
 	// hooks are all the bundle's, whether or not they have a turn in this run.
 	hooks []decide.Subject
 	// otherHalf lists the bundle's objects that the scope leaves out.
@@ -54,15 +56,22 @@ type draft struct {
 
 func newDraft(in Input) *draft {
 	d := &draft{Input: in, Plan: &Plan{From: in.Goal.From}, q: snapshot.Inquiry{Answers: in.Answers}}
+	d.lanes = newLanes(in)
+	d.HasComponents = d.lanes.forward != nil
 	narrowToScope(d)
 	ledger := origin.NewLedger(in.Snapshot)
 	d.Decider = &decide.Decider{
 		Inventory: decide.NewInventory(in.Snapshot, d.Desired.Objects, ledger), Ledger: ledger,
 		Version: in.Goal.Version, Restoring: in.Goal.Action == record.Rollback,
-		Release: d.namedRelease(), SkipsCRDs: in.Goal.Settings.SkipCRDs, HasChart: in.Goal.HasChart(),
+		Releases: []adopt.Release{d.namedRelease()}, SkipsCRDs: in.Goal.Settings.SkipCRDs, HasChart: in.Goal.HasChart(),
 	}
-	if release := in.Goal.Imported; release != nil {
-		d.Decider.HelmsManifests = release.Manifests
+	for _, c := range in.Desired.Components {
+		if _, isImported := in.Goal.Imports[c.Name]; isImported || c.Chart == nil && !c.IsProvided {
+			d.Decider.Releases = append(d.Decider.Releases, adopt.Release{Namespace: c.Namespace, Name: c.Name})
+		}
+	}
+	for _, release := range in.Goal.Imports {
+		d.Decider.HelmsManifests = append(d.Decider.HelmsManifests, release.Manifests...)
 	}
 	switch {
 	case in.Goal.Adopts && in.Request.Skips(finding.OwnershipCheck):
@@ -77,6 +86,7 @@ func newDraft(in Input) *draft {
 var (
 	passes = []func(*draft){
 		decideObjects,
+		spareComponentsInUse,
 		spareWhatIsRequired,
 		decideConfiguration,
 		planGrowths,
@@ -128,7 +138,7 @@ func Make(in Input) (*Plan, []snapshot.Question, error) {
 	if isUpgradeAfterAll(d) {
 		return nil, nil, ErrIsUpgrade
 	}
-	d.Findings = slices.Concat(scopeFindings(d), inputFindings(d), d.Findings, stepFindings(d), ambiguousNames(d), unmatchedDrops(d), requireUpgrade(d), approvalFindings(d))
+	d.Findings = slices.Concat(scopeFindings(d), inputFindings(d), providedNotices(d), d.Findings, stepFindings(d), ambiguousNames(d), unmatchedDrops(d), requireUpgrade(d), approvalFindings(d))
 	return d.Plan, nil, nil
 }
 
@@ -207,7 +217,7 @@ func decideObjects(d *draft) {
 // whatever exists. The later passes take some out of those stages.
 func arrange(d *draft) {
 	slices.SortStableFunc(d.Steps, func(a, b *Step) int {
-		return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Turn, b.Turn), a.ID.Compare(b.ID))
+		return cmp.Or(d.slotOf(a).compare(d.slotOf(b)), a.ID.Compare(b.ID))
 	})
 	d.index = make(map[object.ID]*Step, len(d.Steps))
 	for _, s := range d.Steps {
@@ -218,7 +228,7 @@ func arrange(d *draft) {
 		if s.ID == d.Snapshot.Home() && !s.IsDropped() {
 			d.home = s
 		}
-		s.Quiet = isQuiet(d, s)
+		s.Quiet, s.lanes = isQuiet(d, s), &d.lanes
 		if s.Kind == decide.Provided && s.Event == "" {
 			s.Stage = stage.ProvidedKinds
 		}

@@ -25,6 +25,8 @@ type Plan struct {
 	Revision *record.Revision
 	// From is the version that is installed, or "".
 	From string
+	// HasComponents is set if the installation has any, before the run or after it.
+	HasComponents bool
 	// Changes is set if the run has anything to write, if only the record.
 	Changes bool
 	// Steps are the decisions on the objects, in the order in which they are printed.
@@ -62,6 +64,8 @@ type Step struct {
 	Turn  int
 	// Quiet is set if there is nothing to say about the step.
 	Quiet bool
+	// lanes is nil until the steps are arranged.
+	lanes *lanes
 	// stalePods is the digest of a pod template whose pods were started with other configuration, or "".
 	stalePods string
 	// needsRestart is set if those pods will never notice.
@@ -70,13 +74,39 @@ type Step struct {
 
 // Precedes reports whether a step's turn comes before another's.
 func (s *Step) Precedes(other *Step) bool {
+	if order := s.position().compare(other.position()); order != 0 {
+		return order < 0
+	}
 	return s.Stage < other.Stage || s.Stage == other.Stage && s.Turn < other.Turn
 }
+
+func (s *Step) position() position {
+	if s.lanes == nil {
+		return position{}
+	}
+	return s.lanes.positionOf(s.Component, s.Stage)
+}
+
+// Lane is that of the step's turn, or "".
+func (s *Step) Lane() string { return s.position().lane }
 
 // Wave is operations that run in parallel.
 type Wave struct {
 	Stage      stage.Stage
 	Operations []op.Operation
+	// Lane is the part of a product that the wave is for, or "" if it concerns all. The waves of different lanes run at the
+	// same time, once the lanes that they come After have ended. Removes is set for those that follow all that installs.
+	Lane    string
+	After   []string
+	Removes bool
+}
+
+// PhaseEnd is the last stage that the wave's lane may have before it ends.
+func (w Wave) PhaseEnd() stage.Stage {
+	if w.Removes {
+		return stage.PostDeleteHooks
+	}
+	return stage.ReadyHooks
 }
 
 // Step finds the step of an object, or nil.

@@ -26,6 +26,7 @@ func draftRevision(d *draft) {
 		Content: &record.Content{
 			Settings: d.Goal.Settings, Generated: d.Desired.Generated, Adoption: d.adoption,
 			Discarded: discardedEdits(d), CopiedDefaults: d.Desired.CopiedDefaults, Moment: momentToRecord(d), Chart: d.Desired.Chart,
+			Components: d.Desired.Components, FormerComponents: d.Desired.FormerComponents,
 		},
 	}
 	latest := d.History.Latest()
@@ -229,7 +230,7 @@ func scheduleRevision(w *scheduler) {
 
 func scheduleErasure(w *scheduler) {
 	home := w.index[w.home.ID]
-	erase := op.EraseRecord{History: w.History, Values: len(w.Revision.Generated.Values), HadHelmRelease: hadHelmRelease(w.draft), GoesWithNamespace: home != nil && home.Action == decide.Delete}
+	erase := op.EraseRecord{History: w.History, Values: len(w.Revision.Generated.Values), Retired: retiredReleases(w.draft), GoesWithNamespace: home != nil && home.Action == decide.Delete}
 	if w.Scope == "" {
 		erase.Partner = w.Partner
 	}

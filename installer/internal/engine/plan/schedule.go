@@ -9,6 +9,7 @@ import (
 	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/op"
+	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/engine/snapshot"
 	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -17,6 +18,7 @@ import (
 
 // slot is a wave's place in the run.
 type slot struct {
+	position
 	stage stage.Stage
 	turn  int
 	// after is set for what follows a turn.
@@ -25,8 +27,13 @@ type slot struct {
 
 func slotOf(s *Step) slot { return slot{stage: s.Stage, turn: s.Turn} }
 
+// slotOf is a step's slot with its lane.
+func (d *draft) slotOf(s *Step) slot {
+	return slot{position: d.lanes.positionOf(s.Component, s.Stage), stage: s.Stage, turn: s.Turn}
+}
+
 func (a slot) compare(b slot) int {
-	if order := cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.turn, b.turn)); order != 0 || a.after == b.after {
+	if order := cmp.Or(a.position.compare(b.position), cmp.Compare(a.stage, b.stage), cmp.Compare(a.turn, b.turn)); order != 0 || a.after == b.after {
 		return order
 	}
 	if a.after {
@@ -42,6 +49,8 @@ const lastTurn = math.MaxInt
 type scheduler struct {
 	*draft
 	operations map[slot][]op.Operation
+	// component is the one whose steps the draft is narrowed to.
+	component string
 	// turns holds the steps of hooks' events, by their object.
 	turns map[object.ID][]*Step
 	// dependents holds the dropped objects by the UID of each of their owners.
@@ -61,27 +70,33 @@ func schedule(d *draft) {
 			}
 		}
 	}
-	parts := []func(*scheduler){scheduleWait}
 	switch {
 	case d.Changes && d.Request.Purge && d.homeIsTerminating():
 		// No Lease can be taken there, and no other run can write.
-		parts = []func(*scheduler){scheduleErasure, scheduleSteps}
+		scheduleErasure(w)
+		w.eachLane(scheduleSteps)
 	case d.Changes:
-		parts = append(parts, scheduleRevision, scheduleSteps, scheduleGrowths, scheduleRechecks, scheduleSuccessors, scheduleWebhooks, scheduleTeardown, scheduleNote, scheduleRetirement)
-	}
-	for _, part := range parts {
-		part(w)
+		scheduleRevision(w)
+		w.eachLane(scheduleSteps, scheduleGrowths, scheduleRechecks, scheduleSuccessors, scheduleWebhooks, scheduleTeardown, scheduleWait)
+		scheduleRecordExemptions(w)
+		scheduleNote(w)
+		scheduleRetirement(w)
+	default:
+		w.eachLane(scheduleWait)
 	}
 	w.makeWaves()
 }
 
 func (w *scheduler) makeWaves() {
 	for _, at := range slices.SortedFunc(maps.Keys(w.operations), slot.compare) {
-		w.Waves = append(w.Waves, Wave{Stage: at.stage, Operations: w.operations[at]})
+		w.Waves = append(w.Waves, Wave{Stage: at.stage, Operations: w.operations[at], Lane: at.lane, After: w.after(at.position), Removes: at.phase == removing})
 	}
 }
 
-func (w *scheduler) add(at slot, o op.Operation) { w.operations[at] = append(w.operations[at], o) }
+func (w *scheduler) add(at slot, o op.Operation) {
+	at.position = w.lanes.positionOf(w.component, at.stage)
+	w.operations[at] = append(w.operations[at], o)
+}
 
 // hasEarlierTurn reports whether a step's object has been written for a hook's event by the time of its turn.
 func (w *scheduler) hasEarlierTurn(s *Step) bool {
@@ -139,7 +154,8 @@ func scheduleWait(w *scheduler) {
 	awaited := w.where(func(s *Step) bool {
 		return !s.IsDropped() && !s.Manifest.IsHook() && s.Verb() != decide.LeftInPlace && health.Awaited(s.Manifest)
 	})
-	if w.Request.Wait && len(awaited) > 0 {
+	isNeeded := w.isAwaited() && w.Request.Command != request.Test
+	if (w.Request.Wait || isNeeded) && len(awaited) > 0 {
 		w.add(slot{stage: stage.Wait}, op.AwaitReady{Steps: decisionsOf(awaited), FollowsNoWrite: !slices.ContainsFunc(w.Steps, writes)})
 	}
 }

@@ -27,10 +27,10 @@ func subjectsOf(d *draft) []decide.Subject {
 			all, listed[id] = append(all, dropped(d, e)), true
 		}
 	}
-	for _, manifest := range d.Desired.Inherited {
-		if id, e := manifest.ID(), (&record.Entry{Manifest: manifest}); !listed[id] && d.Covers(id) {
-			inherited := dropped(d, e)
-			inherited.Removal.Inherited = e
+	for _, e := range d.Desired.Inherited {
+		if id := e.Manifest.ID(); !listed[id] && d.Covers(id) {
+			inherited := dropped(d, &e)
+			inherited.Removal.Inherited = &e
 			all = append(all, inherited)
 		}
 	}
@@ -43,7 +43,7 @@ func subjectsOf(d *draft) []decide.Subject {
 
 func wanted(d *draft, manifest object.Object) decide.Subject {
 	id := manifest.ID()
-	s := decide.Subject{ID: id, Manifest: manifest, Journal: d.History.Replacements[id]}
+	s := decide.Subject{ID: id, Component: d.Desired.ComponentOf[id], Manifest: manifest, Journal: d.History.Replacements[id]}
 	s.Resource, s.Kind = d.Decider.Inventory.Locate(manifest)
 	if s.Kind == decide.Unserved && slices.Contains(d.Desired.Provides, id.Type()) {
 		s.Kind = decide.Provided
@@ -72,7 +72,7 @@ func inFormOf(manifest, other object.Object) object.Object {
 
 func dropped(d *draft, e *record.Entry) decide.Subject {
 	id := e.Manifest.ID()
-	s := decide.Subject{ID: id, Want: decide.Dropped, Journal: d.History.Replacements[id]}
+	s := decide.Subject{ID: id, Component: e.Component, Want: decide.Dropped, Journal: d.History.Replacements[id]}
 	resource, isServed := d.API.Nearest(e.Manifest.GVK())
 	if isServed {
 		s.Resource, s.Kind = resource, decide.Served

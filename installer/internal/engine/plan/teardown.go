@@ -122,7 +122,7 @@ func scheduleTeardown(w *scheduler) {
 		after := slot{stage: s.Stage, turn: s.Turn, after: true}
 		comesFirst := s.Stage == stage.MakeWay || s.Stage == stage.RemoveFinalized
 		needsWait := len(s.Live.AwaitedFinalizers()) > 0 && !op.NeedsControllerToGo(&s.Step) && !s.ID.IsNamespace()
-		if needsWait && (comesFirst || w.isUninstall()) {
+		if needsWait && (comesFirst || w.isUninstall() || w.isOutgoingComponent(s)) {
 			finalized[after] = append(finalized[after], &s.Step)
 		}
 		mayHavePods := runsPods(s) && (s.Writes() || followsUnfinishedRun)

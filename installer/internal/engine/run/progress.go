@@ -24,13 +24,14 @@ type progress struct {
 	open map[*decide.Step]int
 	// hasWork marks the steps that have any. The others are finished when their stage is reached.
 	hasWork map[*decide.Step]bool
-	reached stage.Stage
+	// reached holds the stage of each lane, and under "" that of the whole run.
+	reached map[string]stage.Stage
 	// next is the first step that has not been passed on.
 	next int
 }
 
 func newProgress(p *plan.Plan, env *op.Env) *progress {
-	g := &progress{plan: p, env: env, open: map[*decide.Step]int{}, hasWork: map[*decide.Step]bool{}}
+	g := &progress{plan: p, env: env, reached: map[string]stage.Stage{}, open: map[*decide.Step]int{}, hasWork: map[*decide.Step]bool{}}
 	for _, wave := range p.Waves {
 		g.isDone = append(g.isDone, make([]bool, len(wave.Operations)))
 		for _, o := range wave.Operations {
@@ -55,14 +56,14 @@ func (g *progress) done(wave, operation int) {
 }
 
 // reach notes that a stage begins.
-func (g *progress) reach(at stage.Stage) {
+func (g *progress) reach(lane string, at stage.Stage) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.reached = at
+	g.reached[lane] = at
 	g.advance()
 }
 
-func (g *progress) hasPassed(at stage.Stage) bool { return g.reached > at }
+func (g *progress) hasPassed(wave plan.Wave) bool { return g.reached[wave.Lane] > wave.Stage }
 
 // requireDone is an error unless every operation before a wave has succeeded.
 func (g *progress) requireDone(before int) error {
@@ -80,7 +81,7 @@ func (g *progress) isFinished(s *plan.Step) bool {
 	if g.hasWork[&s.Step] {
 		return g.open[&s.Step] == 0
 	}
-	return s.Stage <= g.reached
+	return s.Stage <= max(g.reached[""], g.reached[s.Lane()])
 }
 
 func (g *progress) advance() {

@@ -108,13 +108,24 @@ func newRunner(client *kube.Client, job *Job, opts Options, session *op.Session)
 
 func (r *runner) walk(ctx context.Context) error {
 	defer r.progress.flush()
-	for i, wave := range r.job.Waves {
-		r.progress.reach(wave.Stage)
-		if err := r.runWave(ctx, i); err != nil {
+	for i := 0; i < len(r.job.Waves); {
+		wave, next := r.job.Waves[i], max(i+1, endOfLanes(r.job.Waves, i))
+		var err error
+		if wave.Lane == "" {
+			r.progress.reach("", wave.Stage)
+			err = r.runWave(ctx, i)
+		} else {
+			r.progress.reach("", stage.Definitions)
+			if err = r.walkLanes(ctx, i, next); err == nil {
+				r.progress.reach("", wave.PhaseEnd())
+			}
+		}
+		if err != nil {
 			return r.fail(ctx, err)
 		}
+		i = next
 	}
-	r.progress.reach(math.MaxInt)
+	r.progress.reach("", math.MaxInt)
 	return nil
 }
 
@@ -133,10 +144,13 @@ func (r *runner) fail(ctx context.Context, err error) error {
 		ctx, cancel := op.Lingering(ctx)
 		defer cancel()
 		// If these fail too the revision stays pending, which means the same. A hook that was cut off may still be at work.
-		note, isPlanned := plan.Find[op.NoteCounts](r.job.Plan)
 		hookHasEnded := errors.Is(err, op.ErrHookFailed) && !errors.Is(err, op.ErrTimeout)
-		if isPlanned && hookHasEnded && !r.progress.hasPassed(stage.AfterPreHooks) {
-			_ = r.do(ctx, note)
+		for _, wave := range r.job.Waves {
+			for _, o := range wave.Operations {
+				if _, notesCounts := o.(op.NoteCounts); notesCounts && hookHasEnded && !r.progress.hasPassed(wave) {
+					_ = r.do(ctx, o)
+				}
+			}
 		}
 		_ = r.do(ctx, op.FailRevision{Cause: r.causeToRecord(err)})
 	}

@@ -45,6 +45,8 @@ type Value struct {
 	Places []Place `json:"places,omitempty"`
 	Rank   int     `json:"rank,omitempty"`
 	Origin Origin  `json:"origin,omitzero"`
+	// Component is the one whose chart draws it.
+	Component string `json:"component,omitempty"`
 	// Dropped is set while no object holds the value.
 	Dropped bool `json:"dropped,omitempty"`
 	// ByHand is set if someone has put it in the place of the generated one. It is never renewed unasked.

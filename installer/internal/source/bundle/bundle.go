@@ -59,6 +59,8 @@ type Version struct {
 	Images []string
 	// NotImages only look like some.
 	NotImages []string
+	// Components each follow those that they need.
+	Components []*Component
 }
 
 // Load reads a bundle's metadata and finds its versions.
@@ -195,5 +197,5 @@ func (b *Bundle) IsAbsent() bool { return len(b.Versions) == 0 }
 
 // HasChart reports whether any version has one.
 func (b *Bundle) HasChart() bool {
-	return slices.ContainsFunc(b.Versions, func(v *Version) bool { return v.Chart != "" })
+	return slices.ContainsFunc(b.folders(), func(v *Version) bool { return v.Chart != "" })
 }

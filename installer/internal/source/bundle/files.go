@@ -1,13 +1,13 @@
 package bundle
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/davit/davit/installer/internal/source/chart"
-
 	"github.com/davit/davit/installer/internal/source/document"
 )
 
@@ -59,6 +59,8 @@ func (v *Version) Files() (Files, error) {
 		switch {
 		case err != nil:
 			return err
+		case len(v.Components) > 0 && name == path.Join(v.Dir, ComponentsDir):
+			return cmp.Or(v.checkComponentFolders(), fs.SkipDir)
 		case (Hidden(entry.Name()) || name == v.Chart) && entry.IsDir():
 			return fs.SkipDir
 		case Hidden(entry.Name()) || name == v.Chart || entry.IsDir():
@@ -147,7 +149,7 @@ func (b *Bundle) Paths() ([]string, error) {
 	if _, err := fs.Stat(b.fsys, VersionFile); err == nil {
 		paths = append(paths, VersionFile)
 	}
-	for _, v := range b.Versions {
+	for _, v := range b.folders() {
 		files, err := v.Files()
 		if err != nil {
 			return nil, err

@@ -42,6 +42,8 @@ type versionMetadata struct {
 	NotImages    []string `json:"notImages"`
 	Provides     []string `json:"provides"`
 	Chart        string   `json:"chart"`
+
+	Components map[string]componentMetadata `json:"components"`
 }
 
 // metadataPath is bundle.yaml, or bundle.yml if the bundle has that instead.
@@ -128,6 +130,9 @@ func (m *metadata) apply(b *Bundle) error {
 			return m.at(name).Errorf("version %s has no folder under %s/", name, ManifestsDir)
 		}
 		if err := m.applyVersion(v, m.Versions[name]); err != nil {
+			return err
+		}
+		if err := m.applyComponents(v, m.Versions[name].Components); err != nil {
 			return err
 		}
 	}

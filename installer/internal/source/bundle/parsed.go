@@ -25,7 +25,7 @@ func parsedPath(data []byte) string { return fmt.Sprintf(".parsed/%x.jsonl", sha
 // Parsed returns those copies by their paths. Each has a line for each object.
 func (b *Bundle) Parsed() (map[string][]byte, error) {
 	copies := map[string][]byte{}
-	for _, v := range b.Versions {
+	for _, v := range b.folders() {
 		files, err := v.Files()
 		if err != nil {
 			return nil, err

@@ -82,8 +82,8 @@ type answers struct {
 	change func(change) string
 }
 
-func (a answers) functions(l *limits) template.FuncMap {
-	at := &position{expired: &l.expired}
+func (a answers) functions(component string, l *limits) template.FuncMap {
+	at := &position{component: component, expired: &l.expired}
 	funcs := at.functions()
 	funcs["buildCustomCert"] = buildCertificate
 	for name := range families {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -48,7 +49,7 @@ func newKeeper(p *prepared, t *trace) *keeper {
 		if value == nil && len(s.places) == 0 {
 			continue
 		}
-		value = cmp.Or(value, &stored{Value: generated.Value{Family: s.family}})
+		value = cmp.Or(value, &stored{Value: generated.Value{Family: s.family, Component: p.in.Component}})
 		if len(s.places) > 0 {
 			where := object.Digest(s.places)
 			value.Places, value.Origin, value.Rank = s.places, s.origin, ranks[where]
@@ -107,7 +108,7 @@ func (k *keeper) storedValues() []*stored {
 	var all []*stored
 	for _, key := range store.Keys() {
 		value := store.Values[key]
-		if value.Family == generated.Named {
+		if !k.isOwn(value) {
 			continue
 		}
 		hasChanged := !k.surveyed().contents.HasAll(value.Origin.Files...) || value.Origin.Files == nil && value.DrawnIn != k.Version
@@ -120,10 +121,14 @@ func (k *keeper) storedValues() []*stored {
 	return all
 }
 
+func (k *keeper) isOwn(value generated.Value) bool {
+	return value.Family != generated.Named && value.Component == k.in.Component
+}
+
 // newKey goes by the places, so that the two halves of an installation choose the same.
 func newKey(value generated.Value, taken sets.Set[generated.Key]) generated.Key {
 	for rank := value.Rank; ; rank++ {
-		key := generated.Key(fmt.Sprintf("%s%s/%s", keyPrefix, value.Family, object.Digest(value.Places, rank)[:16]))
+		key := generated.Key(fmt.Sprintf("%s%s/%s", keyPrefix, path.Join(value.Component, string(value.Family)), object.Digest(value.Places, rank)[:16]))
 		if !taken.Has(key) {
 			taken.Insert(key)
 			return key
@@ -226,7 +231,7 @@ func (k *keeper) finish(r result) (result, generated.Store) {
 	}
 	values := map[generated.Key]generated.Value{}
 	for key, value := range k.in.Generated.Values {
-		value.Dropped = value.Family != generated.Named
+		value.Dropped = value.Dropped || k.isOwn(value)
 		values[key] = value
 	}
 	for _, value := range k.kept {

@@ -19,6 +19,8 @@ import (
 type position struct {
 	files   []*fileRun
 	expired *atomic.Bool
+	// component tells apart the files of two that have one chart.
+	component string
 }
 
 // fileRun is one execution of a file. One that another file includes, as for a checksum, makes the same calls there as by itself.
@@ -75,6 +77,9 @@ func (p *position) functions() template.FuncMap {
 func (p *position) enter(file, content string) (string, error) {
 	if p.expired.Load() {
 		return "", errExpired
+	}
+	if p.component != "" {
+		file = p.component + ":" + file
 	}
 	p.files = append(p.files, &fileRun{name: file, counts: map[callID]int{}, frames: []frame{{content: content}}, visits: map[string]int{}})
 	return "", nil

@@ -121,6 +121,9 @@ func (p *prepared) capabilities() (*common.Capabilities, error) {
 		}
 		version, capabilities.APIVersions = cluster.Version, slices.Compact(slices.Sorted(slices.Values(served)))
 	}
+	if p.in.Cluster == nil {
+		capabilities.APIVersions = slices.Concat(capabilities.APIVersions, p.in.Defined)
+	}
 	parsed, err := common.ParseKubeVersion(version)
 	if err != nil {
 		return nil, fmt.Errorf("the cluster's version %q: %w", version, err)

@@ -62,7 +62,7 @@ func (p *prepared) execute(ctx context.Context, a answers) (result, error) {
 	limits := &limits{heapAtStart: heapSize()}
 	done := make(chan outcome, 1)
 	go func() {
-		helm := engine.Engine{CustomTemplateFuncs: p.functions(a.functions(limits))}
+		helm := engine.Engine{CustomTemplateFuncs: p.functions(a.functions(p.in.Component, limits))}
 		texts, err := helm.RenderWithContext(ctx, p.tree, copyValues(p.scope))
 		done <- outcome{texts, err}
 	}()

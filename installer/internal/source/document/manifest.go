@@ -14,6 +14,9 @@ import (
 type Manifest struct {
 	Object object.Object
 	Position
+	// Component is the one that it is rendered for, and IsOfTemplate is set if it is from a chart's templates.
+	Component    string
+	IsOfTemplate bool
 }
 
 // Manifests reads the Kubernetes objects in a text, unpacking any List.

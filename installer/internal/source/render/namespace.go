@@ -190,20 +190,24 @@ func (r *Release) place(req Request) error {
 			namespaced[m.Object.Defines()] = m.Object.Str("spec", "scope") != "Cluster"
 		}
 	}
+	homes := map[string]string{}
+	for _, p := range r.Parts {
+		homes[p.Component] = p.Namespace
+	}
 	for i, m := range r.Manifests {
-		o := m.Object
+		o, home := m.Object, homes[m.Component]
 		if is, known := namespaced[o.Type()]; known && !is || !known && o.Traits().ClusterScoped {
 			o = o.With(nil, "metadata", "namespace")
 		} else if o.Namespace() == "" {
-			o = o.With(req.Namespace, "metadata", "namespace")
+			o = o.With(home, "metadata", "namespace")
 		}
 		if o.Type() == object.ClusterRoleBinding {
-			o = withAccountsIn(o, req.Namespace)
+			o = withAccountsIn(o, home)
 		}
 		if problems := pathvalidation.IsPathSegmentName(o.Name()); len(problems) > 0 {
 			return m.Errorf("%s: the name %s", o.ID(), problems[0])
 		}
-		if err := bundle.CheckNamespace(cmp.Or(o.Namespace(), req.Namespace)); err != nil {
+		if err := bundle.CheckNamespace(cmp.Or(o.Namespace(), home)); err != nil {
 			return m.Errorf("%s: %v", o.ID(), err)
 		}
 		r.Manifests[i].Object = o

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/product"
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/option"
 	"github.com/davit/davit/installer/internal/parallel"
@@ -38,6 +40,8 @@ type Request struct {
 	// Cluster and Lookup are nil when there is no cluster to ask.
 	Cluster *Cluster
 	Lookup  renderer.Lookup
+	// Provided are the components that someone else provides. FormerComponents are those that only an earlier run has had.
+	Provided, FormerComponents map[string]bool
 	// Lenient renders values that the schema, required or fail would refuse, as far as that goes.
 	Lenient bool
 	// Now is the time that a version's own templates see. The default is this machine's.
@@ -53,6 +57,8 @@ type Cluster = renderer.Cluster
 type Release struct {
 	Manifests []document.Manifest
 	Notes     string
+	// Parts are those that are switched on.
+	Parts []Part
 	// Images are named as they were before any move to a mirror.
 	Images []imageref.Ref
 	// NotImages are the manifests that have, in an image's place, text that is no reference.
@@ -88,6 +94,11 @@ type Source struct {
 	renderers []renderer.Renderer
 	defaults  object.Object
 	schema    *values.Schema
+	// components are those of the version, and switches what its values.yaml says of them.
+	components map[string]*Source
+	switches   any
+	// declaredNamespace is, for a component, the one that its manifests are written for, or "".
+	declaredNamespace string
 }
 
 // Compile reads and parses a version. It needs no cluster.
@@ -109,6 +120,7 @@ func Compile(v *bundle.Version) (*Source, error) {
 		},
 		s.parseValues,
 		s.loadChart,
+		func() error { return s.loadComponents(Compile) },
 	)
 	if err != nil {
 		return nil, err
@@ -123,6 +135,40 @@ func Compile(v *bundle.Version) (*Source, error) {
 		constrained.KubeVersion, s.Version = s.Chart.KubeVersion, &constrained
 	}
 	return s, nil
+}
+
+func (s *Source) loadComponents(load func(*bundle.Version) (*Source, error)) error {
+	declared := s.Version.Components
+	loaded := make([]*Source, len(declared))
+	err := parallel.Each(len(declared), runtime.GOMAXPROCS(0), func(i int) (err error) {
+		loaded[i], err = load(declared[i].Files)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.components = map[string]*Source{}
+	for i, c := range declared {
+		s.components[c.Name] = loaded[i]
+		if c.Namespace != s.Version.Bundle.Namespace {
+			loaded[i].declaredNamespace = c.Namespace
+		}
+	}
+	return nil
+}
+
+// Folders lists the version's own source, and then those of its components.
+func (s *Source) Folders() []*Source {
+	all := []*Source{s}
+	for _, c := range s.Version.Components {
+		all = append(all, s.components[c.Name])
+	}
+	return all
+}
+
+// HasChart reports whether the version, or any of its components, has one.
+func (s *Source) HasChart() bool {
+	return slices.ContainsFunc(s.Folders(), func(one *Source) bool { return one.Chart != nil })
 }
 
 func (s *Source) loadChart() (err error) {
@@ -140,6 +186,9 @@ func (s *Source) parseValues() error {
 		if s.defaults, err = document.Mapping(s.Files.Values, []byte(text)); err != nil {
 			return err
 		}
+	}
+	if len(s.Version.Components) > 0 {
+		s.switches, s.defaults = s.defaults[product.Key], s.WithoutSwitches(s.defaults)
 	}
 	if s.Files.Schema == "" {
 		return nil
@@ -159,17 +208,24 @@ func (s *Source) Render(ctx context.Context, req Request) (*Release, error) {
 	if b := s.Version.Bundle; b.FixedNamespace && req.Namespace != b.Namespace {
 		return nil, fmt.Errorf("%s works only in namespace %s; leave out %s", b.Name, b.Namespace, option.Namespace)
 	}
-	resolved := values.Resolve(s.defaults, req.Values)
-	if err := s.schema.Check(resolved); err != nil && !req.Lenient {
+	parts, err := s.Parts(req)
+	if err != nil {
 		return nil, err
 	}
-	out, err := s.runRenderers(ctx, req)
+	out, err := s.runParts(ctx, parts, req)
+	if transferred, hasAny := req.Generated.Transferred(out.Generated); err == nil && hasAny {
+		req.Generated = transferred
+		out, err = s.runParts(ctx, parts, req)
+	}
 	if err != nil {
 		// A template's error may quote a value.
 		mask := object.Mask{}.WithValues(slices.Concat(object.Credentials(req.Values), req.Generated.Secrets())...)
 		return nil, english.Reworded(err, mask.Sparing([]string{req.Name, req.Namespace, s.Version.Bundle.Name}).Hide(err.Error()))
 	}
-	r := &Release{Manifests: out.Manifests, Notes: out.Notes, Generated: out.Generated, Outdated: out.Outdated, notImages: s.Version.NotImages}
+	r := &Release{Parts: parts, Manifests: withNamespaces(out.Manifests, parts, req.Namespace), Notes: out.Notes, Generated: out.Generated, Outdated: out.Outdated}
+	for _, p := range parts {
+		r.notImages = append(r.notImages, p.Version.NotImages...)
+	}
 	if err := r.place(req); err != nil {
 		return nil, err
 	}
@@ -185,8 +241,8 @@ func (s *Source) Render(ctx context.Context, req Request) (*Release, error) {
 	for i, m := range r.Manifests {
 		r.Manifests[i].Object = m.Object.AsManifest()
 	}
-	declared := slices.Concat(s.Version.Images, out.Images)
-	if s.Chart != nil {
+	declared := out.Images
+	if s.HasChart() {
 		declared = append(declared, r.imagesOfChart(req.Mirror())...)
 	}
 	if err := r.relocateImages(req.Settings, declared); err != nil {
@@ -210,8 +266,12 @@ func (s *Source) Digest() (string, error) {
 	if s.Chart != nil {
 		parts = append(parts, s.Chart.Digest())
 	}
+	for _, c := range s.Version.Components {
+		digest, err := s.components[c.Name].Digest()
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, object.Digest(c.Name, c.Namespace, c.Needs, c.Enabled, digest))
+	}
 	return object.Digest(parts)[:32], nil
 }
-
-// OwnDefaults is the version's values.yaml, without the defaults of its chart.
-func (s *Source) OwnDefaults() object.Object { return s.defaults }

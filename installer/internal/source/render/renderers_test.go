@@ -43,7 +43,8 @@ func TestRenderersAreJoinedInOrder(t *testing.T) {
 	req := Request{Namespace: "away", Moment: &settings.Moment{Revision: 7}, Settings: settings.Settings{Values: object.Object{"size": nil}}, Generated: named("old"), Lenient: true}
 	req.Now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
-	got, err := source.runRenderers(t.Context(), req)
+	parts, _ := source.Parts(req)
+	got, err := source.runParts(t.Context(), parts, req)
 	want := renderer.Output{Notes: "one\n\ntwo", Generated: named("old", "a", "b"), Images: []string{"x:1", "y:1"}}
 	if diff := gocmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(diff, err)

@@ -5,12 +5,13 @@ import (
 	"strconv"
 
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/product"
 	"github.com/davit/davit/installer/internal/source/document"
 )
 
 func (s *Source) validate(manifests []document.Manifest) error {
 	switch {
-	case len(manifests) == 0 && s.Chart == nil:
+	case len(manifests) == 0 && s.Chart == nil && len(s.components) == 0:
 		return document.Position{File: s.Version.Dir}.Errorf("the version is empty: it has no objects")
 	case len(manifests) > document.MaxObjects:
 		return document.Position{File: s.Version.Dir}.Errorf("the version exceeds the limit of %d objects", document.MaxObjects)
@@ -19,6 +20,9 @@ func (s *Source) validate(manifests []document.Manifest) error {
 	for _, m := range manifests {
 		id := m.Object.ID()
 		for _, first := range seen[id] {
+			if first.Component != m.Component {
+				return m.Errorf("%s is rendered by two components, %s and %s; it is also defined at %s", id, product.Name(first.Component), product.Name(m.Component), first.Position)
+			}
 			if !takeTurns(first.Object, m.Object) {
 				return m.Errorf("duplicate object: %s is also defined at %s", id, first.Position)
 			}

@@ -1,11 +1,13 @@
 package render
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/product"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/values"
@@ -13,12 +15,23 @@ import (
 
 // This file tells which values a version takes.
 
-// Defaults is the version's default values: its own, over those of its chart.
+// Defaults is the version's default values: its own, over those of its chart, and those of each component in its place.
 func (s *Source) Defaults() object.Object {
-	if s.Chart == nil {
-		return s.defaults
+	all := s.defaults
+	if s.Chart != nil {
+		all = values.Overlay(s.Chart.Defaults(), s.defaults)
 	}
-	return values.Overlay(s.Chart.Defaults(), s.defaults)
+	if len(s.components) == 0 {
+		return all
+	}
+	for _, c := range s.Version.Components {
+		own := map[string]any{"enabled": c.Enabled, "namespace": cmp.Or(c.Namespace, s.Version.Bundle.Namespace), "values": values.Overlay(s.components[c.Name].Defaults(), nil).Get()}
+		all = values.Overlay(all, object.Object{product.Key: map[string]any{c.Name: own}})
+	}
+	if switches := object.AsMap(s.switches); switches != nil {
+		all = values.Overlay(all, object.Object{product.Key: switches.Get()})
+	}
+	return all
 }
 
 // OlderDefaults is the default values of each older version of the bundle that can be read.
@@ -35,15 +48,20 @@ func (s *Source) OlderDefaults() []object.Object {
 
 // DefaultsOf reads a version's default values, and none of its manifests.
 func DefaultsOf(v *bundle.Version) (object.Object, error) {
+	s, err := withValuesOnly(v)
+	if err != nil {
+		return nil, err
+	}
+	return values.Overlay(s.Defaults(), nil), nil
+}
+
+func withValuesOnly(v *bundle.Version) (*Source, error) {
 	files, err := v.Files()
 	if err != nil {
 		return nil, err
 	}
 	s := &Source{Version: v, Files: files}
-	if err := parallel.All(s.parseValues, s.loadChart); err != nil {
-		return nil, err
-	}
-	return values.Overlay(s.Defaults(), nil), nil
+	return s, parallel.All(s.parseValues, s.loadChart, func() error { return s.loadComponents(withValuesOnly) })
 }
 
 // UnnamedKeys lists the given keys that neither the version's defaults, nor its schema, nor its templates name.
@@ -53,14 +71,19 @@ func (s *Source) UnnamedKeys(given object.Object) []values.Key {
 		return nil
 	}
 	var text strings.Builder
-	for _, name := range slices.Concat(s.Files.Templated, s.Files.Helpers, []string{s.Files.Notes, s.Files.Schema}) {
-		content, _ := s.Version.Bundle.ReadText(name) // one that is missing names nothing
-		text.WriteString(content)
+	for _, one := range s.Folders() {
+		for _, name := range slices.Concat(one.Files.Templated, one.Files.Helpers, []string{one.Files.Notes, one.Files.Schema}) {
+			content, _ := s.Version.Bundle.ReadText(name) // one that is missing names nothing
+			text.WriteString(content)
+		}
+		if one.Chart != nil {
+			text.WriteString(one.Chart.Text())
+		}
 	}
-	if s.Chart != nil {
-		text.WriteString(s.Chart.Text())
-	}
-	return slices.DeleteFunc(undeclared, func(key values.Key) bool { return mentions(text.String(), key) })
+	return slices.DeleteFunc(undeclared, func(key values.Key) bool {
+		isOfOtherVersion := key[0] == product.Key && len(key) <= 2 && len(s.WithoutSwitches(given).Map(product.Key)) == 0
+		return isOfOtherVersion || mentions(text.String(), key)
+	})
 }
 
 // mentions looks for a key's last name in quotes, as index and a schema have it, or as a field.

@@ -21,7 +21,9 @@ type Renderer interface {
 
 // Input is what a renderer is told. It must not change any of it.
 type Input struct {
-	// Name is the installation's.
+	// Component is "" for a version's main part.
+	Component string
+	// Name is the installation's, or the component's.
 	Name, Namespace string
 	// Values are the operator's, as given: a null in them is still there to remove a default.
 	Values object.Object
@@ -35,7 +37,7 @@ type Input struct {
 	// Cluster and Lookup are nil when there is no cluster to ask.
 	Cluster *Cluster
 	Lookup  Lookup
-	// Defined is what the CRDs of the version's plain files add to the API, as in Cluster.APIVersions.
+	// Defined is what the CRDs of earlier components and of the part's plain files add to the API, as in Cluster.APIVersions.
 	Defined []string
 	// Mirror is for a renderer that must know an image's final name.
 	Mirror imageref.Mirror

@@ -39,6 +39,7 @@ var flags = map[option.Option]string{
 	option.ShowSecrets:    "--show-secrets",
 	option.SkipCRDs:       "--skip-crds",
 	option.KubeVersion:    "--kube-version",
+	option.Stepwise:       "--stepwise",
 	option.SkipCheck:      "--skip-check",
 	option.TakeOwnership:  "--take-ownership",
 	option.Timeout:        "--timeout",

@@ -1,0 +1,101 @@
+package lint
+
+import (
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/render"
+)
+
+// This file checks what a first install with the default values does not show.
+
+// checkOtherRenders renders a version as an upgrade, and with each optional component on.
+func (l *linter) checkOtherRenders(r *release) {
+	variants := []render.Request{r.request}
+	for _, c := range r.source.Version.Components {
+		if !slices.ContainsFunc(r.Parts, func(p render.Part) bool { return p.Component == c.Name }) {
+			on := r.request
+			on.Values = render.SwitchedOn(on.Values, r.source.Version, c.Name)
+			variants = append(variants, on)
+		}
+	}
+	for i, req := range variants {
+		if i > 0 {
+			l.checkRender(r.source, req, "")
+		}
+		if r.source.HasChart() {
+			l.checkRender(r.source, asUpgrade(req, r.source), "as an upgrade, ")
+		}
+	}
+}
+
+func asUpgrade(req render.Request, source *render.Source) render.Request {
+	var names []string
+	for _, c := range source.Version.Components {
+		names = append(names, c.Name)
+	}
+	req.Moment = req.Moment.AsUpgrade(names)
+	return req
+}
+
+// checkRender passes over what a chart refuses, since in an upgrade it would find its Secrets, or be given values.
+func (l *linter) checkRender(source *render.Source, req render.Request, occasion string) {
+	r := &release{source: source, request: req}
+	err := r.renderInBundle(l.ctx)
+	if err != nil {
+		r.request.Lenient = true
+		if errLenient := r.renderInBundle(l.ctx); errLenient == nil || errLenient.Error() != err.Error() {
+			err = nil
+		}
+	}
+	if fault, is := errors.AsType[*document.Error](err); is {
+		l.add(Error, fault.Position, "%s%s", occasion, fault.Message)
+	} else if err != nil {
+		l.fail(source.Version.Dir, err)
+	} else if r.Release != nil {
+		l.locate(r)
+		l.checkObjects(r)
+	}
+}
+
+// builtInNamespaces are in every cluster.
+var builtInNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
+
+// checkNamespacesExist finds the objects that no run could create on a new cluster.
+func (l *linter) checkNamespacesExist(r *release) {
+	exists := sets.New(append([]string{"", l.bundle.Namespace}, builtInNamespaces...)...)
+	for _, o := range r.Objects() {
+		if o.ID().IsNamespace() {
+			exists.Insert(o.Name())
+		}
+	}
+	for _, m := range r.Manifests {
+		if namespace := m.Object.Namespace(); !exists.Has(namespace) {
+			exists.Insert(namespace)
+			l.add(Warning, l.field(m, "namespace"), "%s is in namespace %s, which nothing creates; add that Namespace, or make it that of a component", m.Object.ID(), namespace)
+		}
+	}
+}
+
+// checkPairs tells what an upgrade does from each older version that may take it. Of an object that several have alike, the nearest stands for all.
+func (l *linter) checkPairs(older []*release, to *release) {
+	isCompared := sets.New[string]()
+	for _, from := range slices.Backward(older) {
+		if !to.source.Version.UpgradesFrom(from.source.Version.Number) {
+			continue
+		}
+		unlike := *from
+		unlike.Release = new(*from.Release)
+		unlike.Manifests = nil
+		for i, m := range from.Manifests {
+			if !isCompared.Has(from.digests()[i]) {
+				unlike.Manifests = append(unlike.Manifests, m)
+			}
+		}
+		isCompared.Insert(from.digests()...)
+		l.checkUpgrade(&unlike, to)
+	}
+}

@@ -1,0 +1,112 @@
+package desire
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/davit/davit/installer/internal/cluster/adopt"
+	"github.com/davit/davit/installer/internal/cluster/record"
+	"github.com/davit/davit/installer/internal/engine/request"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/product"
+	"github.com/davit/davit/installer/internal/model/settings"
+	"github.com/davit/davit/installer/internal/source/render"
+	"github.com/davit/davit/installer/internal/source/values"
+)
+
+// This file finds the Helm releases that a run takes over: one for each of the version's charts.
+
+// Import is a release of the same chart as one of the version's parts.
+type Import struct {
+	*adopt.Stored
+	// IsOwnVersion is set if the part has the very chart, and OnlyTakesOver if it has the release's values too.
+	IsOwnVersion, OnlyTakesOver bool
+}
+
+// completeGoalForCharts gives the goal its moments, and the releases that it goes on from.
+func (d *Desirer) completeGoalForCharts(ctx context.Context) error {
+	parts, releases, err := d.releasesToImport(ctx)
+	if err != nil {
+		return err
+	}
+	g, h := d.Goal, d.snapshot.History
+	// An adoption that was cut off has recorded Helm's values already.
+	if latest := h.Latest(); len(releases) > 0 && (latest == nil || latest.Adoption == nil || latest.Status == record.Complete) {
+		g = g.over(d.request, request.Joined(settingsOf(releases).OfUnknownOrigin(), remembered(d.snapshot)))
+	}
+	g.Imports = map[string]Import{}
+	if g.Imported = releases[""]; g.Imported != nil && g.Imported.WasDeployed {
+		g.From, g.Action = versionOfChart(d.Source, g.Imported.Chart.Version), record.Upgrade
+	}
+	g = g.withMoment(d.snapshot).withComponentMoments(h)
+	isResumed := g.KeepsMoment
+	for _, p := range parts {
+		if release := releases[p.Component]; release != nil {
+			g = g.importing(p, release, isResumed)
+		}
+	}
+	d.Goal = g
+	return nil
+}
+
+func (d *Desirer) releasesToImport(ctx context.Context) ([]render.Part, map[string]*adopt.Stored, error) {
+	h, releases := d.snapshot.History, map[string]*adopt.Stored{}
+	if !d.Goal.Adopts {
+		return nil, nil, nil
+	}
+	parts, err := d.Source.Parts(d.rendering().Request)
+	for _, p := range parts {
+		isOursAlready := h.Installed() != nil && (p.Component == "" || h.Installed().Component(p.Component) != nil)
+		if p.Chart == nil || p.IsProvided || isOursAlready {
+			continue
+		}
+		// An adoption that was cut off may have retired the release already.
+		stored, err := d.cluster.HelmRelease(ctx, adopt.Release{Namespace: p.Namespace, Name: p.Name}, h.Latest() != nil && h.Latest().Adoption != nil)
+		if err != nil {
+			return nil, nil, fmt.Errorf("reading Helm release '%s': %w", p.Name, err)
+		}
+		if stored.Chart.Name == p.Chart.Name {
+			releases[p.Component] = &stored
+		}
+	}
+	return parts, releases, err
+}
+
+// settingsOf puts the values of each release where the operator would give them.
+func settingsOf(releases map[string]*adopt.Stored) (all settings.Settings) {
+	for _, component := range slices.Sorted(maps.Keys(releases)) {
+		own, place := releases[component].Settings(), []string{product.Key, component, "values"}
+		if component == "" {
+			all = own
+			continue
+		}
+		if len(own.Values) > 0 {
+			all.Values = values.Overlay(all.Values, nil).With(own.Values.Get(), place...)
+		}
+		for _, path := range own.Integers {
+			all.Integers = append(all.Integers, "/"+strings.Join(place, "/")+path)
+		}
+	}
+	return all
+}
+
+func (g Goal) importing(p render.Part, release *adopt.Stored, isResumed bool) Goal {
+	given := g.Settings.Values.Map(product.Key, p.Component, "values")
+	if p.Component == "" {
+		given = p.WithoutSwitches(g.Settings.Values)
+	}
+	imported := Import{Stored: release, IsOwnVersion: release.Chart.Version == p.Chart.Version && p.Chart.HasTemplatesOf(release.Archive)}
+	imported.OnlyTakesOver = imported.IsOwnVersion && release.WasDeployed && object.Equal(values.Overlay(given, nil), values.Overlay(release.Values, nil))
+	g.Imports[p.Component] = imported
+	switch {
+	case isResumed || !release.WasDeployed:
+	case imported.OnlyTakesOver:
+		g.Moment, g.KeepsMoment = g.Moment.With(p.Component, *release.Moment()), g.KeepsMoment || p.Component == "" && len(p.Version.Components) == 0
+	default:
+		g.Moment = g.Moment.With(p.Component, settings.Moment{Revision: release.Revision + 1, Now: g.Moment.Now})
+	}
+	return g
+}
