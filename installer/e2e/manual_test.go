@@ -1,12 +1,12 @@
 package e2e
 
 import (
-	"testing/fstest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
@@ -39,7 +39,7 @@ func TestThePageOnProductsShowsWhatHappens(t *testing.T) {
 	dir, charts := t.TempDir(), fstest.MapFS{}
 	for name, template := range map[string]string{
 		"web": named("web", "web:1"), "reports": named("reports", "reports:1"),
-		"db": workload("Deployment", "db", "app: db", "db:1", "replicas: {{ .Values.size }}"),
+		"db":    workload("Deployment", "db", "app: db", "db:1", "replicas: {{ .Values.size }}"),
 		"certs": docs(named("certs", "certs:1"), strings.NewReplacer("NS", "certs", "Widget", "Certificate", "widgets", "certificates").Replace(definition("", crdVersion("v1", true, sized)))),
 	} {
 		charts[name+"/Chart.yaml"] = &fstest.MapFile{Data: []byte("{apiVersion: v2, version: 1.0.0, name: " + name + "}")}
@@ -54,7 +54,7 @@ func TestThePageOnProductsShowsWhatHappens(t *testing.T) {
 func runsAsShown(t *testing.T, page, dir string) {
 	a := newApp(t).on(ownCluster(t, testcluster.Options{Controllers: true}))
 	path := strings.Join([]string{must(programs()), filepath.Dir(a.cluster.Kubectl), os.Getenv("PATH")}, string(filepath.ListSeparator))
-	blocks := consoleBlock.FindAllStringSubmatch(string(must(os.ReadFile("../../docs/" + page))), -1)
+	blocks := consoleBlock.FindAllStringSubmatch(string(must(os.ReadFile("../../docs/"+page))), -1)
 	if len(blocks) == 0 {
 		t.Fatal("the page has no commands")
 	}
