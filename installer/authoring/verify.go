@@ -84,6 +84,9 @@ func printVerified(t *terminal.Terminal, rows []verify.Row) error {
 	var failures []string
 	for _, row := range rows {
 		cells := []string{cmp.Or(row.From, "nothing"), row.To}
+		if row.HasAllOn {
+			cells[1] += " (all on)"
+		}
 		for _, step := range verify.Steps {
 			cells = append(cells, string(row.Outcomes[step]))
 			if err := row.Failures[step]; err != nil {

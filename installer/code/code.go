@@ -67,6 +67,14 @@ const (
 	Refused Finding = "refused"
 	// PodsRefused: the server accepts a workload, and would refuse its pods.
 	PodsRefused Finding = "pods-refused"
+	// ComponentMoves: a component would start in another namespace, without its claims.
+	ComponentMoves Finding = "component-moves"
+	// Misfit: the cluster accepts an object, and lacks what it needs to work.
+	Misfit Finding = "misfit"
+	// FitUnknown: whether something will run could not be found out.
+	FitUnknown Finding = "fit-unknown"
+	// AlwaysPulls: a container would pull an image that the installer holds, even if its node has imported it.
+	AlwaysPulls Finding = "always-pulls"
 	// QuotaExceeded: a ResourceQuota has no room for the run.
 	QuotaExceeded Finding = "quota-exceeded"
 	// ServerSays: the API server has sent a warning.
@@ -176,8 +184,10 @@ type Event string
 const (
 	// ObjectDone: the work on an object is complete.
 	ObjectDone Event = "object-done"
-	// Waiting: the run waits for the cluster. The detail says for what.
+	// Waiting: Detail says what for. Any further lines of it say what holds that up.
 	Waiting Event = "waiting"
+	// HookLog: Detail is a line that a hook has written.
+	HookLog Event = "hook-log"
 	// WaitingForLease: another run holds the Lease. The detail names it.
 	WaitingForLease Event = "waiting-for-lease"
 	// NamespaceCreated: the target namespace, which the bundle does not hold, was created.

@@ -195,13 +195,12 @@ func TestAChartGrowsComponentsWithNoRestart(t *testing.T) {
 func TestEachComponentComesFromHelmAndGoesBack(t *testing.T) {
 	needControllers(t)
 	t.Parallel()
-	a := newProduct(t, "db: {chart: chart, namespace: NS-ops}", "")
-	delete(a.files, "manifests/1.0.0/all.yaml.tmpl")
-	a.file("manifests/bundle.yaml", "{name: app, namespace: NS, versions: {1.0.0: {chart: app, components: {db: {chart: chart, namespace: NS-ops}}}}}")
+	a := newApp(t)
+	a.file("manifests/bundle.yaml", "{name: app, namespace: NS, versions: {1.0.0: {chart: app, components: {db: {chart: chart, namespace: NS-ops, enabled: false}}}}}")
 	a.chartFiles(1, templated(named("web", "web:1")))
-	a.componentChart(1, "db", templated(secret("db", "password: {{ randAlphaNum 16 | quote }}, size: {{ .Values.size | quote }}")))
+	a.componentChart(1, "db", templated(secret("db", "password: {{ randAlphaNum 16 | quote }}, size: {{ (.Values.global).size | default .Values.size | quote }}")))
 	db := filepath.Join(a.folder(), "manifests/1.0.0/components/db/chart")
-	a.helm(4, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace")
+	a.helm(4, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace", "--set", "global.size=9")
 	a.helm(4, "install", "db", db, "-n", "NS-ops", "--create-namespace", "--set", "size=7")
 	password := a.secretValue("db/NS-ops", "password")
 
@@ -252,6 +251,8 @@ func TestARequiredStopCountsOnlyOnceItHasRun(t *testing.T) {
 	a.refused("install --upgrade", "2.0.0", "--stepwise")
 	a.ok("install --upgrade --version 2.0.0 --set tag=missing")
 	a.refused("install --upgrade", "required stop", "Job 'migrate'")
+	a.delete("Job/migrate")
+	a.refused("install --upgrade", "has gone before any run saw it succeed")
 	a.ok("install --upgrade --stepwise --set tag=2").says("to 3.0.0")
 	a.gone("Job/migrate")
 }
@@ -281,4 +282,30 @@ func TestCrashSweepOfAProduct(t *testing.T) {
 			a.run(command).allUpToDate().readOnly()
 		})
 	}
+}
+
+func TestAPrerequisiteComesAndGoes(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a := newProduct(t, operatorComponent, configMap("conf", ""))
+	a.component(1, "operator", definition("", crdVersion("v1", true, sized)), named("operator", "operator:1"))
+	saved := a.savePlan("")
+	a.create(definition("", crdVersion("v1", true, sized)))
+	a.resource("Widget")
+	a.refused("install --plan "+saved, "Deployment 'operator': was to be created")
+	a.install(1)
+	a.delete(widgets)
+	eventually(t, "their kind gone", func() bool { return a.run("diff").status == 1 })
+	a.install(1).says("Deployment 'operator' created")
+	a.ok("rollback 1").omits("' deleted")
+	a.ok("status").omits("someone else's")
+}
+
+func TestAComponentDoesNotMoveAwayFromItsData(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a := newProduct(t, "db: {}", configMap("conf", ""))
+	a.component(1, "db", claim("data", "none"), withPod(named("db", "db:1"), "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]"))
+	a.install(1)
+	a.refused("install --upgrade --set components.db.namespace=NS-ops", "without its data")
 }

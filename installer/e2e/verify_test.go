@@ -10,7 +10,7 @@ func TestVerifyPassesTheExampleApplication(t *testing.T) {
 	needControllers(t)
 	t.Parallel()
 	a := newApp(t).on(ownCluster(t, testcluster.Options{Controllers: true}))
-	a.program("davit", "verify", "../..", "--set", "components.status.enabled=true").exits(0).says("1.0.0", "1.1.0").omits("FAILED", "skipped")
+	a.program("davit", "verify", "../..").exits(0).says("1.0.0", "1.1.0", "(all on)").omits("FAILED", "skipped")
 	a.program("myapp", "install").exits(0)
 	a.program("davit", "verify", "../..").exits(1).says("the cluster has objects of myapp already")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/product"
 	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/render"
 	"github.com/davit/davit/installer/internal/source/values"
 )
 
@@ -52,6 +53,8 @@ const (
 // Row is what has come of one way to the newest version. From is "" for a fresh install.
 type Row struct {
 	From, To string
+	// HasAllOn is set for the fresh install with every optional component.
+	HasAllOn bool
 	Outcomes map[Step]Outcome
 	Failures map[Step]error
 }
@@ -94,6 +97,19 @@ func Run(ctx context.Context, b *installer.Bundle, config *rest.Config, opts Opt
 	for _, from := range origins {
 		rows = append(rows, t.tryUpgrade(ctx, from))
 	}
+	allOn := *t
+	for _, c := range t.newest.Components {
+		if !c.Enabled && object.Object(t.Settings.Values).Get(product.Key, c.Name, "enabled") == nil {
+			allOn.Settings.Values = render.SwitchedOn(allOn.Settings.Values, t.newest, c.Name)
+		}
+	}
+	if !object.Equal(allOn.Settings.Values, t.Settings.Values) {
+		if err := allOn.checkClusterIsFree(ctx, t.newest); err != nil {
+			return nil, err
+		}
+		rows = append(rows, allOn.tryFresh(ctx, false))
+		rows[len(rows)-1].HasAllOn = true
+	}
 	return rows, context.Cause(ctx)
 }
 
@@ -120,6 +136,11 @@ func (t *trial) checkClusterIsFree(ctx context.Context, v *bundle.Version) error
 	p, err := t.in.Plan(ctx, t.options(v))
 	if err != nil {
 		return nil //nolint:nilerr // its row says so
+	}
+	for _, c := range p.Components {
+		if c.Provided && v == t.newest {
+			t.Progress(fmt.Sprintf("Component %s is someone else's here, so your copy of it is not tried", c.Name))
+		}
 	}
 	var existing []string
 	for _, o := range p.Objects {

@@ -58,6 +58,8 @@ type Summary struct {
 	Migrates bool `json:"migrates,omitempty"`
 	// Irreversible is a version that the revision has come to or passed, and from which the vendor knows no way back.
 	Irreversible string `json:"irreversible,omitempty"`
+	// Waits is set if the revision completes only once its Jobs have succeeded and its rollouts have finished.
+	Waits bool `json:"waits,omitempty"`
 	// Ran lists the Jobs and the hooks that must not run again in this revision.
 	Ran []Run `json:"ran,omitempty"`
 	// Counts are owed to workloads if the revision's pre hooks scale them down. A completed revision has none.

@@ -27,17 +27,27 @@ func (c checker) unfinishedStop(next *bundle.Version) []finding.Finding {
 		return nil
 	}
 	var unfinished []string
+	var found []finding.Finding
+	wasAwaited := slices.ContainsFunc(c.History.Revisions, func(r *record.Revision) bool {
+		return r.Version == installed.Version && r.Status == record.Complete && r.Waits
+	})
 	for _, e := range installed.Installs().Entries {
 		seen := c.Objects[e.Manifest.ID()]
+		if isLostJob := !e.Manifest.IsHook() && e.Manifest.Traits().RunsToCompletion && seen.Live == nil && seen.Unread == nil && !wasAwaited; isLostJob {
+			f := finding.Stop(code.StopUnfinished, e.Manifest.ID(), "it belongs to the required stop %s, and has gone before any run saw it succeed", installed.Version)
+			// One that deletes itself leaves no way to tell.
+			f.Warning = e.Manifest.Get("spec", "ttlSecondsAfterFinished") != nil
+			found = append(found, f.WithRemedy("create it again from 'template %s %s'; if it has succeeded, pass %s", option.Version, installed.Version, option.SkipCheck.Is("version")))
+		}
 		if !e.Manifest.IsHook() && seen.Live != nil && seen.Live.PodSpecPath() != nil && !hasFinished(seen.Live) {
 			unfinished = append(unfinished, fmt.Sprintf("%s (%s)", seen.Live.ID(), cmp.Or(health.Of(seen.Live).Message, string(health.Of(seen.Live).State))))
 		}
 	}
 	if len(unfinished) == 0 {
-		return nil
+		return found
 	}
 	f := finding.Stop(code.StopUnfinished, object.ID{}, "version %s is a required stop on the way to %s, and has not finished: %s", installed.Version, next.Name, english.Some(unfinished, namesShown))
-	return []finding.Finding{f.WithRemedy("'status' shows why; once that is mended, 'install %s %s' waits for it and goes on", option.Upgrade, option.Stepwise)}
+	return append(found, f.WithRemedy("'status' shows why; once that is mended, 'install %s %s' waits for it and goes on", option.Upgrade, option.Stepwise))
 }
 
 // IsAtRequiredStop reports whether the installation has come to its version from one that a newer one does not upgrade from.

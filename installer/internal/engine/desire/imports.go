@@ -35,7 +35,14 @@ func (d *Desirer) completeGoalForCharts(ctx context.Context) error {
 	g, h := d.Goal, d.snapshot.History
 	// An adoption that was cut off has recorded Helm's values already.
 	if latest := h.Latest(); len(releases) > 0 && (latest == nil || latest.Adoption == nil || latest.Status == record.Complete) {
-		g = g.over(d.request, request.Joined(settingsOf(releases).OfUnknownOrigin(), remembered(d.snapshot)))
+		imported := settingsOf(releases)
+		for component := range releases {
+			// An optional component that Helm has installed is on.
+			if c := d.Source.Version.Component(component); c != nil && !c.Enabled {
+				imported.Values = render.SwitchedOn(imported.Values, d.Source.Version, component)
+			}
+		}
+		g = g.over(d.request, request.Joined(imported.OfUnknownOrigin(), remembered(d.snapshot)))
 	}
 	g.Imports = map[string]Import{}
 	if g.Imported = releases[""]; g.Imported != nil && g.Imported.WasDeployed {
@@ -44,8 +51,8 @@ func (d *Desirer) completeGoalForCharts(ctx context.Context) error {
 	g = g.withMoment(d.snapshot).withComponentMoments(h)
 	isResumed := g.KeepsMoment
 	for _, p := range parts {
-		if release := releases[p.Component]; release != nil {
-			g = g.importing(p, release, isResumed)
+		if releases[p.Component] != nil {
+			g = g.importing(p, releases, isResumed)
 		}
 	}
 	d.Goal = g
@@ -57,7 +64,13 @@ func (d *Desirer) releasesToImport(ctx context.Context) ([]render.Part, map[stri
 	if !d.Goal.Adopts {
 		return nil, nil, nil
 	}
-	parts, err := d.Source.Parts(d.rendering().Request)
+	req := d.rendering().Request
+	for _, c := range d.Source.Version.Components {
+		if req.Values.Get(product.Key, c.Name, "enabled") == nil && h.Installed() == nil {
+			req.Values = render.SwitchedOn(req.Values, d.Source.Version, c.Name)
+		}
+	}
+	parts, err := d.Source.Parts(req)
 	for _, p := range parts {
 		isOursAlready := h.Installed() != nil && (p.Component == "" || h.Installed().Component(p.Component) != nil)
 		if p.Chart == nil || p.IsProvided || isOursAlready {
@@ -83,6 +96,7 @@ func settingsOf(releases map[string]*adopt.Stored) (all settings.Settings) {
 			all = own
 			continue
 		}
+		own.Values = values.Overlay(withoutGlobalsOf(releases[""], releases[component]), own.Values)
 		if len(own.Values) > 0 {
 			all.Values = values.Overlay(all.Values, nil).With(own.Values.Get(), place...)
 		}
@@ -93,13 +107,32 @@ func settingsOf(releases map[string]*adopt.Stored) (all settings.Settings) {
 	return all
 }
 
-func (g Goal) importing(p render.Part, release *adopt.Stored, isResumed bool) Goal {
+// withoutGlobalsOf is the values that keep from a component those of the main release which its own release has never had.
+func withoutGlobalsOf(main, component *adopt.Stored) object.Object {
+	shield := object.Object{}
+	if main == nil {
+		return shield
+	}
+	chart, _ := object.Decode(component.Archive) // without it the defaults are unknown
+	for _, key := range values.Leaves(main.Values.Map("global")) {
+		key = append(values.Key{"global"}, key...)
+		nested := chart.Map("values").Get(key...)
+		for _, name := range slices.Backward(key) {
+			nested = map[string]any{name: nested}
+		}
+		shield = values.Overlay(shield, object.AsMap(nested))
+	}
+	return shield
+}
+
+func (g Goal) importing(p render.Part, releases map[string]*adopt.Stored, isResumed bool) Goal {
+	release, helms := releases[p.Component], settingsOf(releases).Values.Map(product.Key, p.Component, "values")
 	given := g.Settings.Values.Map(product.Key, p.Component, "values")
 	if p.Component == "" {
-		given = p.WithoutSwitches(g.Settings.Values)
+		given, helms = p.WithoutSwitches(g.Settings.Values), release.Values
 	}
 	imported := Import{Stored: release, IsOwnVersion: release.Chart.Version == p.Chart.Version && p.Chart.HasTemplatesOf(release.Archive)}
-	imported.OnlyTakesOver = imported.IsOwnVersion && release.WasDeployed && object.Equal(values.Overlay(given, nil), values.Overlay(release.Values, nil))
+	imported.OnlyTakesOver = imported.IsOwnVersion && release.WasDeployed && object.Equal(values.Overlay(given, nil), values.Overlay(helms, nil))
 	g.Imports[p.Component] = imported
 	switch {
 	case isResumed || !release.WasDeployed:

@@ -28,6 +28,7 @@ func (d *Desirer) loadRollback(ctx context.Context) error {
 func (d *Desirer) draftRollback(ctx context.Context) (Desired, error) {
 	desired := fromRecord(d.model)
 	desired.Generated = d.Goal.Generated
+	d.keepOwnPrerequisites(&desired)
 	if version, err := d.bundle.Find(d.model.Version); err == nil {
 		for _, folder := range version.Folders() {
 			desired.Provides = append(desired.Provides, folder.Provides...)
@@ -40,6 +41,27 @@ func (d *Desirer) draftRollback(ctx context.Context) (Desired, error) {
 	outside, err := d.clusterHalfOf(ctx, d.model)
 	desired.Objects = append(desired.Objects, outside...)
 	return desired, err
+}
+
+// keepOwnPrerequisites leaves as it is each component that was someone else's then, and has had to be installed since.
+func (d *Desirer) keepOwnPrerequisites(desired *Desired) {
+	installed := d.snapshot.History.Installed()
+	if installed == nil {
+		return
+	}
+	desired.Components = slices.Clone(desired.Components)
+	for i, then := range desired.Components {
+		now := installed.Component(then.Name)
+		if !then.IsProvided || now == nil || now.IsProvided {
+			continue
+		}
+		desired.Components[i] = *now
+		for _, e := range installed.Installs().Entries {
+			if e.Component == then.Name {
+				desired.Objects, desired.ComponentOf[e.Manifest.ID()] = append(desired.Objects, e.Manifest), e.Component
+			}
+		}
+	}
 }
 
 // clusterHalfOf is, for a run of both halves, what lay outside the namespace when a revision of the namespace half was made.

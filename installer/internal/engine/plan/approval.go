@@ -73,5 +73,10 @@ func approvalFindings(d *draft) []finding.Finding {
 			stop(s.ID, "%s", departure)
 		}
 	}
+	for _, w := range approved.Writes {
+		if w.Verb == decide.Created && w.Hook == "" && d.index[w.Object] == nil && !isUnderWay {
+			stop(w.Object, "was to be created, and is no longer part of the run")
+		}
+	}
 	return found
 }

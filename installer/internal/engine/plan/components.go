@@ -151,7 +151,7 @@ func (w *scheduler) isAwaited() bool {
 // actionFor is what the run does to a part: an upgrade installs one that is new, and an install may take one over from Helm.
 func (d *draft) actionFor(component string) record.Action {
 	action := d.Revision.Action
-	if d.lanes.forward == nil || action != record.Install && action != record.Upgrade {
+	if d.lanes.forward == nil || action == record.Uninstall {
 		return action
 	}
 	if imported, isImported := d.Goal.Imports[component]; isImported && imported.WasDeployed {
@@ -164,7 +164,9 @@ func (d *draft) actionFor(component string) record.Action {
 	isThere := installed.Component(component) != nil && !installed.Component(component).IsProvided || slices.ContainsFunc(installed.Entries, func(e record.Entry) bool {
 		return !e.Left && !e.Manifest.ID().IsNamespace() && d.Desired.ComponentOf[e.Manifest.ID()] == component
 	})
-	if isThere {
+	if isThere && action == record.Rollback {
+		return action
+	} else if isThere {
 		return record.Upgrade
 	}
 	return record.Install
@@ -226,6 +228,33 @@ func providedNotices(d *draft) []finding.Finding {
 	for _, c := range d.Desired.Components {
 		if c.IsProvided && d.Request.Command != request.Test {
 			found = append(found, finding.Notice(code.ComponentProvided, object.ID{}, "component %s is someone else's, and is used as it is", c.Name))
+		}
+	}
+	return found
+}
+
+// outgoingFindings says what is left behind by a component that goes, or that moves to another namespace.
+func outgoingFindings(d *draft) []finding.Finding {
+	installed := d.History.Installed()
+	if d.lanes.forward == nil || installed == nil || d.Request.Command != request.Install {
+		return nil
+	}
+	var found []finding.Finding
+	for _, e := range installed.Installs().Entries {
+		s := d.index[e.Manifest.ID()]
+		if e.Component == "" || s == nil || !s.IsDropped() {
+			continue
+		}
+		isDeleteHook := slices.Contains(e.Manifest.Hooks(), object.PreDelete) || slices.Contains(e.Manifest.Hooks(), object.PreUninstall)
+		if isDeleteHook && d.isOutgoingComponent(s) {
+			found = append(found, finding.Warning(code.DeleteHooks, s.ID, "component %s is pruned without this hook, which only an uninstall runs", e.Component))
+		}
+		i := slices.IndexFunc(d.Desired.Components, func(c record.Component) bool { return c.Name == e.Component })
+		hasMoved := i >= 0 && installed.Component(e.Component) != nil && d.Desired.Components[i].Namespace != installed.Component(e.Component).Namespace
+		if hasMoved && s.Live != nil && len(s.Live.Mounts()) > 0 && !d.Request.Skips(finding.LossCheck) {
+			f := finding.Stop(code.ComponentMoves, s.ID, "component %s would move to namespace %s, and start there without its data", e.Component, d.Desired.Components[i].Namespace)
+			f.Check = finding.LossCheck
+			found = append(found, f.WithRemedy("keep it where it is with %s %s.%s.namespace=%s; or move the data, and pass %s", option.Values, product.Key, e.Component, s.ID.Namespace, option.SkipCheck.Is(finding.LossCheck)))
 		}
 	}
 	return found

@@ -39,6 +39,10 @@ func planEjection(d *draft) {
 		if len(release.Manifests) == 0 && part.Chart == nil {
 			continue
 		}
+		if part.Name != "" && part.release == d.namedRelease() {
+			f := finding.Stop(code.CannotEject, object.ID{}, "component %s has the name and the namespace of the installation, and Helm could not tell their releases apart", part.Name)
+			d.Findings = append(d.Findings, f.WithRemedy("move it to another namespace first, or stay with this installer"))
+		}
 		if _, err := release.Secret(release.Revision); err != nil {
 			d.Findings = append(d.Findings, finding.Stop(code.CannotEject, object.ID{}, "%v", err).WithRemedy("switch off parts of it with values, or stay with this installer"))
 		}

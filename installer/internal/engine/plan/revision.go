@@ -22,6 +22,7 @@ func draftRevision(d *draft) {
 		Summary: record.Summary{
 			Number: nextNumber(d), Version: d.Goal.Version, Action: d.Goal.Action, Status: record.Pending, Restores: d.Goal.Restores,
 			Namespace: d.Installation.Namespace, HistoryMax: d.Request.HistoryMax, Source: d.Goal.Source, Ran: hooksThatHelmHasRun(d),
+			Waits: d.Request.Wait,
 		},
 		Content: &record.Content{
 			Settings: d.Goal.Settings, Generated: d.Desired.Generated, Adoption: d.adoption,

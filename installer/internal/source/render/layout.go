@@ -71,9 +71,9 @@ func (s *Source) partOf(c *bundle.Component, given object.Object, req Request) P
 	}
 	p.Namespace = cmp.Or(given.Str(product.Key, c.Name, "namespace"), p.Namespace, req.Namespace)
 	p.Values = given.Map(product.Key, c.Name, "values")
-	// As in Helm, a global value of the whole beats that of a part.
+	// A global value of the whole beats a part's default, and not what is given for that part alone.
 	if global := values.Overlay(s.defaults, given).Map("global"); global != nil {
-		p.Values = values.Overlay(p.Values, object.Object{"global": global.Get()})
+		p.Values = values.Overlay(object.Object{"global": global.Get()}, p.Values)
 	}
 	for _, path := range req.Integers {
 		if own, isOwn := strings.CutPrefix(path, "/"+product.Key+"/"+c.Name+"/values/"); isOwn {
