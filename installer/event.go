@@ -29,6 +29,8 @@ func (e Event) words() string {
 		return e.Done.String()
 	case code.Waiting:
 		return "Waiting for " + e.Detail
+	case code.HookLog:
+		return e.Object.String() + " | " + e.Detail
 	case code.WaitingForLease:
 		return "Waiting for another run to finish: " + e.Detail
 	case code.NamespaceCreated:

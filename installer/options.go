@@ -101,6 +101,9 @@ type Options struct {
 	RestartOnConfigChange bool
 	NoRestart             bool
 
+	// HeldImages maps each image that the installer delivers to its platforms, if those are known. The check fit goes by it.
+	HeldImages map[string][]string
+
 	// OnlyShow says that the plan is to be looked at or saved, so that missing rights only warn. Apply refuses such a plan.
 	OnlyShow bool
 
@@ -131,6 +134,17 @@ func (in *Installation) request(command request.Command, o Options) (request.Req
 		NoHooks: o.NoHooks, SkipChecks: slices.Clone(o.SkipChecks), Policies: map[string]merge.Policy{},
 		NoRestart: o.NoRestart, OnDrop: request.Drop(o.OnDrop), OnlyShows: o.OnlyShow, RollbackOnFailure: o.RollbackOnFailure, HasDefaultName: in.hasDefaultName,
 		Reason: o.Reason, Unset: settings.MetadataKeys{Labels: slices.Clone(o.RemoveLabels), Annotations: slices.Clone(o.RemoveAnnotations)},
+	}
+	for name, platforms := range o.HeldImages {
+		if req.HeldImages == nil {
+			req.HeldImages = map[string][]string{}
+		}
+		req.HeldImages[name] = nil
+		for _, platform := range platforms {
+			os, rest, _ := strings.Cut(platform, "/")
+			arch, _, _ := strings.Cut(rest, "/")
+			req.HeldImages[name] = append(req.HeldImages[name], os+"/"+arch)
+		}
 	}
 	for ref, choice := range o.OnDropFor {
 		if req.OnDropFor == nil {

@@ -99,10 +99,12 @@ type Finding struct {
 	Cause   string `json:"cause"`
 	Remedy  string `json:"remedy,omitempty"`
 	Warning bool   `json:"warning"`
+	// Misfit marks a warning that the application will not run as the cluster is now.
+	Misfit bool `json:"misfit,omitempty"`
 }
 
 func describeFinding(f finding.Finding) Finding {
-	return Finding{Code: f.Code, Check: f.Check, Object: ID(f.Object), Cause: f.Cause, Remedy: f.Remedy, Warning: f.Warning}
+	return Finding{Code: f.Code, Check: f.Check, Object: ID(f.Object), Cause: f.Cause, Remedy: f.Remedy, Warning: f.Warning, Misfit: f.IsMisfit}
 }
 
 func (f Finding) String() string {

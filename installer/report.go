@@ -18,6 +18,11 @@ import (
 // upgrade, events, pod logs, and the objects that are unhealthy. The values of Secrets are masked in all of it.
 // What cannot be read is named in the file problems.txt.
 func (in *Installation) Report(ctx context.Context, out io.Writer) error {
+	return in.ReportWith(ctx, out, Options{})
+}
+
+// ReportWith is Report for a run with these options. One that was refused has left no record of them.
+func (in *Installation) ReportWith(ctx context.Context, out io.Writer, opts Options) error {
 	p, err := in.current(ctx)
 	if err != nil {
 		return err
@@ -25,9 +30,9 @@ func (in *Installation) Report(ctx context.Context, out io.Writer) error {
 	if p.History.Latest() == nil && p.Scope == "" && p.Partner != nil {
 		half := *in
 		half.target.Scope = record.ClusterScope
-		return half.Report(ctx, out)
+		return half.ReportWith(ctx, out, opts)
 	}
-	if p.History.Latest() == nil {
+	if p.History.Latest() == nil && in.target.Bundle.IsAbsent() {
 		return fmt.Errorf("%w, and no run has been recorded there", notInstalled(p.Target()))
 	}
 	r := support.NewReport(in.target.Client, p)
@@ -38,22 +43,28 @@ func (in *Installation) Report(ctx context.Context, out io.Writer) error {
 	}
 	r.MaskRevisions(revisions)
 	r.AddText("versions.txt", in.versionsText(p))
-	in.reportStatus(ctx, p, r)
+	if p.History.Latest() != nil {
+		in.reportStatus(ctx, p, r)
+	}
 	if !in.target.Bundle.IsAbsent() {
-		in.reportDiff(ctx, p, r)
+		in.reportDiff(ctx, p, r, opts)
 	}
 	r.AddYAML("history.yaml", describeHistory(p.History))
 	if p.Scope == "" && p.Partner != nil {
 		r.AddYAML("history-cluster-half.yaml", describeHistory(p.Partner.History))
 	}
 	r.AddCluster(ctx)
+	r.AddSite(ctx)
 	return cmp.Or(context.Cause(ctx), r.Write(out))
 }
 
 func (in *Installation) versionsText(p *engine.Planned) string {
-	b, latest := in.target.Bundle, p.History.Latest()
-	text := fmt.Sprintf("application: %s\ninstallation: %s\ninstalled: %s\nlatest revision: %d, %s to %s, %s\ninstaller holds: %s\nkubernetes: %s\nplatform: %s/%s\n",
-		cmp.Or(p.Goal.Bundle, b.Name), p.Target(), cmp.Or(p.Plan.From, "none"), latest.Number, latest.Action, latest.Version, latest.Status,
+	b, latest := in.target.Bundle, "none"
+	if r := p.History.Latest(); r != nil {
+		latest = fmt.Sprintf("%d, %s to %s, %s", r.Number, r.Action, r.Version, r.Status)
+	}
+	text := fmt.Sprintf("application: %s\ninstallation: %s\ninstalled: %s\nlatest revision: %s\ninstaller holds: %s\nkubernetes: %s\nplatform: %s/%s\n",
+		cmp.Or(p.Goal.Bundle, b.Name), p.Target(), cmp.Or(p.Plan.From, "none"), latest,
 		strings.Join(b.VersionNames(), ", "), p.API.Version, runtime.GOOS, runtime.GOARCH)
 	if info, known := debug.ReadBuildInfo(); known {
 		text += fmt.Sprintf("program: %s %s\n", info.Main.Path, info.Main.Version)
@@ -80,10 +91,11 @@ func (in *Installation) reportStatus(ctx context.Context, p *engine.Planned, r *
 }
 
 // reportDiff shows what an upgrade to the default version would do now, and what would stop it.
-func (in *Installation) reportDiff(ctx context.Context, current *engine.Planned, r *support.Report) {
+func (in *Installation) reportDiff(ctx context.Context, current *engine.Planned, r *support.Report, opts Options) {
 	scoped := *in
 	scoped.target.Scope = current.Scope
-	p, err := scoped.Plan(ctx, Options{Upgrade: true, OnlyShow: true})
+	opts.Upgrade, opts.OnlyShow, opts.ShowSecrets = true, current.History.Latest() != nil, false
+	p, err := scoped.Plan(ctx, opts)
 	if err != nil {
 		r.AddProblem("diff.txt", err)
 		return
@@ -93,6 +105,7 @@ func (in *Installation) reportDiff(ctx context.Context, current *engine.Planned,
 	for _, f := range p.Findings {
 		fmt.Fprintln(&text, f)
 	}
+	r.AddText("findings.txt", text.String())
 	for _, o := range p.Objects {
 		if len(o.Conflicts) > 0 {
 			fmt.Fprintln(&text, o.conflictReport())

@@ -58,10 +58,7 @@ func (a *app) diff() *cobra.Command {
 		set.StringVar(&flags.planFile, "save-plan", "", "Write the plan to this file, for 'install --plan'")
 	}, flags.addOutput)
 	flags.addDecisions(cmd)
-	terminal.Group(cmd, runHeading, flags.addWait, flags.addTimeout, flags.addRollback, flags.addReason, func(set *pflag.FlagSet) {
-		set.BoolVar(&flags.Upgrade, "upgrade", false, "")
-		_ = set.MarkHidden("upgrade") // it is implied, and taken so that install's flags can be given as they are
-	})
+	terminal.Group(cmd, runHeading, flags.addWait, flags.addTimeout, flags.addRollback, flags.addReason, flags.addImpliedUpgrade)
 	return cmd
 }
 

@@ -64,6 +64,12 @@ func (f *runFlags) addVersion(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.AllowDowngrade, "allow-downgrade", false, "Allow a version older than the installed one")
 }
 
+// addImpliedUpgrade lets install's flags be given as they are.
+func (f *runFlags) addImpliedUpgrade(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.Upgrade, "upgrade", false, "")
+	_ = flags.MarkHidden("upgrade")
+}
+
 func (f *runFlags) addResets(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.ResetValues, "reset-values", false, "Forget the values and patches of earlier runs")
 	flags.BoolVar(&f.ReuseValues, "reuse-values", false, "Keep what earlier runs were given in files that this one leaves out")
@@ -171,6 +177,7 @@ func (f *runFlags) options(v *invocation) (opts installer.Options, err error) {
 	opts.ResetEdits = slices.Contains(f.resetEdits, allEdits)
 	opts.ResetEditsOf = slices.DeleteFunc(slices.Clone(f.resetEdits), func(ref string) bool { return ref == allEdits })
 	opts.RemoveLabels, opts.RemoveAnnotations = removals(f.settings.metadata.labels), removals(f.settings.metadata.annotations)
+	opts.HeldImages = v.heldImages()
 	opts.Settings, err = f.settings.read(v)
 	return opts, err
 }

@@ -57,17 +57,23 @@ func (v *invocation) printHistory(revisions []installer.Revision) {
 		if r.Restores != 0 {
 			action += fmt.Sprintf(" to %d", r.Restores)
 		}
-		rows = append(rows, []string{strconv.Itoa(r.Revision), r.Version, action, r.Status, r.Started.Format(time.RFC3339), cell(r.User), cell(r.Reason), cell(r.Error)})
+		rows = append(rows, []string{strconv.Itoa(r.Revision), r.Version, action, r.Status, r.Started.Format(time.RFC3339), cell(r.User), cell(r.Reason), cell(causeOf(r.Error))})
 	}
 	v.PrintTable(rows)
 }
 
 // cell is a text on one line of a table. The JSON has it whole.
 func cell(text string) string {
-	const most = 300
+	const most = 200
 	line := []rune(strings.Join(strings.Fields(strings.ReplaceAll(text, "\n", "; ")), " "))
 	if len(line) > most {
 		return string(line[:most]) + "..."
 	}
 	return string(line)
+}
+
+// causeOf is what has failed and the first line on why, without logs and remedies.
+func causeOf(failure string) string {
+	lines := strings.SplitN(failure, "\n", 3)
+	return strings.Join(lines[:min(len(lines), 2)], "\n")
 }

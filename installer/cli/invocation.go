@@ -101,7 +101,9 @@ func (v *invocation) progress(log terminal.Log, message any) {
 func (v *invocation) tell(e installer.Event) {
 	isWait := e.Code == code.Waiting || e.Code == code.WaitingForLease
 	log := v.about(e.Code, e.Object)
-	e.Detail = flagnames.In(e.Detail)
+	if e.Code != code.HookLog {
+		e.Detail = flagnames.In(e.Detail)
+	}
 	switch {
 	case e.Code == code.ObjectDone:
 		v.onObject(*e.Done)
@@ -111,7 +113,7 @@ func (v *invocation) tell(e installer.Event) {
 		log.Warn(e)
 	case isWait && v.Logger == nil && !v.quiet:
 		v.Waiting(e.String())
-	case isWait:
+	case isWait || e.Code == code.HookLog:
 		v.progress(log, e)
 	default:
 		log.Info(e)

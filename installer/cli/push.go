@@ -87,3 +87,21 @@ func (f *pushFlags) send(v *invocation, archive *images.Archive, opts images.Pus
 	}
 	return pushed, err
 }
+
+// heldImages is the platforms of each image that the installer holds. A damaged archive is reported when it is pushed.
+func (v *invocation) heldImages() map[string][]string {
+	if v.Images == nil {
+		return nil
+	}
+	archive, err := (&pushFlags{}).open(v)
+	if err != nil {
+		return nil
+	}
+	defer archive.Close()
+	all, _ := archive.Images()
+	held := map[string][]string{}
+	for _, image := range all {
+		held[image.Name] = image.Platforms
+	}
+	return held
+}

@@ -22,6 +22,7 @@ const (
 // What is rendered.
 const (
 	Values     Option = "Settings.Values"
+	ValueFiles Option = "Settings.ValueFiles"
 	Patches    Option = "Settings.Patches"
 	Labels     Option = "Settings.Labels"
 	Annotation Option = "Settings.Annotations"
@@ -44,6 +45,7 @@ const (
 	Stepwise       Option = "Installation.Steps"
 	Regenerate     Option = "Options.Regenerate"
 	ResetEdits     Option = "Options.ResetEditsOf"
+	Wait           Option = "Options.Wait"
 	ResetValues    Option = "Options.ResetValues"
 	ReuseValues    Option = "Options.ReuseValues"
 	OnDrop         Option = "Options.OnDrop"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,12 +37,20 @@ type Explainer struct {
 	// so are the others that a pod reads.
 	Mask        object.Mask
 	ShowSecrets bool
+
+	// isBrief leaves out pods that are merely starting, and all but some lines of a log.
+	isBrief       bool
+	briefLogLines int
 }
 
 // Explain looks at an object's events and at its unready pods.
 func (e Explainer) Explain(ctx context.Context, o object.Object) Explanation {
 	pods := unreadyPods(ctx, e.Client, o)
 	pods = pods[:min(len(pods), maxPods)]
+	if e.isBrief && len(pods) > 1 {
+		telling := max(0, slices.IndexFunc(pods, func(pod object.Object) bool { return !troubleOf(pod).isAny(starts) }))
+		pods = pods[telling : telling+1]
+	}
 	e.Mask = e.MaskFor(ctx, pods...)
 
 	var lines []string
@@ -55,11 +64,24 @@ func (e Explainer) Explain(ctx context.Context, o object.Object) Explanation {
 	for _, pod := range pods {
 		lines = append(lines, e.explainPod(ctx, pod)...)
 	}
+	if o.Type() == object.Claim && o.Str("status", "phase") == "Pending" {
+		return e.explainClaim(ctx, o)
+	}
+	if sidecars := e.sidecarsOf(ctx, o); len(sidecars) > 0 {
+		line := fmt.Sprintf("%s has finished its work, and the sidecar %s keeps its pod running", o.ID(), strings.Join(sidecars, ", "))
+		return Explanation{Lines: []string{line}, Remedy: fmt.Sprintf("turn off the injection of sidecars for its pods, with values or %s", option.Patches)}
+	}
 	lastCreateFailed := len(events) > 0 && events[len(events)-1]["reason"] == "FailedCreate"
 	isRefused := o.Holds("ReplicaFailure") || len(pods) == 0 && lastCreateFailed
 	keepsFailing := len(pods) > 0 && troubleOf(pods[0]).isAny(cannotStart, crashes) && !o.Traits().RunsToCompletion
-	return Explanation{Lines: lines, Remedy: remedyFor(o, pods, isRefused), Hopeless: o.Holds("ReplicaFailure") || keepsFailing}
+	remedy := remedyFor(o, pods, isRefused)
+	if remedy == "" && slices.ContainsFunc(lines, lacksVolume.MatchString) {
+		remedy = "its pods cannot mount a volume: create what it names"
+	}
+	return Explanation{Lines: lines, Remedy: remedy, Hopeless: o.Holds("ReplicaFailure") || keepsFailing}
 }
+
+var lacksVolume = regexp.MustCompile(`FailedMount: .* not found`)
 
 // MaskFor is the mask for what some pods say.
 func (e Explainer) MaskFor(ctx context.Context, pods ...object.Object) object.Mask {
@@ -87,11 +109,24 @@ func (e Explainer) explainPod(ctx context.Context, pod object.Object) []string {
 	t := troubleOf(pod)
 	t.detail = e.quote(t.detail)
 	lines := append([]string{fmt.Sprintf("%s: %s", pod.ID(), t)}, e.describeEvents(e.warningEvents(ctx, pod), "  ")...)
-	if t.container == "" {
+	switch isStarting := t.isAny(starts); {
+	case e.isBrief && isStarting && len(lines) == 1:
+		return nil
+	case e.isBrief && !isStarting:
+		lines = lines[:1] // its events say the same
+	}
+	if t.reason == "Unschedulable" {
+		lines = append(lines, e.explainClaims(ctx, pod)...)
+	}
+	if t.container == "" || e.isBrief && !t.isAny(crashes) {
 		return lines
 	}
 	if log, err := e.Client.Logs(ctx, pod, kube.LogOptions{Container: t.container, Lines: logLines}); err == nil {
-		for line := range strings.Lines(e.Mask.Hide(log)) {
+		all := slices.Collect(strings.Lines(e.Mask.Hide(log)))
+		if e.isBrief {
+			all = all[max(0, len(all)-e.briefLogLines):]
+		}
+		for _, line := range all {
 			lines = append(lines, "  log: "+strings.TrimRight(line, "\r\n"))
 		}
 	}
@@ -100,7 +135,11 @@ func (e Explainer) explainPod(ctx context.Context, pod object.Object) []string {
 
 // warningEvents lists an object's latest, the oldest first.
 func (e Explainer) warningEvents(ctx context.Context, o object.Object) []object.Object {
-	all, _ := e.Client.List(ctx, kube.Events.In(o.Namespace()), kube.ListOptions{Fields: "type=Warning,involvedObject.uid=" + o.UID()})
+	return e.events(ctx, o, "type=Warning,")
+}
+
+func (e Explainer) events(ctx context.Context, o object.Object, fields string) []object.Object {
+	all, _ := e.Client.List(ctx, kube.Events.In(o.Namespace()), kube.ListOptions{Fields: fields + "involvedObject.uid=" + o.UID()})
 	slices.SortStableFunc(all, func(a, b object.Object) int { return cmp.Compare(EventTime(a), EventTime(b)) })
 	return all[max(0, len(all)-maxEvents):]
 }

@@ -22,6 +22,7 @@ func (t trouble) String() string { return strings.Trim(t.reason+": "+t.detail, "
 
 // The reasons for which a container is not running.
 var (
+	starts      = []string{"", "Pending", "Running", "running, not ready"}
 	cannotPull  = []string{"ErrImagePull", "ImagePullBackOff"}
 	cannotStart = []string{"InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError", "CreateContainerError"}
 	crashes     = []string{"CrashLoopBackOff", "Error", "OOMKilled", "RunContainerError", "StartError", "ContainerCannotRun"}

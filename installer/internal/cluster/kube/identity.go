@@ -49,3 +49,10 @@ func (c *Client) ClusterID(ctx context.Context) (string, error) {
 	}
 	return namespace.UID(), err
 }
+
+type impersonationKey struct{}
+
+// As is a context whose requests are made as another user.
+func As(ctx context.Context, user string) context.Context {
+	return context.WithValue(ctx, impersonationKey{}, user)
+}

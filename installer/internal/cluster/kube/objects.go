@@ -26,6 +26,9 @@ type Resource struct {
 
 // The resources that davit itself uses, which every supported server has.
 var (
+	Accounts            = Resource{object.ServiceAccount.WithVersion("v1"), "serviceaccounts", true}
+	Nodes               = Resource{schema.GroupVersionKind{Version: "v1", Kind: "Node"}, "nodes", false}
+	Volumes             = Resource{object.Volume.WithVersion("v1"), "persistentvolumes", false}
 	Claims              = Resource{object.Claim.WithVersion("v1"), "persistentvolumeclaims", true}
 	ConfigMaps          = Resource{object.ConfigMap.WithVersion("v1"), "configmaps", true}
 	ControllerRevisions = Resource{object.ControllerRevision.WithVersion("v1"), "controllerrevisions", true}
@@ -230,6 +233,8 @@ type LogOptions struct {
 	Lines     int
 	// Previous asks for the log of the container's run before this one.
 	Previous bool
+	// FirstBytes asks for the beginning of the log, in place of its last Lines.
+	FirstBytes int
 }
 
 // Logs is the last lines that a container has written, with a kilobyte for each on average.
@@ -237,6 +242,10 @@ func (c *Client) Logs(ctx context.Context, pod object.Object, opts LogOptions) (
 	query := url.Values{
 		"container": {opts.Container}, "previous": {strconv.FormatBool(opts.Previous)},
 		"tailLines": {strconv.Itoa(opts.Lines)}, "limitBytes": {strconv.Itoa(opts.Lines << 10)},
+	}
+	if opts.FirstBytes > 0 {
+		query.Del("tailLines")
+		query.Set("limitBytes", strconv.Itoa(opts.FirstBytes))
 	}
 	data, err := c.do(ctx, request{
 		method: http.MethodGet, path: Pods.Of(pod).path() + "/log", query: query, accept: "*/*",

@@ -13,6 +13,7 @@ import (
 	"github.com/davit/davit/installer/internal/engine/plan"
 	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/english"
+	"github.com/davit/davit/installer/internal/memo"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/bundle"
@@ -27,6 +28,8 @@ type checker struct {
 	version *bundle.Version
 	// defaultClass is the cluster's default StorageClass, once a rule has asked for it.
 	defaultClass string
+	// mayActAs holds whether the user may impersonate a controller's account.
+	mayActAs *memo.Map[string, bool]
 }
 
 // rule is one check. Its name is what --skip-check takes.
@@ -55,6 +58,7 @@ var rules = []rule{
 	{lossCheck, checker.losses},
 	{podsCheck, checker.pods},
 	{quotaCheck, checker.quotas},
+	{fitCheck, checker.fit},
 }
 
 // Names lists the checks.
@@ -72,7 +76,7 @@ func Run(ctx context.Context, client *kube.Client, in plan.Input, p *plan.Plan, 
 	if needsUpgrade || p.Revision == nil || in.Request.Command == request.Status {
 		return nil, nil
 	}
-	c := checker{Input: in, Plan: p, client: client, version: version}
+	c := checker{Input: in, Plan: p, client: client, version: version, mayActAs: &memo.Map[string, bool]{}}
 	chosen := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return in.Request.Skips(r.name) })
 	if in.Request.Command == request.Eject {
 		chosen = []rule{{permissionsCheck, checker.permissions}}

@@ -39,7 +39,10 @@ func (c checker) pods(ctx context.Context) ([]finding.Finding, error) {
 // tryPod lists what the server has against a pod. It tries again without each object that the pod names and that is missing.
 func (c checker) tryPod(ctx context.Context, s *plan.Step, pod object.Object) []kube.Refusal {
 	ctx, _ = kube.Probing(ctx)
-	err := c.tryCreation(ctx, kube.Pods, pod)
+	isControllers, err := c.tryAsController(ctx, s, pod)
+	if !isControllers {
+		err = c.tryCreation(ctx, kube.Pods, pod)
+	}
 	refusal := kube.RefusalOf(err)
 	switch {
 	case refusal.Reason == kube.PodSecurity && c.plannedLevel(s) == nil:
@@ -103,10 +106,11 @@ func (c checker) podFinding(s *plan.Step, refusal kube.Refusal) finding.Finding 
 			}
 		}
 	case kube.MissingObject:
-		f.Warning, f.Remedy = true, "create it, or name another with "+valuesOrPatch
+		f.Warning, f.IsMisfit, f.Remedy = true, true, "create it, or name another with "+valuesOrPatch
 	default:
-		// A policy may judge by who asks, and it is a controller that will.
-		f.Warning, f.Cause = true, "its pods may be refused: "+refusal.Detail
+		// A policy may judge by who asks, and by the rights that the run has yet to grant the pod's account.
+		grants := slices.ContainsFunc(c.Steps, func(other *plan.Step) bool { return other.ID.Traits().Binding && other.Writes() })
+		f.Warning, f.IsMisfit, f.Cause = true, !grants, "its pods may be refused: "+refusal.Detail
 		f.Remedy = "change the pod with " + valuesOrPatch + ", or ask the cluster's administrators for an exemption"
 	}
 	if cure != nil {
@@ -114,7 +118,7 @@ func (c checker) podFinding(s *plan.Step, refusal kube.Refusal) finding.Finding 
 		f.Cause += "; this run changes " + cure.ID.String() + ", which may allow them"
 	}
 	if s.Result.Merged.IsDormant() {
-		f.Warning = true
+		f.Warning, f.IsMisfit = true, false
 	}
 	return f
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/bundle"
 	"github.com/davit/davit/installer/internal/source/render"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // This file says which of a version's components the installation has: not those that someone else provides.
@@ -30,10 +31,13 @@ func (d *Desirer) findProvided() (map[string]bool, error) {
 		return nil, err
 	}
 	for _, c := range d.Source.Version.Components {
-		if len(c.UnlessPresent) == 0 || d.hasOwn(c) {
+		isOn := slices.ContainsFunc(parts, func(p render.Part) bool { return p.Component == c.Name })
+		// To switch off one whose CRDs an earlier run has left is to say that someone else runs it now.
+		installed := d.snapshot.History.Installed()
+		isRunning := installed != nil && installed.Component(c.Name) != nil
+		if len(c.UnlessPresent) == 0 || d.hasOwn(c) && (isOn || isRunning) {
 			continue
 		}
-		isOn := slices.ContainsFunc(parts, func(p render.Part) bool { return p.Component == c.Name })
 		if provided[c.Name], err = isServed(d.snapshot.API, c); err != nil && isOn {
 			return nil, err
 		}
@@ -131,7 +135,7 @@ func (d *Desirer) findMovedComponents(draft Desired) (found bool) {
 // describeParts fills in what a render says of the version's parts.
 func (desired *Desired) describeParts(release *render.Release) {
 	beside := map[string][]object.ID{}
-	desired.ComponentOf = map[object.ID]string{}
+	desired.ComponentOf, desired.ValuesOf = map[object.ID]string{}, map[string]object.Object{}
 	for _, m := range release.Manifests {
 		if m.Component != "" {
 			desired.ComponentOf[m.Object.ID()] = m.Component
@@ -142,8 +146,10 @@ func (desired *Desired) describeParts(release *render.Release) {
 	}
 	for _, p := range release.Parts {
 		var chart *record.Chart
+		desired.ValuesOf[p.Component] = p.Config()
 		if p.Chart != nil && !p.IsProvided {
 			chart = &record.Chart{Outline: p.Chart.Outline(), Values: p.Config(), Beside: beside[p.Component]}
+			desired.ValuesOf[p.Component] = values.Overlay(chart.Outline.Map("values"), chart.Values)
 		}
 		if !p.IsProvided {
 			desired.Provides = append(desired.Provides, p.Version.Provides...)

@@ -58,6 +58,8 @@ type Desired struct {
 	CopiedDefaults object.Object
 	// Findings are about the settings.
 	Findings []finding.Finding
+	// ValuesOf holds the values of each part, over its defaults.
+	ValuesOf map[string]object.Object
 	// Chart is nil unless the version has one.
 	Chart *record.Chart
 	// HelmsRender is what the chart made for the release that is taken over, without the site's changes. It may be nil.

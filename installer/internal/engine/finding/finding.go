@@ -19,6 +19,8 @@ type Finding struct {
 	Warning       bool
 	// NeedsNoAction marks a warning that is a mere detail of what the run does.
 	NeedsNoAction bool
+	// IsMisfit marks a warning that the application will not run as the cluster is now.
+	IsMisfit bool
 }
 
 // Stop makes a finding that stops the run.

@@ -46,6 +46,7 @@ type Env struct {
 	// HooksRan is set once a hook of the bundle's own has been started.
 	HooksRan atomic.Bool
 
+	waits board
 	tasks memo.Map[*decide.Step, *task]
 	// These cache server lookups, so that each is made once in a run.
 	established memo.Map[object.ID, bool]

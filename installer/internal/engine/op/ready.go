@@ -9,11 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/davit/davit/installer/internal/option"
+
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -23,6 +26,8 @@ type AwaitReady struct {
 	Steps []*decide.Step
 	// FollowsNoWrite is set if the run has changed nothing that could repair a rollout.
 	FollowsNoWrite bool
+	// HeldHooks run only after the wait.
+	HeldHooks []object.ID
 }
 
 // The most objects that a wait names while it goes on, and explains when it has failed.
@@ -52,6 +57,7 @@ func waitRights(steps ...*decide.Step) rights {
 		r.mayUse(kube.Pods.In(s.ID.Namespace), "list")
 		r.mayUse(kube.Events.In(s.ID.Namespace), "list")
 		r.mayUse(logs, "get")
+		r.mayUse(kube.Claims.In(s.ID.Namespace), "get")
 		r.mayUse(kube.Secrets.In(s.ID.Namespace), "get", "list")
 	}
 	return r
@@ -59,7 +65,7 @@ func waitRights(steps ...*decide.Step) rights {
 
 // Run implements Operation.
 func (o AwaitReady) Run(ctx context.Context, env *Env) error {
-	w := &readyWait{env: env, followsNoWrite: o.FollowsNoWrite, started: env.Client.Now()}
+	w := &readyWait{env: env, followsNoWrite: o.FollowsNoWrite, started: env.Client.Now(), heldHooks: o.HeldHooks, comments: newCommentary(env)}
 	for _, s := range env.latest(o.Steps...) {
 		w.laggards = append(w.laggards, laggard{step: s})
 		if s.Kind == decide.Provided {
@@ -67,6 +73,7 @@ func (o AwaitReady) Run(ctx context.Context, env *Env) error {
 		}
 	}
 	err := env.Until(ctx, env.Timeout, func() (string, error) { return w.poll(ctx) })
+	w.comments.passOnLog(ctx, w.hook)
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
@@ -91,6 +98,10 @@ type readyWait struct {
 	env            *Env
 	followsNoWrite bool
 	laggards       []laggard
+	heldHooks      []object.ID
+	comments       *commentary
+	// hook is the one that is waited for, as it was last seen, or nil.
+	hook object.Object
 	// started is on the server's clock. Since quiet, only silent objects have been left; it is zero if none but those were ever seen.
 	started, quiet time.Time
 }
@@ -121,7 +132,22 @@ func (w *readyWait) poll(ctx context.Context) (awaited string, err error) {
 		created, _ := time.Parse(time.RFC3339, l.live.Str("metadata", "creationTimestamp"))
 		return l.isSilent && min(now.Sub(w.quiet), now.Sub(created)) > firstReport
 	})
-	return describeLaggards(w.laggards), nil
+	if len(w.laggards) == 0 {
+		return "", nil
+	}
+	awaited = describeLaggards(w.laggards) + w.comments.on(ctx, w.laggards)
+	if len(w.heldHooks) > 0 && now.Sub(w.started) > heldHookPatience {
+		awaited += "\n  " + w.heldHookNote()
+	}
+	return awaited, nil
+}
+
+func (w *readyWait) heldHookNote() string {
+	var names []string
+	for _, id := range w.heldHooks {
+		names = append(names, id.String())
+	}
+	return fmt.Sprintf("the post hook %s runs only after this wait; if the pods need it first, leave out %s", english.Some(names, maxNamed), option.Wait)
 }
 
 // look reads the laggards again, and drops those that are ready.
@@ -136,6 +162,9 @@ func (w *readyWait) look(ctx context.Context) error {
 			return read.Err
 		}
 		l := w.judge(w.laggards[i].step, read.Object)
+		if l.step.Want == decide.Executed {
+			w.hook = l.live
+		}
 		hasDeletedItself := l.health.State == health.Missing && l.step.ID.Traits().RunsToCompletion && l.step.Want != decide.Executed
 		switch {
 		case l.health.State != health.Ready && !hasDeletedItself:
@@ -183,7 +212,7 @@ func (w *readyWait) hasFailed(ctx context.Context, l laggard) bool {
 
 // explain adds to an error what is wrong with the laggards, and what may help.
 func (w *readyWait) explain(ctx context.Context, err error) error {
-	explainer := health.Explainer{Client: w.env.Client, Mask: w.env.Mask, ShowSecrets: w.env.ShowSecrets}
+	explainer := w.env.explainer()
 	var lines []string
 	hasRemedy := false
 	for _, l := range w.laggards[:min(len(w.laggards), maxExplained)] {
@@ -197,6 +226,9 @@ func (w *readyWait) explain(ctx context.Context, err error) error {
 		if why.Remedy != "" {
 			lines, hasRemedy = append(lines, fmt.Sprintf("to go on with %s, %s", l.step.ID, why.Remedy)), true
 		}
+	}
+	if len(w.heldHooks) > 0 && isTimeout(err) {
+		lines = append(lines, w.heldHookNote())
 	}
 	if ranOut, is := errors.AsType[*TimeoutError](err); is {
 		ranOut.Futile = hasRemedy

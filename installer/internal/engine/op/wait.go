@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -49,9 +48,10 @@ func OrElse(err error, format string, args ...any) error {
 	return fmt.Errorf("%w\n  %s", err, fmt.Sprintf(format, args...))
 }
 
-// Until polls until there is nothing left to wait for. poll says what is.
+// Until polls until there is nothing left to wait for. poll says what is, and in any further lines why.
 func (e *Env) Until(ctx context.Context, timeout time.Duration, poll func() (awaited string, err error)) error {
-	started, told := time.Now(), ""
+	started, told := time.Now(), new("")
+	defer e.waits.post(told, "", e.Report)
 	for attempt := 0; ; attempt++ {
 		awaited, err := poll()
 		waited := time.Since(started)
@@ -59,10 +59,10 @@ func (e *Env) Until(ctx context.Context, timeout time.Duration, poll func() (awa
 		case err != nil || awaited == "":
 			return err
 		case waited >= timeout:
+			awaited, _, _ = strings.Cut(awaited, "\n")
 			return &TimeoutError{After: timeout, Awaited: awaited}
-		case waited >= patience && awaited != told:
-			told = awaited
-			e.Report(Event{Code: code.Waiting, Detail: awaited})
+		case waited >= patience:
+			e.waits.post(told, awaited, e.Report)
 		}
 		if err := kube.Sleep(ctx, min(kube.Backoff(attempt/2), time.Second, timeout-waited)); err != nil {
 			return err

@@ -156,7 +156,18 @@ func scheduleWait(w *scheduler) {
 	})
 	isNeeded := w.isAwaited() && w.Request.Command != request.Test
 	if (w.Request.Wait || isNeeded) && len(awaited) > 0 {
-		w.add(slot{stage: stage.Wait}, op.AwaitReady{Steps: decisionsOf(awaited), FollowsNoWrite: !slices.ContainsFunc(w.Steps, writes)})
+		wait := op.AwaitReady{Steps: decisionsOf(awaited), FollowsNoWrite: !slices.ContainsFunc(w.Steps, writes)}
+		if !w.Request.Wait {
+			// Its pods may need a chart's post hooks, which Helm too runs at once unless it is told to wait.
+			w.add(slot{stage: stage.ChartPostHooks, turn: lastTurn, after: true}, wait)
+			return
+		}
+		for _, s := range w.Steps {
+			if s.Stage > stage.Wait && s.Want == decide.Executed && s.Writes() {
+				wait.HeldHooks = append(wait.HeldHooks, s.ID)
+			}
+		}
+		w.add(slot{stage: stage.Wait}, wait)
 	}
 }
 

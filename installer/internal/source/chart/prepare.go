@@ -58,7 +58,7 @@ func (c *Chart) prepare(in renderer.Input) (p *prepared, err error) {
 	if p.scope, err = util.ToRenderValuesWithSchemaValidation(p.tree, given, release, capabilities, skipSchemas); err != nil {
 		return nil, c.at.Errorf("%v", err)
 	}
-	if err := p.checkSchemas(p.tree, p.scope["Values"]); err != nil {
+	if err := p.checkSchemas(p.tree, p.in.ValuesKey(), p.scope["Values"]); err != nil {
 		return nil, err
 	}
 	each(p.tree, c.instrument)
@@ -133,7 +133,7 @@ func (p *prepared) capabilities() (*common.Capabilities, error) {
 }
 
 // checkSchemas lets any values pass in a lenient render, but never a schema that does not compile.
-func (p *prepared) checkSchemas(tree *helmchart.Chart, given any) error {
+func (p *prepared) checkSchemas(tree *helmchart.Chart, at values.Key, given any) error {
 	stored, err := values.Stored(given)
 	if err != nil {
 		return err
@@ -143,13 +143,14 @@ func (p *prepared) checkSchemas(tree *helmchart.Chart, given any) error {
 		if err != nil {
 			return err
 		}
+		p.in.Missing.AddOf(schema, at, object.AsMap(stored))
 		if err := schema.Check(object.AsMap(stored)); err != nil && !p.in.Lenient {
 			return err
 		}
 	}
 	for _, sub := range tree.Dependencies() {
 		if own := object.AsMap(stored).Map(sub.Name()); own != nil {
-			if err := p.checkSchemas(sub, own); err != nil {
+			if err := p.checkSchemas(sub, append(slices.Clone(at), sub.Name()), own); err != nil {
 				return err
 			}
 		}

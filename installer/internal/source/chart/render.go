@@ -95,6 +95,9 @@ func (p *prepared) functions(standIns template.FuncMap) template.FuncMap {
 	if p.in.Lenient {
 		maps.Copy(funcs, lenientFunctions())
 	}
+	if p.in.Missing != nil {
+		funcs["required"] = p.notingRequired()
+	}
 	return funcs
 }
 

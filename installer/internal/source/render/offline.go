@@ -38,12 +38,17 @@ func (s *Source) Only(manifests []document.Manifest, files []string) ([]document
 			if !isOwn {
 				_, name, _ = strings.Cut(m.File, "/")
 			}
+			if c := s.Version.Component(m.Component); c != nil && c.Files.Chart != "" {
+				if inChart, isInChart := strings.CutPrefix(m.File, c.Files.Chart+"/"); isInChart {
+					name = path.Join("components", c.Name, inChart)
+				}
+			}
 			if fits, _ := path.Match(path.Clean(filepath.ToSlash(pattern)), name); fits {
 				chosen = append(chosen, m)
 			}
 		}
 		if len(chosen) == before {
-			return nil, fmt.Errorf("no file %s renders an object; name it as it stands in the chart or in the version's folder, such as templates/service.yaml", pattern)
+			return nil, fmt.Errorf("no file %s renders an object; name it as it stands in the chart or in the version's folder, such as templates/service.yaml or components/db/templates/service.yaml", pattern)
 		}
 	}
 	return chosen, nil

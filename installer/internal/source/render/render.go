@@ -48,6 +48,8 @@ type Request struct {
 	Now time.Time
 	// ClockAhead moves the time that templates see, to show what depends on it.
 	ClockAhead time.Duration
+
+	missing *values.Missing
 }
 
 // Cluster is what rendering needs to know of the target.
@@ -218,6 +220,7 @@ func (s *Source) Render(ctx context.Context, req Request) (*Release, error) {
 		out, err = s.runParts(ctx, parts, req)
 	}
 	if err != nil {
+		err = s.withAllMissing(ctx, parts, req, err)
 		// A template's error may quote a value.
 		mask := object.Mask{}.WithValues(slices.Concat(object.Credentials(req.Values), req.Generated.Secrets())...)
 		return nil, english.Reworded(err, mask.Sparing([]string{req.Name, req.Namespace, s.Version.Bundle.Name}).Hide(err.Error()))

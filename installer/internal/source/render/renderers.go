@@ -35,7 +35,8 @@ func (s *Source) runParts(ctx context.Context, parts []Part, req Request) (rende
 		in := p.input(req)
 		in.Generated, in.Defined = all.Generated, slices.Clip(defined)
 		before := len(all.Manifests)
-		if err := p.run(ctx, in, req.Namespace, &all); err != nil {
+		// What one part lacks says nothing of the next.
+		if err := p.run(ctx, in, req.Namespace, &all); err != nil && req.missing == nil {
 			return renderer.Output{}, p.inComponent(err)
 		}
 		for _, m := range all.Manifests[before:] {
@@ -54,13 +55,16 @@ func (p Part) input(req Request) renderer.Input {
 	}
 	return renderer.Input{
 		Component: p.Component, Name: p.Name, Namespace: p.Namespace, Moment: moment, Values: p.Values, Integers: p.integers, Defaults: p.defaults,
-		Cluster: req.Cluster, Lookup: req.Lookup, Mirror: req.Mirror(), Lenient: req.Lenient, SkipCRDs: req.SkipCRDs, ClockAhead: req.ClockAhead,
+		Cluster: req.Cluster, Lookup: req.Lookup, Mirror: req.Mirror(), Lenient: req.Lenient, Missing: req.missing, SkipCRDs: req.SkipCRDs, ClockAhead: req.ClockAhead,
 		Now: cmp.Or(req.Now, time.Now()).UTC(),
 	}
 }
 
 // run adds what the part's renderers make. home is the installation's namespace.
 func (p Part) run(ctx context.Context, in renderer.Input, home string, all *renderer.Output) error {
+	if in.Missing != nil {
+		in.Missing.AddOf(p.schema, in.ValuesKey(), values.Resolve(p.defaults, p.Values))
+	}
 	if err := p.schema.Check(values.Resolve(p.defaults, p.Values)); err != nil && !in.Lenient {
 		return err
 	}

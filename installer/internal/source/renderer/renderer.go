@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"github.com/davit/davit/installer/internal/model/generated"
-	"github.com/davit/davit/installer/internal/model/settings"
-
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/product"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
 // Renderer makes manifests from some of a version's files. It leaves namespaces, patches,
@@ -45,10 +46,20 @@ type Input struct {
 	SkipCRDs bool
 	// Lenient renders values that required or fail would refuse, as far as that goes.
 	Lenient bool
+	// Missing, if not nil, is told what a lenient render has let pass.
+	Missing *values.Missing
 	// Now is the time of the run. A chart goes by its Moment.
 	Now time.Time
 	// ClockAhead moves the time that templates see.
 	ClockAhead time.Duration
+}
+
+// ValuesKey is where the operator gives the part's values.
+func (in Input) ValuesKey() values.Key {
+	if in.Component == "" {
+		return nil
+	}
+	return values.Key{product.Key, in.Component, "values"}
 }
 
 // Output is what a renderer made. Its objects are never written to, so a renderer may return the same ones again.

@@ -37,7 +37,7 @@ func (e *execution) functions() template.FuncMap {
 		"once":     e.storeOnce,
 		"image":    e.image,
 		"required": e.required,
-		"fail":     func(message string) (any, error) { return e.required(message, "") },
+		"fail":     e.fail,
 		"toYaml":   toYAML,
 		"fromYaml": fromYAML,
 		// These are built in, and are named here so that the limits reach them.
@@ -111,10 +111,22 @@ func (e *execution) image(text string) (string, error) {
 }
 
 func (e *execution) required(message string, value any) (any, error) {
-	if (value == nil || value == "") && !e.in.Lenient {
+	isEmpty := value == nil || value == ""
+	if isEmpty && e.in.Missing != nil {
+		e.in.Missing.AddRequired(message, e.source.sources(e.in))
+	}
+	if isEmpty && !e.in.Lenient {
 		return nil, errors.New(message)
 	}
 	return value, nil
+}
+
+// fail may be for any reason, so it is no missing value.
+func (e *execution) fail(message string) (string, error) {
+	if e.in.Lenient {
+		return "", nil
+	}
+	return "", errors.New(message)
 }
 
 func toYAML(v any) (string, error) {

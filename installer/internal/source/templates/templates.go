@@ -61,3 +61,14 @@ func inRenderedText(err error) error {
 	}
 	return err
 }
+
+// sources says what each template requires.
+func (s *Set) sources(in renderer.Input) []values.TemplateSource {
+	var all []values.TemplateSource
+	given := values.Resolve(in.Defaults, in.Values)
+	for _, name := range slices.Concat(s.files.Helpers, s.files.Templated) {
+		text, _ := s.version.Bundle.ReadText(name) // it has been parsed
+		all = append(all, values.TemplateSource{At: in.ValuesKey(), Values: given, Required: values.RequiredKeys(text)})
+	}
+	return all
+}

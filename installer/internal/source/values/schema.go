@@ -90,6 +90,10 @@ func describe(e *jsonschema.ValidationError) []string {
 	switch k := e.ErrorKind.(type) {
 	case *kind.Pattern:
 		what = fmt.Sprintf("does not match the pattern %s", k.Want)
+	case *kind.MinLength:
+		if what = fmt.Sprintf("needs at least %d characters", k.Want); k.Got == 0 {
+			what = "is required, and is empty"
+		}
 	case *kind.Format:
 		what = fmt.Sprintf("is not a valid %s", k.Want)
 	}

@@ -33,6 +33,8 @@ exec '%s' "$@"
 type Options struct {
 	// Controllers starts kube-controller-manager, if there is one, and a stand-in for the kubelet.
 	Controllers bool
+	// Scheduler starts kube-scheduler.
+	Scheduler bool
 }
 
 // Cluster is a running control plane.
@@ -44,10 +46,10 @@ type Cluster struct {
 	// Minor is the 34 of Kubernetes 1.34.
 	Minor int
 
-	env         *envtest.Environment
-	dir         string
-	controllers *exec.Cmd
-	stopPods    context.CancelFunc
+	env                    *envtest.Environment
+	dir                    string
+	controllers, scheduler *exec.Cmd
+	stopPods               context.CancelFunc
 }
 
 // Start starts a cluster, which must be stopped.
@@ -72,7 +74,7 @@ func (c *Cluster) start(assets string, opts Options) (err error) {
 		BinaryAssetsDirectory: assets, UseExistingCluster: new(false),
 		ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: 10 * time.Second,
 	}
-	for _, program := range []string{"etcd", "kube-apiserver", "kube-controller-manager"} {
+	for _, program := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 		script := fmt.Sprintf(tether, os.Getpid(), filepath.Join(assets, program))
 		if err := os.WriteFile(filepath.Join(c.dir, program), []byte(script), 0o700); err != nil {
 			return err
@@ -99,18 +101,30 @@ func (c *Cluster) start(assets string, opts Options) (err error) {
 		return err
 	}
 	c.Minor, _ = strconv.Atoi(strings.Split(version.GitVersion, ".")[1])
+	if opts.Scheduler {
+		scheduler := exec.Command(filepath.Join(c.dir, "kube-scheduler"), c.componentFlags()...)
+		if err := scheduler.Start(); err != nil {
+			return err
+		}
+		c.scheduler = scheduler
+	}
 	if _, err := os.Stat(filepath.Join(assets, "kube-controller-manager")); err != nil || !opts.Controllers {
 		return nil //nolint:nilerr // HasControllers tells.
 	}
 	return c.startControllers(filepath.Join(c.dir, "kube-controller-manager"), client)
 }
 
-func (c *Cluster) startControllers(program string, client *kubernetes.Clientset) error {
+// componentFlags keep a part of the control plane from listening.
+func (c *Cluster) componentFlags() []string {
 	args := []string{"--kubeconfig", c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000"}
 	if c.Minor < 24 {
 		args = append(args, "--port=0")
 	}
-	manager := exec.Command(program, args...)
+	return args
+}
+
+func (c *Cluster) startControllers(program string, client *kubernetes.Clientset) error {
+	manager := exec.Command(program, c.componentFlags()...)
 	if err := manager.Start(); err != nil {
 		return err
 	}
@@ -132,9 +146,11 @@ func (c *Cluster) HasControllers() bool { return c.controllers != nil }
 // Stop ends the cluster and deletes its data.
 func (c *Cluster) Stop() error {
 	c.stopPods()
-	if c.controllers != nil {
-		_ = c.controllers.Process.Kill()
-		_ = c.controllers.Wait()
+	for _, component := range []*exec.Cmd{c.controllers, c.scheduler} {
+		if component != nil {
+			_ = component.Process.Kill()
+			_ = component.Wait()
+		}
 	}
 	// A server that is slow to stop is killed, which envtest reports as an error.
 	_ = c.env.Stop()

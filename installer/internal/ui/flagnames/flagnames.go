@@ -15,6 +15,8 @@ var flags = map[option.Option]string{
 	option.Scope:     "--scope",
 
 	option.Values:     "--set",
+	option.Wait:       "--wait",
+	option.ValueFiles: "--values",
 	option.Patches:    "--patch",
 	option.Labels:     "--label",
 	option.Annotation: "--annotation",

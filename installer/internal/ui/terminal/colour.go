@@ -30,7 +30,7 @@ func (c Colour) paint(text string) string {
 }
 
 func (t *Terminal) hasColour() bool {
-	return isTerminal(t.out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return os.Getenv("NO_COLOR") == "" && isConsole(t.out)
 }
 
 // PrintOutcome writes an object's lines. On a terminal the word after its quoted name is in colour.

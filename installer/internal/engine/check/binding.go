@@ -1,0 +1,141 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/decide"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// This file asks whether the run's new claims can bind.
+
+// newClaim is one that a step makes, or has a controller make.
+type newClaim struct {
+	step  *plan.Step
+	claim object.Object
+	count int64
+}
+
+func (c checker) claimsToBind(ctx context.Context) []newClaim {
+	var all []newClaim
+	for _, s := range c.Steps {
+		if s.ID.Type() == object.Claim && s.Action == decide.Create {
+			all = append(all, newClaim{s, s.Result.Merged, 1})
+		}
+		if !startsPods(s) {
+			continue
+		}
+		for _, template := range s.Result.Merged.Maps("spec", "volumeClaimTemplates") {
+			if missing := c.missingClaims(ctx, s, template); missing > 0 {
+				all = append(all, newClaim{s, template, missing})
+			}
+		}
+	}
+	return all
+}
+
+// missingClaims counts those of a StatefulSet's template. They may have outlived an earlier one.
+func (c checker) missingClaims(ctx context.Context, s *plan.Step, template object.Object) (missing int64) {
+	const mostAsked = 32
+	var refs []kube.Ref
+	for i := range min(s.Result.Merged.WantedPods(), mostAsked) {
+		refs = append(refs, kube.Claims.At(s.ID.Namespace, fmt.Sprintf("%s-%s-%d", template.Name(), s.ID.Name, s.Result.Merged.Int("spec", "ordinals", "start")+i)))
+	}
+	if c.namespaceIsNew(s.ID) {
+		return int64(len(refs))
+	}
+	for _, read := range c.client.GetAll(ctx, refs) {
+		if read.Object == nil && read.Err == nil {
+			missing++
+		}
+	}
+	return missing
+}
+
+var storageClassKey = regexp.MustCompile(`(?i)storageClass(Name)?$`)
+
+func (c checker) binding(ctx context.Context) []finding.Finding {
+	const question = "whether the new claims can bind"
+	claims := c.claimsToBind(ctx)
+	if len(claims) == 0 {
+		return nil
+	}
+	classes, err := c.afterRun(ctx, object.StorageClass)
+	if err != nil {
+		return unknown(question, err)
+	}
+	volumes := sync.OnceValues(func() ([]object.Object, error) { return c.afterRun(ctx, object.Volume) })
+	var found []finding.Finding
+	for _, n := range claims {
+		name, isNamed := classNameOf(n.claim, classes)
+		class := withName(classes, name)
+		if isProvisioned := class != nil && class.Str("provisioner") != "kubernetes.io/no-provisioner"; isProvisioned && n.claim.Str("spec", "volumeName") == "" {
+			continue
+		}
+		all, err := volumes()
+		if err != nil {
+			return append(found, unknown(question, err)...)
+		}
+		free := int64(len(slices.DeleteFunc(slices.Clone(all), func(volume object.Object) bool { return !mayBind(n, name, volume) })))
+		if free >= n.count {
+			continue
+		}
+		cause := fmt.Sprintf("there is no StorageClass '%s'", name)
+		switch wanted := n.claim.Str("spec", "volumeName"); {
+		case wanted != "":
+			cause = fmt.Sprintf("there is no PersistentVolume '%s'", wanted)
+		case !isNamed:
+			cause = "it names no StorageClass, and none is the default"
+		case class != nil || name == "":
+			cause = fmt.Sprintf("its class '%s' makes no volumes, and it needs %d where %d are free", name, n.count, free)
+		}
+		subject := "it"
+		if n.step.ID.Type() != object.Claim {
+			subject = "its claim " + n.claim.Name()
+		}
+		found = append(found, misfit(n.step.ID, "%s cannot bind: %s", subject, cause).WithRemedy("name a class with %s, or provide a volume; %s", c.valuesFor(n.step, name, storageClassKey), choiceOf(classes)))
+	}
+	return found
+}
+
+// classNameOf is the class that the server will give a claim. isNamed is false if there is none, not even the empty one.
+func classNameOf(claim object.Object, classes []object.Object) (name string, isNamed bool) {
+	if name := claim.Annotation(corev1.BetaStorageClassAnnotation); name != "" {
+		return name, true
+	}
+	if name, isNamed := claim.Get("spec", "storageClassName").(string); isNamed {
+		return name, true
+	}
+	for _, class := range classes {
+		if cmp.Or(class.Annotation("storageclass.kubernetes.io/is-default-class"), class.Annotation("storageclass.beta.kubernetes.io/is-default-class")) == "true" {
+			return class.Name(), true
+		}
+	}
+	return "", false
+}
+
+func mayBind(n newClaim, class string, volume object.Object) bool {
+	if wanted := n.claim.Str("spec", "volumeName"); wanted != "" {
+		return volume.Name() == wanted
+	}
+	if holder := volume.Map("spec", "claimRef"); holder != nil {
+		return holder.Str("uid") == "" && holder.Str("namespace") == n.step.ID.Namespace && strings.HasPrefix(holder.Str("name"), n.claim.Name())
+	}
+	size, _ := resource.ParseQuantity(fmt.Sprint(volume.Get("spec", "capacity", "storage")))
+	isOfClass := cmp.Or(volume.Annotation(corev1.BetaStorageClassAnnotation), volume.Str("spec", "storageClassName")) == class
+	isSelected := n.claim.Get("spec", "selector") == nil || n.claim.Map("spec", "selector").AsSelector().Matches(volume.Labels())
+	return isOfClass && isSelected && size.Value() >= n.claim.ClaimBytes() && sets.New(volume.Strings("spec", "accessModes")...).HasAll(n.claim.Strings("spec", "accessModes")...)
+}

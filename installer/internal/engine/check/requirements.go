@@ -1,0 +1,108 @@
+package check
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/model/object"
+)
+
+// This file asks whether the objects exist that the run's pods cannot start without.
+
+// madeByTheCluster are in every namespace soon after it is created.
+var madeByTheCluster = []string{"ServiceAccount/default", "ConfigMap/kube-root-ca.crt", "ConfigMap/openshift-service-ca.crt"}
+
+var noKey = regexp.MustCompile(`^$`)
+
+func (c checker) podRequirements(ctx context.Context) []finding.Finding {
+	var users []*plan.Step
+	var ids []object.ID
+	var refs []kube.Ref
+	for _, s := range c.stepsWhere(startsPods) {
+		for _, id := range c.outsideRequirements(s) {
+			if resources := c.API.Kinds[id.Type()]; len(resources) > 0 {
+				users, ids, refs = append(users, s), append(ids, id), append(refs, resources[0].At(id.Namespace, id.Name))
+			}
+		}
+	}
+	makers := sync.OnceValue(c.possibleMakers)
+	var found []finding.Finding
+	for i, read := range c.client.GetAll(ctx, refs) {
+		switch s, id := users[i], ids[i]; {
+		case read.Object != nil:
+		case read.Err != nil:
+			found = append(found, unknown("whether "+id.String()+" exists", read.Err)...)
+		case mayBeMade(id, makers()):
+			found = append(found, finding.Warning(code.FitUnknown, s.ID, "whether %s, which its pods need, will be made by a controller or a hook", id))
+		default:
+			found = append(found, misfit(s.ID, "its pods need %s, which does not exist", id).WithRemedy("create it, or name another with %s", c.valuesFor(s, id.Name, noKey)))
+		}
+	}
+	return found
+}
+
+// outsideRequirements leaves out what the run provides, pull secrets, which a pod may do without, and what the trial pod has shown already.
+func (c checker) outsideRequirements(s *plan.Step) []object.ID {
+	merged := s.Result.Merged
+	ids := sets.New(merged.PodRequirements()...).UnsortedList()
+	slices.SortFunc(ids, object.ID.Compare)
+	return slices.DeleteFunc(ids, func(id object.ID) bool {
+		_, isOfBundle := c.Desired.ComponentOf[id]
+		own := c.Step(id)
+		isPullSecret := id.Traits().HoldsSecrets && !slices.Contains(merged.PodInputs(), id)
+		isTried := !id.Traits().HoldsKeys && id.Type() != object.Claim && !c.namespaceIsNew(s.ID)
+		isOfTemplate := id.Type() == object.Claim && len(merged.ClaimTemplates()) > 0 && slices.Contains(merged.ClaimTemplates(), id.Name)
+		isOfBundle = isOfBundle || own != nil && !own.IsDropped() || slices.ContainsFunc(c.Desired.Objects, func(o object.Object) bool { return o.Name() == id.Name && o.ID() == id })
+		return isOfBundle || isPullSecret || isTried || isOfTemplate || slices.Contains(madeByTheCluster, id.Ref())
+	})
+}
+
+// makers is what the bundle tells controllers and programs, which may create objects that it does not hold.
+type makers struct {
+	text string
+	// names are those of its custom resources. A controller names what it makes after them.
+	names []string
+}
+
+func (c checker) possibleMakers() makers {
+	var m makers
+	var text bytes.Buffer
+	for _, o := range c.Desired.Objects {
+		switch {
+		case o.Traits().Custom:
+			text.Write(object.JSON(o))
+			m.names = append(m.names, o.Name())
+		case o.Traits().RoutesToPods:
+			text.Write(object.JSON(o.Get("metadata", "annotations")))
+		case o.Traits().Authorizes:
+			text.Write(object.JSON(o["rules"]))
+		case o.Type() == object.Ingress && o.Annotation("cert-manager.io/issuer")+o.Annotation("cert-manager.io/cluster-issuer") != "":
+			text.Write(object.JSON(o.Get("spec", "tls")))
+		case o.Traits().HoldsKeys && !o.Traits().HoldsSecrets && slices.ContainsFunc(c.Desired.Objects, object.Object.IsHook):
+			text.Write(object.JSON(o["data"])) // a hook's script
+		}
+		for _, container := range o.Containers() {
+			text.Write(object.JSON([]any{container["command"], container["args"]}))
+			for _, variable := range container.Maps("env") {
+				text.Write(object.JSON(variable["value"]))
+			}
+		}
+	}
+	m.text = text.String()
+	return m
+}
+
+func mayBeMade(id object.ID, m makers) bool {
+	isMentioned := regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(id.Name) + `($|[^\w.-])`).MatchString(m.text)
+	return id.Traits().HoldsKeys && (isMentioned || slices.ContainsFunc(m.names, func(name string) bool { return strings.HasPrefix(id.Name, name+"-") }))
+}
