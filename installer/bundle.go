@@ -27,6 +27,9 @@ func Load(fsys fs.FS) (*Bundle, error) {
 	return &Bundle{b}, nil
 }
 
+// Files is what the bundle was loaded from.
+func (b *Bundle) Files() fs.FS { return b.inner.FS() }
+
 // Name is the application's name.
 func (b *Bundle) Name() string { return b.inner.Name }
 

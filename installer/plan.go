@@ -76,6 +76,8 @@ type Plan struct {
 	Registry   string   `json:"registry,omitempty"`
 	Flatten    bool     `json:"flatten,omitempty"`
 	RegistryCA string   `json:"-"`
+	// Push is what this run, or an earlier one, has said about pushing them.
+	Push Push `json:"push,omitzero"`
 
 	inner      *engine.Planned
 	discretion discretion
@@ -199,6 +201,9 @@ func (p *Plan) describeRevision(made *engine.Planned) {
 	r := made.Plan.Revision
 	p.Action, p.Version, p.Revision, p.FromRecord = Action(r.Action), r.Version, r.Number, made.Desired.FromRecord
 	p.Registry, p.Flatten, p.RegistryCA = r.Settings.Registry, r.Settings.Flatten, r.Settings.RegistryCA
+	if r.Settings.Push != nil {
+		p.Push = Push(*r.Settings.Push)
+	}
 	p.Components = describeComponents(made.Desired.Components)
 	p.Risks = slices.Clone(made.Plan.Risks)
 	switch made.Request.Command {

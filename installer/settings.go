@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/model/imageref"
@@ -30,6 +31,8 @@ type Settings struct {
 	// authority in PEM, which a later push finds in Plan.RegistryCA. Another Registry forgets both.
 	Flatten    bool
 	RegistryCA string
+	// Push, unless it is nil, is remembered with the registry.
+	Push *Push
 	// ImagePullSecret names an existing Secret that every pod is to pull with.
 	ImagePullSecret string
 	// SkipCRDs leaves out a chart's crds folders, and has any CRD that someone else has installed used as it is.
@@ -52,6 +55,9 @@ type PatchFile struct {
 
 func (s Settings) internal() (settings.Settings, error) {
 	out := settings.Settings{PullSecret: s.ImagePullSecret, SkipCRDs: s.SkipCRDs}
+	if s.Push != nil {
+		out.Push = &settings.Push{Enabled: s.Push.Enabled, PlainHTTP: s.Push.PlainHTTP, AllowedHosts: slices.Clone(s.Push.AllowedHosts)}
+	}
 	out.Labels, out.Annotations = maps.Clone(s.Labels), maps.Clone(s.Annotations)
 	if err := out.Check(); err != nil {
 		return out, err

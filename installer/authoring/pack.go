@@ -67,7 +67,7 @@ func packCommand() *cobra.Command {
 		Args: withUsage(cobra.MinimumNArgs(1)),
 	}
 	cmd.RunE = run(func(ctx context.Context, t *terminal.Terminal, args []string) error {
-		for _, name := range []string{"version", "all-versions", "platform", "source-registry", "since", "patch"} {
+		for _, name := range []string{"version", "all-versions", "platform", "source-registry", "since", "patch", "only-rendered"} {
 			if cmd.Flags().Changed(name) && !flags.withImages {
 				return fmt.Errorf("--%s chooses images, and needs --with-images", name)
 			}

@@ -78,7 +78,7 @@ func (a *app) groups() templates.CommandGroups {
 	return templates.CommandGroups{
 		{Message: "Change the installation:", Commands: []*cobra.Command{a.install(), a.rollback(), a.uninstall(), a.test(), a.eject()}},
 		{Message: "Look at the installation:", Commands: []*cobra.Command{a.check(), a.diff(), a.status(), a.edits(), a.history(), a.report()}},
-		{Message: "Without a cluster:", Commands: []*cobra.Command{a.template(), a.values(), a.versions(), a.version(), a.images()}},
+		{Message: "Without a cluster:", Commands: []*cobra.Command{a.template(), a.values(), a.versions(), a.version(), a.inspect(), a.images()}},
 	}
 }
 
@@ -116,7 +116,7 @@ func New(b *installer.Bundle, opts Options) *cobra.Command {
 
 // Commands returns the named commands, or all for no names, to be added to a command of the host.
 // It panics on a name that is not one of install, rollback, uninstall, test, eject, check, diff, status, edits, history,
-// report, template, values, versions, version and images.
+// report, template, values, versions, version, inspect and images.
 func Commands(b *installer.Bundle, opts Options, names ...string) []*cobra.Command {
 	a := newApp(b, opts)
 	var all []*cobra.Command

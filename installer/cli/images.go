@@ -33,8 +33,10 @@ func (a *app) images() *cobra.Command {
 
 // listedImage is one element of the JSON output of 'images list'.
 type listedImage struct {
-	Source string `json:"source"`
-	Target string `json:"target,omitempty"`
+	Source   string `json:"source"`
+	Target   string `json:"target,omitempty"`
+	Reason   string `json:"reason"`
+	Optional bool   `json:"optional,omitempty"`
 }
 
 func (a *app) imagesList() *cobra.Command {
@@ -44,7 +46,7 @@ func (a *app) imagesList() *cobra.Command {
 	var output terminal.Format
 	cmd := &cobra.Command{
 		Use:   "list",
-		Short: "List the images, and with --registry their names there",
+		Short: "List the images and why each is needed, and with --registry their names there",
 		Example: a.examples(`
 			# Each image and its name in a mirror
 			APP images list --registry harbor.example.com/platform`),
@@ -54,17 +56,23 @@ func (a *app) imagesList() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			refs, err := selection.Images(v.bundle, v.Terminal, mirror)
+			all, err := selection.Images(v.ctx, v.bundle, v.Terminal, mirror)
 			if err != nil {
 				return err
 			}
 			listed := []listedImage{}
 			var rows [][]string
-			for _, ref := range refs {
-				image, row := listedImage{Source: ref.String()}, []string{ref.String()}
-				if mirror.Registry != "" {
+			for _, found := range all {
+				image, row := listedImage{Source: found.Name, Reason: found.Reason, Optional: found.Optional}, []string{found.Name}
+				if ref, err := imageref.Parse(found.Name); err == nil && mirror.Registry != "" {
 					image.Target = mirror.Move(ref).String()
 					row = append(row, image.Target)
+				}
+				// A script reads the names alone.
+				if v.IsReadByAPerson() {
+					row = append(row, found.Reason)
+				} else if output != terminal.JSON {
+					v.Log.Infof("%s is for %s", found.Name, found.Reason)
 				}
 				listed, rows = append(listed, image), append(rows, row)
 			}

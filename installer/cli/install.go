@@ -46,14 +46,17 @@ func (a *app) install() *cobra.Command {
 			APP install --registry harbor.example.com/platform --push-images`),
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
-			if push.from != "" && !pushImages {
-				return errors.New("--from names the archive for --push-images; pass that too")
-			}
 			before := func(p *installer.Plan) error {
-				if !pushImages {
-					return nil
+				isRemembered := p.Push.Enabled && !v.flags.Changed("push-images")
+				switch {
+				case pushImages || isRemembered && push.from != "":
+					return push.pushFor(v, p, p.Images, flags.dryRun)
+				case push.from != "":
+					return errors.New("--from names the archive for --push-images; pass that too")
+				case isRemembered:
+					return push.pushWhatIsNew(v, p, flags.dryRun)
 				}
-				return push.pushFor(v, p, flags.dryRun)
+				return nil
 			}
 			if stepwise {
 				return v.stepwise(&flags, before)
@@ -74,7 +77,7 @@ func (a *app) install() *cobra.Command {
 	saved.settles(cmd, flags.addDecisions)
 	terminal.Group(cmd, runHeading, flags.addDryRun, flags.addWait, flags.addTimeout, flags.addRollback, flags.addReason)
 	terminal.Group(cmd, imagesHeading, func(set *pflag.FlagSet) {
-		set.BoolVar(&pushImages, "push-images", false, "Push the version's images to the registry first")
+		set.BoolVar(&pushImages, "push-images", false, "Push the version's images to the registry first; remembered, until =false")
 	}, push.add)
 	terminal.Group(cmd, outputHeading, flags.addQuiet, flags.addOutput)
 	return cmd

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -12,6 +14,8 @@ import (
 	"github.com/davit/davit/installer/images"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/ui/flagnames"
 	"github.com/davit/davit/installer/internal/ui/imageflags"
 )
 
@@ -36,8 +40,66 @@ func (f *pushFlags) open(v *invocation) (*images.Archive, error) {
 	return images.OpenSection("in this installer", v.Images)
 }
 
-// pushFor sends a plan's images, after it has found them all in the archive.
-func (f *pushFlags) pushFor(v *invocation, p *installer.Plan, dryRun bool) error {
+// pushWhatIsNew leaves the registry alone unless the run brings another version, or an image that no object names yet.
+func (f *pushFlags) pushWhatIsNew(v *invocation, p *installer.Plan, dryRun bool) error {
+	names := p.Images
+	if p.From == p.Version || !p.Changes {
+		var before, after strings.Builder
+		for _, o := range p.Objects {
+			before.Write(object.JSON(o.Live()))
+			if o.Changes() {
+				after.Write(object.JSON(o.Body()))
+			}
+		}
+		mirror := imageref.Mirror{Registry: p.Registry, Flatten: p.Flatten}
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			ref, _ := imageref.Parse(name) // the plan's are valid
+			moved := mirror.Move(ref).String()
+			return !strings.Contains(after.String(), moved) || strings.Contains(before.String(), moved+`"`)
+		})
+	}
+	switch {
+	case len(names) == 0:
+		return nil
+	case v.Images == nil:
+		return f.requireInRegistry(v, p, names)
+	}
+	return f.pushFor(v, p, names, dryRun)
+}
+
+// requireInRegistry is for an installer that holds no images, which may have been pushed by themselves.
+func (f *pushFlags) requireInRegistry(v *invocation, p *installer.Plan, names []string) error {
+	access, err := f.accessWith(v, accessOf(p))
+	if err != nil {
+		return err
+	}
+	lacking, err := images.Lacking(v.ctx, images.PushOptions{Registry: p.Registry, Flatten: p.Flatten, Images: names, Access: access})
+	if err != nil {
+		v.Log.Warnf("this installer holds no images, and whether the registry has them is not known: %s", flagnames.In(err.Error()))
+	}
+	if len(lacking) == 0 {
+		return context.Cause(v.ctx)
+	}
+	const most = 3
+	return fmt.Errorf("the registry lacks %s, and this installer holds no images; name their archive with --from, or pass --push-images=false", english.Some(lacking, most))
+}
+
+func accessOf(p *installer.Plan) images.Access {
+	return images.Access{CA: []byte(p.RegistryCA), PlainHTTP: p.Push.PlainHTTP, AllowedHosts: p.Push.AllowedHosts}
+}
+
+// accessWith adds to what the flags say of the registry what is remembered.
+func (f *pushFlags) accessWith(v *invocation, remembered images.Access) (images.Access, error) {
+	access, err := f.access.Read(v.Terminal)
+	if len(access.CA) == 0 {
+		access.CA = remembered.CA
+	}
+	access.PlainHTTP, access.AllowedHosts = access.PlainHTTP || remembered.PlainHTTP, slices.Concat(access.AllowedHosts, remembered.AllowedHosts)
+	return access, err
+}
+
+// pushFor sends some of a plan's images, after it has found them all in the archive.
+func (f *pushFlags) pushFor(v *invocation, p *installer.Plan, names []string, dryRun bool) error {
 	if p.Registry == "" {
 		return errors.New("--push-images needs --registry")
 	}
@@ -46,7 +108,7 @@ func (f *pushFlags) pushFor(v *invocation, p *installer.Plan, dryRun bool) error
 		return err
 	}
 	defer archive.Close()
-	refs, err := imageref.ParseAll(p.Images)
+	refs, err := imageref.ParseAll(names)
 	if err != nil {
 		return err
 	}
@@ -57,7 +119,7 @@ func (f *pushFlags) pushFor(v *invocation, p *installer.Plan, dryRun bool) error
 		return nil
 	}
 	pushed, err := f.send(v, archive, images.PushOptions{
-		Registry: p.Registry, Flatten: p.Flatten, Images: imageref.Names(refs), DryRun: dryRun, Access: images.Access{CA: []byte(p.RegistryCA)},
+		Registry: p.Registry, Flatten: p.Flatten, Images: imageref.Names(refs), DryRun: dryRun, Access: accessOf(p),
 	})
 	for _, image := range pushed {
 		if !image.Skipped || !v.quiet {
@@ -67,14 +129,10 @@ func (f *pushFlags) pushFor(v *invocation, p *installer.Plan, dryRun bool) error
 	return err
 }
 
-// send takes the certificate authority in the options unless a flag names another.
 func (f *pushFlags) send(v *invocation, archive *images.Archive, opts images.PushOptions) ([]images.Pushed, error) {
-	access, err := f.access.Read(v.Terminal)
+	access, err := f.accessWith(v, opts.Access)
 	if err != nil {
 		return nil, err
-	}
-	if len(access.CA) == 0 {
-		access.CA = opts.Access.CA
 	}
 	bar := v.Bar("Pushing images")
 	opts.Access, opts.Progress = access, bar

@@ -50,6 +50,10 @@ func (f *settingsFlags) read(v *invocation) (installer.Settings, error) {
 		if settings.RegistryCA, err = f.access.CA(); err != nil {
 			return settings, err
 		}
+		if v.flags.Changed("push-images") {
+			settings.Push = new(f.access.Push())
+			settings.Push.Enabled, _ = v.flags.GetBool("push-images")
+		}
 	}
 	if settings.Labels, err = assignments("--label", f.metadata.labels); err != nil {
 		return settings, err

@@ -142,7 +142,7 @@ func TestOurOwnHooksTakeTurnsAndCanWaitForReadiness(t *testing.T) {
 	if diff := gocmp.Diff([]string{"ConfigMap/script", "Job/b-first", "Job/a-second"}, a.inOrderOfWriting("Job", "ConfigMap")); diff != "" {
 		t.Error(diff)
 	}
-	a.run("install --upgrade --version 2.0.0 --wait --timeout 4s").exits(1).omits("Job 'smoke'")
+	a.run("install --upgrade --version 2.0.0 --wait --timeout 4s").exits(1).omits("Job 'smoke' created")
 	a.gone("Job/smoke")
 	a.install(3, "--wait").says("Job 'smoke' created")
 	a.ok("uninstall --dry-run").omits("Job 'wipe' created")

@@ -50,6 +50,8 @@ type SaveOptions struct {
 	SourceRegistry string
 	// Since names earlier archives or packed installers. What they hold is left out.
 	Since []string
+	// Optional names more images. One that cannot be fetched is left out, with a warning.
+	Optional []string
 	// From, if set, supplies the images that it holds, in place of their registries.
 	From     *Archive
 	Progress Progress
@@ -73,6 +75,9 @@ func Resolve(ctx context.Context, names []string, opts SaveOptions) (*Source, er
 		return nil, err
 	}
 	pull := images.PullOptions{Access: images.Access(opts.Access), Platforms: opts.Platforms, Mirror: mirror, Since: opts.Since}
+	if pull.Optional, err = imageref.ParseAll(opts.Optional); err != nil {
+		return nil, err
+	}
 	if opts.From != nil {
 		pull.Held = opts.From.inner
 	}
@@ -218,4 +223,17 @@ func (a *Archive) Push(ctx context.Context, opts PushOptions) ([]Pushed, error) 
 		pushed = append(pushed, Pushed{Name: image.Target.String(), Skipped: image.Skipped, Note: image.Note})
 	}
 	return pushed, err
+}
+
+// Lacking lists those of the options' Images that their Registry does not have, by their names there.
+func Lacking(ctx context.Context, opts PushOptions) ([]string, error) {
+	refs, err := imageref.ParseAll(opts.Images)
+	if err != nil {
+		return nil, err
+	}
+	mirror, err := imageref.ParseMirror(opts.Registry, opts.Flatten)
+	if err != nil {
+		return nil, err
+	}
+	return images.Lacking(ctx, refs, mirror, images.Access(opts.Access))
 }

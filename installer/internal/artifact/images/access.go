@@ -7,20 +7,13 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
-	"slices"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-
-	"github.com/davit/davit/installer/internal/model/object"
-	"github.com/davit/davit/installer/internal/option"
 )
 
 // transfers is how many blobs travel at once.
@@ -80,48 +73,4 @@ func (c watchedConn) Read(p []byte) (int, error) {
 func (c watchedConn) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(stallAfter))
 	return c.Conn.Write(p)
-}
-
-// guard stands before every request on behalf of one registry. It keeps a password from going in the clear
-// beyond loopback, and the registry from sending us to other private addresses, such as a cloud's metadata service.
-type guard struct {
-	Access
-	next http.RoundTripper
-	// registry is the registry's host name, without a port.
-	registry string
-}
-
-var errPlainHTTP = fmt.Errorf("plain HTTP is not allowed; pass %s to allow it", option.PlainHTTP)
-
-// privateHostError names a private address that is not allowed.
-type privateHostError string
-
-func (host privateHostError) Error() string {
-	return fmt.Sprintf("it refers to a token service or a blob store at the private address %s; if that is yours, pass %s", string(host), option.AllowedHosts.Is(string(host)))
-}
-
-func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
-	if host := req.URL.Hostname(); req.URL.Scheme == "http" && !g.PlainHTTP && host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return nil, errPlainHTTP
-	}
-	if err := g.check(req.URL); err != nil {
-		return nil, err
-	}
-	req.Header.Set("User-Agent", object.Manager)
-	return g.next.RoundTrip(req)
-}
-
-func (g guard) check(target *url.URL) error {
-	address, err := netip.ParseAddr(target.Hostname())
-	address = address.Unmap()
-	isPrivate := err == nil && (address.IsPrivate() || !address.IsGlobalUnicast())
-	if isPrivate && !g.trusts(target) {
-		return privateHostError(target.Hostname())
-	}
-	return nil
-}
-
-// trusts reports whether the operator has named a host, as the registry or beside it.
-func (g guard) trusts(target *url.URL) bool {
-	return target.Hostname() == g.registry || slices.Contains(g.AllowedHosts, target.Hostname()) || slices.Contains(g.AllowedHosts, target.Host)
 }

@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/davit/davit/installer/internal/model/imageref"
 )
 
@@ -86,7 +88,8 @@ func (r *repository) referrers(ctx context.Context, subject v1.Hash) (all []v1.D
 
 // putReferrer notes the referrer for listReferrers, unless the registry says that it has taken note of the subject.
 func (s *shipment) putReferrer(ctx context.Context, raw rawManifest, subject v1.Hash) error {
-	header, err := s.repo.put(ctx, raw.digest().String(), raw)
+	// The library would write the tag once for each referrer.
+	header, _, err := s.repo.send(ctx, http.MethodPut, "manifests/"+raw.digest().String(), &raw)
 	if err != nil || header.Get("OCI-Subject") != "" {
 		return err
 	}
@@ -111,7 +114,7 @@ func (r *repository) listReferrers(ctx context.Context, subject v1.Hash, entries
 	if err != nil || len(entries) == 0 {
 		return err
 	}
-	_, err = r.put(ctx, referrersTag(subject), index.with("manifests", append(listed.Manifests, entries...)))
+	err = r.put(ctx, referrersTag(subject), index.with("manifests", append(listed.Manifests, entries...)))
 	if isRefusal(err) && index != &emptyIndex {
 		return fmt.Errorf("adding to its signatures and attestations: %w; if tags are immutable there, have those that begin with sha256- exempted", err)
 	}
@@ -137,4 +140,23 @@ func withSignaturesOf(there, ours rawManifest) rawManifest {
 		return ours.with("layers", append(has.Layers, own...))
 	}
 	return ours
+}
+
+var nextPage = regexp.MustCompile(`<([^>]+)>;\s*rel="?next`)
+
+// eachPage reads a list that the registry may send in several parts. The library reads only the first of referrers.
+func (r *repository) eachPage(ctx context.Context, target string, read func(page []byte) error) error {
+	const maxPages = 1000
+	for range maxPages {
+		header, page, err := r.send(ctx, http.MethodGet, target, nil)
+		if err != nil {
+			return err
+		}
+		next := nextPage.FindStringSubmatch(header.Get("Link"))
+		if err := read(page); err != nil || next == nil {
+			return err
+		}
+		target = next[1]
+	}
+	return fmt.Errorf("the registry's list has more than %d pages", maxPages)
 }

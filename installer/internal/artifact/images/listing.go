@@ -1,10 +1,15 @@
 package images
 
 import (
+	"cmp"
+	"context"
+	"net/http"
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/davit/davit/installer/internal/model/imageref"
+	"github.com/davit/davit/installer/internal/parallel"
 )
 
 // Image describes one image of an archive.
@@ -72,4 +77,25 @@ func (a *Archive) partsOf(ref imageref.Ref) (map[v1.Hash]v1.Descriptor, error) {
 		}
 	}
 	return parts, nil
+}
+
+// Lacking lists, by their names in a mirror, the images that it does not have.
+func Lacking(ctx context.Context, refs []imageref.Ref, mirror imageref.Mirror, access Access) ([]string, error) {
+	registry, err := newClient(access, false)
+	if err != nil {
+		return nil, err
+	}
+	lacking := make([]string, len(refs))
+	err = parallel.Each(len(refs), transfers, func(i int) error {
+		moved := mirror.Move(refs[i])
+		repo, err := registry.repository(moved)
+		if err == nil {
+			_, err = repo.get(ctx, cmp.Or(moved.Digest, moved.Tag))
+		}
+		if statusOf(err) == http.StatusNotFound {
+			lacking[i], err = moved.String(), nil
+		}
+		return explain(ctx, moved, err)
+	})
+	return slices.DeleteFunc(lacking, func(name string) bool { return name == "" }), err
 }

@@ -224,7 +224,7 @@ func (p *push) checkRepositories(ctx context.Context) error {
 func publish(ctx context.Context, s *shipment) error {
 	for _, parcel := range s.parcels {
 		for _, child := range parcel.manifests[:len(parcel.manifests)-1] {
-			if _, err := s.repo.put(ctx, child.digest().String(), child); err != nil {
+			if err := s.repo.put(ctx, child.digest().String(), child); err != nil {
 				return err
 			}
 		}

@@ -28,6 +28,8 @@ type PullOptions struct {
 	Held *Archive
 	// Since names the files of earlier deliveries. What they hold is left out.
 	Since []string
+	// Optional are the images that are left out, with a warning, if they cannot be fetched.
+	Optional []imageref.Ref
 }
 
 // store is where an image is read from: a registry's repository, or an archive.
@@ -71,6 +73,7 @@ type resolved struct {
 	entries    []v1.Descriptor
 	isNarrowed bool
 	warnings   []string
+	failure    error
 }
 
 // Resolve reads the manifests of the images, and of their signatures and attestations.
@@ -79,9 +82,18 @@ func Resolve(ctx context.Context, refs []imageref.Ref, opts PullOptions) (*Sourc
 	if err != nil {
 		return nil, err
 	}
-	for _, ref := range refs {
+	required := len(refs)
+	refs = slices.Concat(refs, opts.Optional)
+	// A password goes to the registry of the first image alone.
+	otherHost := func(ref imageref.Ref) error {
 		if first, host := opts.Mirror.Move(refs[0]).Host, opts.Mirror.Move(ref).Host; opts.Access.Username != "" && host != first {
-			return nil, fmt.Errorf("the images are in %s and %s, and one password must not go to both; use 'docker login' in place of %s", first, host, option.Username)
+			return fmt.Errorf("the images are in %s and %s, and one password must not go to both; use 'docker login' in place of %s", first, host, option.Username)
+		}
+		return nil
+	}
+	for _, ref := range refs[:required] {
+		if err := otherHost(ref); err != nil {
+			return nil, err
 		}
 	}
 	earlier, warnings, err := delivered(opts.Since)
@@ -96,15 +108,27 @@ func Resolve(ctx context.Context, refs []imageref.Ref, opts PullOptions) (*Sourc
 	err = parallel.Each(len(refs), transfers, func(i int) error {
 		image := &images[i]
 		image.ref, image.origin = refs[i], opts.Mirror.Move(refs[i])
-		root, err := image.open(ctx, registries, opts.Held)
-		if err == nil {
-			err = image.read(ctx, root, platforms)
+		var root rawManifest
+		if image.failure = otherHost(image.ref); image.failure == nil {
+			root, image.failure = image.open(ctx, registries, opts.Held)
 		}
-		return explain(ctx, image.origin, err)
+		if image.failure == nil {
+			image.failure = image.read(ctx, root, platforms)
+		}
+		if image.failure = explain(ctx, image.origin, image.failure); i < required {
+			return image.failure
+		}
+		return context.Cause(ctx)
 	})
 	if err != nil {
 		return nil, err
 	}
+	images = slices.DeleteFunc(images, func(image resolved) bool {
+		if image.failure != nil {
+			warnings = append(warnings, fmt.Sprintf("the optional image %s is left out: %v", image.ref, image.failure))
+		}
+		return image.failure != nil
+	})
 	source := layOut(images, earlier, opts.Since)
 	source.Warnings = append(source.Warnings, warnings...)
 	return source, nil

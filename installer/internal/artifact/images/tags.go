@@ -22,7 +22,7 @@ func spareTag(tag string, digest v1.Hash) string {
 
 func (s *shipment) tagging(tag string, m rawManifest) func(context.Context) error {
 	return func(ctx context.Context) error {
-		_, err := s.repo.put(ctx, tag, m)
+		err := s.repo.put(ctx, tag, m)
 		return err
 	}
 }
@@ -128,7 +128,7 @@ func (s *shipment) takeTag(ctx context.Context, there, next rawManifest) error {
 	spare := spareTag(s.Target.Tag, there.digest())
 	kept, err := s.repo.find(ctx, spare)
 	if err == nil && kept == nil {
-		_, err = s.repo.put(ctx, spare, there)
+		err = s.repo.put(ctx, spare, there)
 	}
 	switch {
 	case hasCode(err, transport.ManifestBlobUnknownErrorCode):
@@ -138,7 +138,7 @@ func (s *shipment) takeTag(ctx context.Context, there, next rawManifest) error {
 	case s.Note == "":
 		s.Note = "the image that had its tag is now tagged " + spare
 	}
-	if _, err = s.repo.put(ctx, s.Target.Tag, next); isRefusal(err) {
+	if err = s.repo.put(ctx, s.Target.Tag, next); isRefusal(err) {
 		// The status is left out of the chain, since a 403 says nothing of the login here.
 		return fmt.Errorf("its tag holds another image, %s, and the registry refuses to move it (%v); if tags are immutable there, "+ //nolint:errorlint
 			"have that tag deleted, or push to another project with %s", there.digest(), err, option.Registry)

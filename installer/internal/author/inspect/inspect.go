@@ -9,11 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/davit/davit/installer/internal/artifact/images"
 	"github.com/davit/davit/installer/internal/artifact/pack"
 	"github.com/davit/davit/installer/internal/source/bundle"
+	"github.com/davit/davit/installer/internal/source/chart"
 )
 
 // Report is what a file holds. For an archive it has only the file's own facts and the images.
@@ -29,6 +32,10 @@ type Report struct {
 	Name      string    `json:"name,omitempty"`
 	Namespace string    `json:"namespace,omitempty"`
 	Versions  []Version `json:"versions,omitempty"`
+	// Files are those of the bundle, with each chart's own below its archive.
+	Files []string `json:"files,omitempty"`
+	// IsEmbedded is set if the bundle is compiled into the program, and so has no checksum of its own.
+	IsEmbedded bool `json:"embedded,omitempty"`
 
 	Images []images.Image `json:"images"`
 	// Since names the deliveries that a delta builds on.
@@ -36,7 +43,33 @@ type Report struct {
 }
 
 // File verifies every checksum of a file, and describes it.
-func File(ctx context.Context, name string) (*Report, error) {
+func File(ctx context.Context, name string) (*Report, error) { return describe(ctx, name, nil) }
+
+// Running describes this program, whose bundle and images are given. archive names a file of images in place of those, or is "".
+func Running(ctx context.Context, files fs.FS, held *io.SectionReader, archive string) (*Report, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	r, err := describe(ctx, program, files)
+	if err != nil {
+		return nil, err
+	}
+	if archive != "" {
+		beside, err := File(ctx, archive)
+		if err == nil {
+			r.Images, r.Since = beside.Images, beside.Since
+		}
+		return r, err
+	}
+	if held != nil && r.IsEmbedded {
+		err = r.addImages(ctx, held)
+	}
+	return r, err
+}
+
+// describe takes the embedded bundle, which may be nil, for a program that has none appended.
+func describe(ctx context.Context, name string, embedded fs.FS) (*Report, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -50,7 +83,7 @@ func File(ctx context.Context, name string) (*Report, error) {
 	r.SHA256 = hex.EncodeToString(sum.Sum(nil))
 	archive := io.NewSectionReader(file, 0, r.Size)
 	if pack.IsExecutable(file) {
-		if archive, err = r.addInstaller(ctx, file); err != nil {
+		if archive, err = r.addInstaller(ctx, file, embedded); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -61,15 +94,20 @@ func File(ctx context.Context, name string) (*Report, error) {
 }
 
 // addInstaller returns the installer's images, or nil.
-func (r *Report) addInstaller(ctx context.Context, file *os.File) (*io.SectionReader, error) {
+func (r *Report) addInstaller(ctx context.Context, file *os.File, embedded fs.FS) (*io.SectionReader, error) {
 	payload, err := pack.Read(file)
 	if err != nil {
 		return nil, err
 	}
-	if payload == nil {
-		return nil, errors.New("it is not an installer that 'davit pack' has made; one that embeds its bundle in Go cannot be inspected")
+	switch {
+	case payload != nil:
+		err = payload.Verify()
+	case embedded != nil:
+		payload, r.IsEmbedded = &pack.Payload{Bundle: embedded}, true
+	default:
+		err = errors.New("it is not an installer that 'davit pack' has made; one that embeds its bundle in Go has a command 'inspect' of its own")
 	}
-	if err := payload.Verify(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	b, err := bundle.Load(payload.Bundle)
@@ -83,7 +121,20 @@ func (r *Report) addInstaller(ctx context.Context, file *os.File) (*io.SectionRe
 	for _, v := range b.Versions {
 		r.Versions = append(r.Versions, describeVersion(ctx, v))
 	}
-	return payload.Images, nil
+	r.Files, err = filesOf(b, payload.Bundle)
+	return payload.Images, err
+}
+
+func filesOf(b *bundle.Bundle, fsys fs.FS) ([]string, error) {
+	paths, err := b.Paths()
+	var all []string
+	for _, name := range paths {
+		all = append(all, name)
+		if strings.HasSuffix(name, ".tgz") {
+			all = append(all, chart.FilesIn(fsys, name)...)
+		}
+	}
+	return all, err
 }
 
 func setting(info *buildinfo.BuildInfo, key string) string {

@@ -27,18 +27,9 @@ func (l *linter) checkOtherRenders(r *release) {
 			l.checkRender(r.source, req, "")
 		}
 		if r.source.HasChart() {
-			l.checkRender(r.source, asUpgrade(req, r.source), "as an upgrade, ")
+			l.checkRender(r.source, r.source.AsUpgrade(req), "as an upgrade, ")
 		}
 	}
-}
-
-func asUpgrade(req render.Request, source *render.Source) render.Request {
-	var names []string
-	for _, c := range source.Version.Components {
-		names = append(names, c.Name)
-	}
-	req.Moment = req.Moment.AsUpgrade(names)
-	return req
 }
 
 // checkRender passes over what a chart refuses, since in an upgrade it would find its Secrets, or be given values.

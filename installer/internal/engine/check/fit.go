@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -50,7 +51,7 @@ func misfit(id object.ID, format string, args ...any) finding.Finding {
 
 // unknown is a question that a failed read leaves open.
 func unknown(question string, err error) []finding.Finding {
-	return []finding.Finding{finding.Warning(code.FitUnknown, object.ID{}, "%s: %s", question, kube.Message(err))}
+	return []finding.Finding{finding.Warning(code.FitUnknown, object.ID{}, "%s: %s", question, cmp.Or(kube.Message(err), err.Error()))}
 }
 
 // startsPods reports whether the run has a workload make pods that do not run now.

@@ -61,6 +61,9 @@ func newGoal(req request.Request, s snapshot.Snapshot, model *record.Revision) G
 		goal.Version, goal.Source, goal.Settings, goal.Moment, goal.KeepsMoment = model.Version, model.Source, model.Settings, model.Moment, true
 	}
 	goal.Settings.Metadata = metadata
+	if latest := s.History.Latest(); latest != nil && latest.Settings.Registry == goal.Settings.Registry {
+		goal.Settings.Push = latest.Settings.Push
+	}
 	switch req.Command {
 	case request.Install:
 		goal.Version = req.Version

@@ -71,7 +71,8 @@ func hasNewsToRecord(d *draft) bool {
 	}
 	// An unchanged rerun writes nothing, though an earlier format does not say which file gave what.
 	hasOtherFiles := !latest.IsOfEarlierFormat() && !latest.Settings.Origins.Equal(d.Goal.Settings.Origins) && !onlyJoinsHalves(d)
-	return hasOtherFiles || latest.HistoryMax != d.Revision.HistoryMax || latest.Bundle != d.Revision.Bundle
+	pushesOtherwise := object.Digest(latest.Settings.Push) != object.Digest(d.Goal.Settings.Push)
+	return hasOtherFiles || pushesOtherwise || latest.HistoryMax != d.Revision.HistoryMax || latest.Bundle != d.Revision.Bundle
 }
 
 // amendRevision changes a copy of the revision, which may be one that the record holds already.

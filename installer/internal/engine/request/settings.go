@@ -19,7 +19,11 @@ func (r Request) Over(s settings.Settings) settings.Settings {
 	}
 	namesOtherRegistry := r.Settings.Registry != "" && r.Settings.Registry != s.Registry
 	if r.ResetRegistry || namesOtherRegistry {
-		s.Flatten, s.RegistryCA = false, ""
+		s.Flatten, s.RegistryCA, s.Push = false, "", nil
+	}
+	if given := r.Settings.Push; given != nil {
+		was := cmp.Or(s.Push, &settings.Push{})
+		s.Push = &settings.Push{Enabled: given.Enabled, PlainHTTP: given.PlainHTTP || was.PlainHTTP, AllowedHosts: sets.List(sets.New(slices.Concat(given.AllowedHosts, was.AllowedHosts)...))}
 	}
 	s.Flatten, s.RegistryCA = s.Flatten || r.Settings.Flatten, cmp.Or(r.Settings.RegistryCA, s.RegistryCA)
 	s.Registry, s.PullSecret = cmp.Or(r.Settings.Registry, s.Registry), cmp.Or(r.Settings.PullSecret, s.PullSecret)

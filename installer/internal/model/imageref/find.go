@@ -47,11 +47,12 @@ func In(o object.Object) []Found {
 		return nil
 	}
 	var all []Found
+	index := map[string]int{}
 	add := func(found Found) {
-		if i := slices.IndexFunc(all, func(other Found) bool { return other.Word == found.Word }); i >= 0 {
+		if i, isKnown := index[found.Word]; isKnown {
 			all[i].Certain = all[i].Certain || found.Certain
 		} else {
-			all = append(all, found)
+			index[found.Word], all = len(all), append(all, found)
 		}
 	}
 	eachText("", o.With(nil, "metadata").Get(), func(key, text string) {
@@ -100,18 +101,31 @@ func isOwnField(workload object.Object, text string) bool {
 	return slices.ContainsFunc(slices.Concat(workload.Containers(), workload.PodTemplate().Maps("spec", "volumes")), isIts)
 }
 
+// longestReference is a name of 255 characters with a tag and a digest, and some to spare.
+const longestReference = 600
+
+func mentionsImage(text string) bool {
+	return strings.Contains(text, "mage") && strings.Contains(strings.ToLower(text), "image") || strings.Contains(text, "IMAGE")
+}
+
 func inLine(key, line string) (all []Found) {
-	speaksOfImages := strings.Contains(strings.ToLower(key+line), "image")
-	if strings.HasPrefix(strings.TrimSpace(line), "#") || !strings.Contains(line, "/") && !speaksOfImages {
+	if !strings.Contains(line, "/") && !mentionsImage(key) && !mentionsImage(line) {
+		return nil
+	}
+	imageWords := strings.Count(strings.ToLower(key+line), "image")
+	if strings.HasPrefix(strings.TrimSpace(line), "#") {
 		return nil
 	}
 	for _, at := range Word.FindAllStringSubmatchIndex(line, -1) {
 		scheme, word, lead, rest := line[at[0]:at[2]], line[at[2]:at[3]], line[max(0, at[0]-100):at[0]], line[at[3]:]
+		if !strings.ContainsAny(word, "/:") && lead != "" && !strings.HasSuffix(lead, "=") {
+			continue // most words are prose
+		}
 		isURL := strings.HasSuffix(scheme, "://") && !strings.HasSuffix(scheme, "docker://") || strings.Contains(word, "//")
 		isPartOfMore := strings.HasSuffix(lead, "/") || strings.HasSuffix(lead, "}.") || strings.IndexAny(strings.TrimLeft(rest, ".-"), "$*{") == 0
-		isWholeValue := strings.Trim(rest, " \t\r\n\"'") == "" && (lead == "" || strings.HasSuffix(lead, "="))
+		isWholeValue := strings.TrimLeft(rest, " \t\r\n\"'") == "" && (lead == "" || strings.HasSuffix(lead, "="))
 		isDigest, isProse := strings.HasPrefix(word, "sha256:"), !strings.ContainsAny(word, "/:") && !isWholeValue
-		if isURL || isPartOfMore || isDigest || isProse {
+		if isURL || isPartOfMore || isDigest || isProse || len(word) > longestReference {
 			continue
 		}
 		if strings.Trim(lead, " \t\"'") == "" {
@@ -119,8 +133,8 @@ func inLine(key, line string) (all []Found) {
 		}
 		// The default of a shell variable is no word of its own, and so cannot be moved.
 		_, fallback, isFallback := strings.Cut(word, ":-")
-		around := strings.ToLower(key + line[:at[2]] + rest)
-		if found, mayBe := judge(cmp.Or(fallback, word), lead, strings.Contains(around, "image")); mayBe {
+		isImageAround := imageWords > strings.Count(strings.ToLower(word), "image")
+		if found, mayBe := judge(cmp.Or(fallback, word), lead, isImageAround); mayBe {
 			found.Certain = found.Certain && !isFallback
 			all = append(all, found)
 		}

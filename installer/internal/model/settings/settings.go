@@ -15,6 +15,8 @@ type Settings struct {
 	Flatten    bool   `json:"flatten,omitempty"`
 	RegistryCA string `json:"registryCA,omitempty"`
 	PullSecret string `json:"pullSecret,omitempty"`
+	// Push is nil until a run has said whether the images are pushed. Rendering does not depend on it.
+	Push *Push `json:"push,omitempty"`
 	// SkipCRDs leaves out a chart's crds folders, and has any CRD that someone else has installed used as it is.
 	SkipCRDs bool `json:"skipCRDs,omitempty"`
 	// Integers are the paths of the values that a chart is to see as integers, and not as floats.
@@ -34,6 +36,13 @@ func (s Settings) Equal(other Settings) bool { return s.Digest() == other.Digest
 
 // Digest covers all that rendering depends on.
 func (s Settings) Digest() string {
-	s.Origins = Origins{}
+	s.Origins, s.Push = Origins{}, nil
 	return object.Digest(s)
+}
+
+// Push says whether the images are pushed before a run, and how the registry is reached.
+type Push struct {
+	Enabled      bool     `json:"enabled"`
+	PlainHTTP    bool     `json:"plainHTTP,omitempty"`
+	AllowedHosts []string `json:"allowedHosts,omitempty"`
 }

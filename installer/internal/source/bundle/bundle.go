@@ -199,3 +199,6 @@ func (b *Bundle) IsAbsent() bool { return len(b.Versions) == 0 }
 func (b *Bundle) HasChart() bool {
 	return slices.ContainsFunc(b.folders(), func(v *Version) bool { return v.Chart != "" })
 }
+
+// FS is what the bundle was loaded from.
+func (b *Bundle) FS() fs.FS { return b.fsys }

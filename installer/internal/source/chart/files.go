@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
@@ -39,7 +40,7 @@ func Paths(fsys fs.FS, name string) ([]string, error) {
 		if err != nil {
 			return err
 		}
-		switch ignored := rules.Ignore(inside(name, file), own); {
+		switch ignored := rules.Ignore(inside(name, file), own) || isPrivate(entry.Name()); {
 		case ignored && entry.IsDir():
 			return fs.SkipDir
 		case ignored || entry.IsDir():
@@ -53,6 +54,21 @@ func Paths(fsys fs.FS, name string) ([]string, error) {
 		return withinLimit(name, size)
 	})
 	return paths, err
+}
+
+// isPrivate matches what a checkout holds for its owner alone, at any depth.
+func isPrivate(name string) bool {
+	return slices.Contains([]string{".git", ".hg", ".svn", ".env", ".envrc"}, name) || strings.HasPrefix(name, ".env.")
+}
+
+// FilesIn lists the files of a chart's archive, below its name. It is nil if that is no chart.
+func FilesIn(fsys fs.FS, name string) []string {
+	files, _ := readFiles(fsys, name)
+	var names []string
+	for _, file := range files {
+		names = append(names, path.Join(name, file.Name))
+	}
+	return names
 }
 
 func inside(folder, file string) string { return strings.TrimPrefix(file, folder+"/") }

@@ -32,6 +32,9 @@ func (c *Chart) Render(ctx context.Context, in renderer.Input) (renderer.Output,
 	if err != nil {
 		return renderer.Output{}, err
 	}
+	if in.IsSketch {
+		return renderer.Output{Manifests: arrange(p.definitions, t.result.manifests), Size: t.result.size}, nil
+	}
 	result, k := t.result, newKeeper(p, t)
 	if err := k.drawTokens(ctx); err != nil {
 		return renderer.Output{}, err

@@ -71,7 +71,7 @@ func (p *prepared) trace(ctx context.Context, seed string, draws map[string]any)
 	t = &trace{
 		byID: map[callID]*traced{}, seed: seed, draws: draws, forms: map[string]*form{}, hashes: map[string]bool{}, shortHits: map[layer][]shortHit{},
 	}
-	if t.result, err = p.execute(ctx, answers{t.scaffoldFor, t.follow}); err != nil || len(t.calls) == 0 {
+	if t.result, err = p.execute(ctx, answers{t.scaffoldFor, t.follow}); err != nil || len(t.calls) == 0 || p.in.IsSketch {
 		return t, err
 	}
 	layers := t.search()

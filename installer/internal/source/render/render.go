@@ -50,6 +50,8 @@ type Request struct {
 	ClockAhead time.Duration
 
 	missing *values.Missing
+	// isSketch is set if only the images are wanted.
+	isSketch bool
 }
 
 // Cluster is what rendering needs to know of the target.
@@ -250,6 +252,9 @@ func (s *Source) Render(ctx context.Context, req Request) (*Release, error) {
 	}
 	if err := r.relocateImages(req.Settings, declared); err != nil {
 		return nil, err
+	}
+	if req.isSketch {
+		return r, nil
 	}
 	return r, s.validate(r.Manifests)
 }

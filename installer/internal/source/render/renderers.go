@@ -55,7 +55,7 @@ func (p Part) input(req Request) renderer.Input {
 	}
 	return renderer.Input{
 		Component: p.Component, Name: p.Name, Namespace: p.Namespace, Moment: moment, Values: p.Values, Integers: p.integers, Defaults: p.defaults,
-		Cluster: req.Cluster, Lookup: req.Lookup, Mirror: req.Mirror(), Lenient: req.Lenient, Missing: req.missing, SkipCRDs: req.SkipCRDs, ClockAhead: req.ClockAhead,
+		Cluster: req.Cluster, Lookup: req.Lookup, Mirror: req.Mirror(), Lenient: req.Lenient, Missing: req.missing, IsSketch: req.isSketch, SkipCRDs: req.SkipCRDs, ClockAhead: req.ClockAhead,
 		Now: cmp.Or(req.Now, time.Now()).UTC(),
 	}
 }

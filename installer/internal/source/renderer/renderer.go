@@ -46,6 +46,8 @@ type Input struct {
 	SkipCRDs bool
 	// Lenient renders values that required or fail would refuse, as far as that goes.
 	Lenient bool
+	// IsSketch is set if generated values do not matter, so that a chart need run only once.
+	IsSketch bool
 	// Missing, if not nil, is told what a lenient render has let pass.
 	Missing *values.Missing
 	// Now is the time of the run. A chart goes by its Moment.

@@ -15,7 +15,7 @@ type Flags struct {
 
 // Add adds the flags.
 func (f *Flags) Add(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.KubeVersions, "kube-version", nil, "The Kubernetes version that templates see, in place of "+renderer.OfflineVersion)
+	flags.StringArrayVar(&f.KubeVersions, "kube-version", nil, "The Kubernetes version that templates see, in place of "+renderer.OfflineVersion+"; for images, each that is given")
 	flags.StringSliceVar(&f.APIVersions, "api-versions", nil, "More API versions that templates see, as GROUP/VERSION or GROUP/VERSION/KIND")
 }
 

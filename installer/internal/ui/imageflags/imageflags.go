@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/util/cert"
@@ -25,11 +26,11 @@ import (
 
 // Selection chooses the renderings whose images are meant.
 type Selection struct {
-	Values   valueflags.Flags
-	Cluster  clusterflags.Flags
-	patches  []string
-	versions []string
-	all      bool
+	Values            valueflags.Flags
+	Cluster           clusterflags.Flags
+	patches           []string
+	versions          []string
+	all, onlyRendered bool
 }
 
 // Add adds the flags.
@@ -39,35 +40,44 @@ func (s *Selection) Add(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&s.patches, "patch", nil, "A file of strategic merge patches, as for 'install'")
 	flags.StringSliceVar(&s.versions, "version", nil, "Take the images of these versions, not of the default one")
 	flags.BoolVar(&s.all, "all-versions", false, "Take the images of every version")
+	flags.BoolVar(&s.onlyRendered, "only-rendered", false, "Leave out the images that only a switch turns on")
 }
 
 // Images lists the images, sorted. It refuses two that would collide in the mirror, if there is one.
-func (s *Selection) Images(b *installer.Bundle, t *terminal.Terminal, mirror imageref.Mirror) ([]imageref.Ref, error) {
+func (s *Selection) Images(ctx context.Context, b *installer.Bundle, t *terminal.Terminal, mirror imageref.Mirror) ([]installer.Image, error) {
 	given, err := ReadSettings(b, t, &s.Values, s.patches)
 	if err != nil {
 		return nil, err
 	}
-	versions := slices.Clone(s.versions)
+	opts := installer.ImageOptions{Versions: slices.Clone(s.versions), Settings: given, KubeVersions: s.Cluster.KubeVersions, APIVersions: s.Cluster.APIVersions, OnlyRendered: s.onlyRendered}
 	for _, v := range b.Versions() {
-		if s.all || len(s.versions) == 0 && v.Default {
-			versions = append(versions, v.Version)
+		if s.all {
+			opts.Versions = append(opts.Versions, v.Version)
 		}
 	}
-	var names []string
-	for _, version := range versions {
-		// Render normalises the numbers, and needs Helm's types to tell a chart which were integers.
-		release, err := b.Render(installer.RenderOptions{Version: version, Settings: given, KubeVersion: s.Cluster.KubeVersion(), APIVersions: s.Cluster.APIVersions})
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, release.Images...)
+	all, err := b.Images(ctx, opts)
+	if err != nil {
+		return nil, err
 	}
-	slices.Sort(names)
-	refs, err := imageref.ParseAll(slices.Compact(names))
+	if following := namesWhere(all, func(image installer.Image) bool { return image.FollowsCluster }); len(following) > 0 {
+		t.Log.Warnf("these images follow the cluster's version, so give --kube-version once for each that a site runs: %s", strings.Join(following, ", "))
+	}
+	refs, err := imageref.ParseAll(namesWhere(all, isRequired))
 	if err == nil && mirror.Registry != "" {
 		err = mirror.CheckCollisions(refs)
 	}
-	return refs, err
+	return all, err
+}
+
+func isRequired(image installer.Image) bool { return !image.Optional }
+
+func namesWhere(all []installer.Image, holds func(installer.Image) bool) (names []string) {
+	for _, image := range all {
+		if holds(image) {
+			names = append(names, image.Name)
+		}
+	}
+	return names
 }
 
 // Access says how to reach a registry.
@@ -105,6 +115,11 @@ func (a *Access) Read(t *terminal.Terminal) (access images.Access, err error) {
 	ca, err := a.CA()
 	access.CA = []byte(ca)
 	return access, err
+}
+
+// Push is how the flags say that the registry is reached.
+func (a *Access) Push() installer.Push {
+	return installer.Push{Enabled: true, PlainHTTP: a.plainHTTP, AllowedHosts: a.allowedHosts}
 }
 
 // CA is the certificates of --registry-ca-file, or "". Any key in the file is left out, since they are remembered.
@@ -164,7 +179,12 @@ func (p *Pull) Resolve(ctx context.Context, b *installer.Bundle, t *terminal.Ter
 	if err != nil {
 		return nil, err
 	}
-	refs, err := p.Images(b, t, mirror)
+	all, err := p.Images(ctx, b, t, mirror)
+	if err != nil {
+		return nil, err
+	}
+	required, optional := namesWhere(all, isRequired), namesWhere(all, func(image installer.Image) bool { return image.Optional })
+	refs, err := imageref.ParseAll(slices.Concat(required, optional))
 	if err != nil {
 		return nil, err
 	}
@@ -177,13 +197,13 @@ func (p *Pull) Resolve(ctx context.Context, b *installer.Bundle, t *terminal.Ter
 	if err != nil {
 		return nil, err
 	}
-	opts := images.SaveOptions{Access: access, Platforms: p.platforms, SourceRegistry: p.source, Since: p.since}
+	opts := images.SaveOptions{Access: access, Platforms: p.platforms, SourceRegistry: p.source, Since: p.since, Optional: optional}
 	if own != nil && mirror.Registry == "" {
 		if opts.From, err = images.OpenSection("in this installer", own); err != nil {
 			return nil, err
 		}
 	}
-	source, err := images.Resolve(ctx, imageref.Names(refs), opts)
+	source, err := images.Resolve(ctx, required, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -49,3 +49,6 @@ func isTerminal(stream any) bool {
 func isConsole(stream any) bool {
 	return isTerminal(stream) && os.Getenv("TERM") != "dumb" && takesEscapes(stream.(*os.File))
 }
+
+// IsReadByAPerson reports whether the results go to a terminal.
+func (t *Terminal) IsReadByAPerson() bool { return isTerminal(t.out) }
