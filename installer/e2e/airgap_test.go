@@ -262,3 +262,40 @@ func TestATagGoesToTheImageThatIsKnownByIt(t *testing.T) {
 	a.ok("diff")
 	a.run("diff --reset-registry").exits(1).says("+      - image: " + source + "/web:1")
 }
+
+func TestADeliveryHoldsAllThatASiteMayNeed(t *testing.T) {
+	t.Parallel()
+	vendor, _ := serveRegistry(t, nil)
+	site, _ := serveRegistry(t, nil)
+	for _, image := range strings.Fields("web:1 web:2 web:3 migrate:3 cache:1 reports:1") {
+		publish(vendor + "/" + image)
+	}
+	var charts []chartFiles
+	for _, version := range []string{"1", "2", "3"} {
+		chart := templated(deployment(vendor+"/web:"+version), `{{ if and .Values.cache.enabled .Values.cache.redis.enabled }}`+named("cache", vendor+"/cache:1")+`{{ end }}`,
+			`{{ if .Values.lost.enabled }}`+named("lost", vendor+"/lost:1")+`{{ end }}`)
+		chart["values.yaml"], chart[".env"], chart[".git/config"] = "{cache: {enabled: false, redis: {enabled: false}}, lost: {enabled: false}}", "TOKEN=1", ""
+		charts = append(charts, chart)
+	}
+	charts[2]["templates/migrate.yaml"] = `{{ if .Release.IsUpgrade }}` + job("migrate", vendor+"/migrate:3", "", "") + `{{ end }}`
+	a := newChartApp(t, charts...)
+	a.file("manifests/bundle.yaml", `{name: app, namespace: NS, versions: {1.0.0: {chart: app}, 2.0.0: {chart: app},
+		3.0.0: {chart: app, upgradeFrom: ">=2.0.0", components: {reports: {enabled: false}}}}}`)
+	a.component(3, "reports", named("reports", vendor+"/reports:1"))
+	a.ok("images list").says("migrate:3 is for version 3.0.0, in an upgrade", "web:2 is for version 2.0.0, a required stop", "with cache.redis.enabled=true", "reports:1").omits("web:1")
+	a.ok("images list --only-rendered").says("migrate:3").omits("cache", "reports")
+
+	a.program(a.pack("--with-images", "--version", "1.0.0"), "install", "--version", "1.0.0", "--registry", site, "--push-images").exits(0)
+	a.refused("install --upgrade --version 2.0.0", "the registry lacks "+site+"/web:2")
+	next := a.pack("--with-images")
+	a.program(next, "inspect", "--files").exits(0).says("app/values.yaml", "cache:1").omits(".env", ".git", "lost:1 ")
+	a.program(next, "install", "--upgrade", "--version", "2.0.0").exits(0).says("web:2' pushed")
+	a.program(next, "install", "--upgrade", "--version", "2.0.0", "--set", "cache.enabled=true,cache.redis.enabled=true").exits(0).says("cache:1' pushed")
+	a.ok("install --upgrade --version 2.0.0 --push-images=false")
+	a.program(next, "install", "--upgrade", "--skip-check", "version").exits(0).omits("pushed")
+}
+
+func TestAnEmbeddedBundleIsInspectedByItsOwnInstaller(t *testing.T) {
+	t.Parallel()
+	newApp(t).program("myapp", "inspect", "--files").exits(0).says("part of the program", "Rights (", "manifests/1.2.0/crd.yaml")
+}

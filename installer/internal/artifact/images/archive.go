@@ -108,6 +108,9 @@ func (a *Archive) readIndex() error {
 		return a.damaged("index.json: %v", err)
 	}
 	for _, root := range index.Manifests {
+		if whole, err := imageref.Parse(root.Annotations[refAnnotation]); err == nil && nameOnNodes(whole) == root.Annotations[containerdAnnotation] {
+			delete(root.Annotations, containerdAnnotation)
+		}
 		ref, err := imageref.Parse(cmp.Or(root.Annotations[containerdAnnotation], root.Annotations[refAnnotation]))
 		if err != nil {
 			return a.damaged("index.json gives %s no image name", root.Digest)

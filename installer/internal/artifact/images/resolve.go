@@ -187,7 +187,7 @@ func (image *resolved) warn(text string) {
 // add gives a manifest an entry of index.json.
 func (image *resolved) add(ctx context.Context, raw rawManifest, name imageref.Ref, annotations map[string]string) error {
 	entry := raw.descriptor()
-	entry.Annotations = map[string]string{refAnnotation: name.String(), containerdAnnotation: name.String()}
+	entry.Annotations = map[string]string{refAnnotation: name.String(), containerdAnnotation: nameOnNodes(name)}
 	maps.Copy(entry.Annotations, annotations)
 	image.entries = append(image.entries, entry)
 	return image.collect(raw, func(d v1.Descriptor) (rawManifest, error) { return image.from.manifest(ctx, d) }, 0)
@@ -223,4 +223,12 @@ func (image *resolved) addAttachments(ctx context.Context, subjects []rawManifes
 		}
 	}
 	return nil
+}
+
+// nameOnNodes is the name under which containerd looks for an image. With a digest, that has no tag.
+func nameOnNodes(ref imageref.Ref) string {
+	if ref.Digest != "" {
+		ref.Tag = ""
+	}
+	return ref.String()
 }

@@ -17,9 +17,9 @@ import (
 // This file is for a wait that still goes on.
 
 // Causes is what Explain says, less all that is normal for pods that are starting, and with at most some lines of a log.
-func (e Explainer) Causes(ctx context.Context, o object.Object, logLines int) []string {
+func (e Explainer) Causes(ctx context.Context, o object.Object, logLines int) Explanation {
 	e.isBrief, e.briefLogLines = true, logLines
-	return e.Explain(ctx, o).Lines
+	return e.Explain(ctx, o)
 }
 
 // LogsFromStart yields the first whole lines of each container that has started, masked.

@@ -81,6 +81,9 @@ func (e Explainer) Explain(ctx context.Context, o object.Object) Explanation {
 	return Explanation{Lines: lines, Remedy: remedy, Hopeless: o.Holds("ReplicaFailure") || keepsFailing}
 }
 
+// holdsUp matches the reasons of the warnings that keep a pod from getting ready.
+var holdsUp = regexp.MustCompile(`^(Failed|Unhealthy|NetworkNotReady)`)
+
 var lacksVolume = regexp.MustCompile(`FailedMount: .* not found`)
 
 // MaskFor is the mask for what some pods say.
@@ -108,7 +111,11 @@ func (e Explainer) quote(text string) string { return english.OneLine(e.Mask.Hid
 func (e Explainer) explainPod(ctx context.Context, pod object.Object) []string {
 	t := troubleOf(pod)
 	t.detail = e.quote(t.detail)
-	lines := append([]string{fmt.Sprintf("%s: %s", pod.ID(), t)}, e.describeEvents(e.warningEvents(ctx, pod), "  ")...)
+	events := e.warningEvents(ctx, pod)
+	if e.isBrief {
+		events = slices.DeleteFunc(events, func(event object.Object) bool { return !holdsUp.MatchString(event.Str("reason")) })
+	}
+	lines := append([]string{fmt.Sprintf("%s: %s", pod.ID(), t)}, e.describeEvents(events, "  ")...)
 	switch isStarting := t.isAny(starts); {
 	case e.isBrief && isStarting && len(lines) == 1:
 		return nil

@@ -33,14 +33,16 @@ type commentary struct {
 	env *Env
 	// next is when the pods are looked at again, and causes what was seen last.
 	next   time.Time
-	causes map[object.ID][]string
+	causes map[object.ID]health.Explanation
+	// looked counts the objects that have had their turn.
+	looked int
 	// shown counts the lines of each hook's container that have been passed on, and all those of the hook.
 	shown map[string]int
 	all   int
 }
 
 func newCommentary(env *Env) *commentary {
-	return &commentary{env: env, next: time.Now().Add(2 * patience), shown: map[string]int{}}
+	return &commentary{env: env, next: time.Now().Add(2 * patience), shown: map[string]int{}, causes: map[object.ID]health.Explanation{}}
 }
 
 func (e *Env) explainer() health.Explainer {
@@ -55,30 +57,37 @@ func (c *commentary) on(ctx context.Context, laggards []laggard) string {
 	}
 	var text strings.Builder
 	named := 0
-	for _, l := range laggards {
-		if lines := c.causes[l.step.ID]; len(lines) > 0 && named < maxNamed {
+	for _, l := range c.worstFirst(laggards) {
+		if lines := c.causes[l.step.ID].Lines; len(lines) > 0 && named < maxCauses {
 			named++
-			text.WriteString("\n  " + strings.Join(lines, "\n  "))
+			text.WriteString("\n  " + strings.Join(lines[:min(len(lines), causeLines)], "\n  "))
 		}
 	}
 	return text.String()
 }
 
-// maxWatched bounds the objects that one look explains. The others have their turn when these are ready.
-const maxWatched = 20
+// worstFirst puts the objects that more time will not help before the others.
+func (c *commentary) worstFirst(laggards []laggard) []laggard {
+	mayRecover := func(l laggard) bool { return c.causes[l.step.ID].Remedy == "" }
+	return slices.Concat(slices.DeleteFunc(slices.Clone(laggards), mayRecover), slices.DeleteFunc(slices.Clone(laggards), func(l laggard) bool { return !mayRecover(l) }))
+}
+
+// maxWatched bounds the objects that one look explains, which take turns. maxCauses bounds those that are shown.
+const maxWatched, maxCauses = 20, 10
 
 func (c *commentary) look(ctx context.Context, laggards []laggard) {
-	laggards = laggards[:min(len(laggards), maxWatched)]
-	causes := make([][]string, len(laggards))
+	first := c.looked % len(laggards)
+	laggards = slices.Concat(laggards[first:], laggards[:first])[:min(len(laggards), maxWatched)]
+	c.looked += len(laggards)
+	causes := make([]health.Explanation, len(laggards))
 	_ = parallel.Each(len(laggards), maxWatched, func(i int) error {
 		if l := laggards[i]; l.live != nil && !l.isSilent {
 			causes[i] = c.env.explainer().Causes(ctx, l.live, crashLines)
 		}
 		return nil
 	})
-	c.causes = map[object.ID][]string{}
 	for i, l := range laggards {
-		c.causes[l.step.ID] = causes[i][:min(len(causes[i]), causeLines)]
+		c.causes[l.step.ID] = causes[i]
 		if l.step.Want == decide.Executed {
 			c.passOnLog(ctx, l.live)
 		}

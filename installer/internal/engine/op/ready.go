@@ -98,8 +98,10 @@ type readyWait struct {
 	env            *Env
 	followsNoWrite bool
 	laggards       []laggard
-	heldHooks      []object.ID
-	comments       *commentary
+	// recovered are the workloads that have got ready during the wait. A pod with no probe is so for a moment before it crashes.
+	recovered []laggard
+	heldHooks []object.ID
+	comments  *commentary
 	// hook is the one that is waited for, as it was last seen, or nil.
 	hook object.Object
 	// started is on the server's clock. Since quiet, only silent objects have been left; it is zero if none but those were ever seen.
@@ -152,6 +154,7 @@ func (w *readyWait) heldHookNote() string {
 
 // look reads the laggards again, and drops those that are ready.
 func (w *readyWait) look(ctx context.Context) error {
+	w.laggards, w.recovered = append(w.laggards, w.recovered...), nil
 	refs := make([]kube.Ref, len(w.laggards))
 	for i, l := range w.laggards {
 		refs[i] = l.step.Ref()
@@ -171,6 +174,8 @@ func (w *readyWait) look(ctx context.Context) error {
 			left = append(left, l)
 		case l.health.Message != "":
 			w.env.Report(Event{Code: code.RolloutHeld, Object: l.step.ID, Detail: l.health.Message + "\n  to roll it: " + health.Release(l.live)})
+		case w.laggards[i].live != nil && l.live.KeepsPodsRunning():
+			w.recovered = append(w.recovered, l)
 		}
 	}
 	w.laggards = left
@@ -215,7 +220,7 @@ func (w *readyWait) explain(ctx context.Context, err error) error {
 	explainer := w.env.explainer()
 	var lines []string
 	hasRemedy := false
-	for _, l := range w.laggards[:min(len(w.laggards), maxExplained)] {
+	for _, l := range w.comments.worstFirst(w.laggards)[:min(len(w.laggards), maxExplained)] {
 		why := health.Explanation{Remedy: "someone has deleted it: run this again"}
 		if l.live != nil {
 			why = explainer.Explain(ctx, l.live)

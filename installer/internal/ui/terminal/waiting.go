@@ -21,7 +21,7 @@ const (
 	lineUp    = "\x1b[A"
 	// heartbeat is the longest that a log stays silent during a wait.
 	heartbeat     = 30 * time.Second
-	mostWaitLines = 12
+	mostWaitLines = 14
 )
 
 // waiting is what has been said of the waits so far.
