@@ -92,7 +92,7 @@ func (b *bench) davitImages(manifests string, results map[string]samples) error 
 
 // craneImages pulls all images with one command, and pushes them with one too.
 func (b *bench) craneImages(refs []string, results map[string]samples) error {
-	program, err := testcluster.ImageTool("crane")
+	program, err := testcluster.Tool("crane")
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (b *bench) commandsOf(tool string, versions [2]string) (all commands, err e
 
 // onFreshCluster starts an API server that has the namespace, and has finished starting.
 func (b *bench) onFreshCluster(work func(*testcluster.Cluster) error) (err error) {
-	cluster, err := testcluster.Start(testcluster.Options{})
+	cluster, err := testcluster.Start(b.cluster)
 	if err != nil {
 		return err
 	}

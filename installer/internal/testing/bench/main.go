@@ -1,4 +1,4 @@
-// Bench times davit against kubectl, Helm and crane, as whole processes on this machine.
+// Bench times davit against kubectl, Helm, helmfile and crane, as whole processes on this machine.
 // Its arguments choose workloads; with none it runs them all. Run it with 'make bench'.
 package main
 
@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing/fstest"
 	"time"
+
+	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 
 // bench is one run of the benchmarks.
@@ -22,6 +24,8 @@ type bench struct {
 	rounds int
 	tools  []string
 	delays []time.Duration
+	// cluster says what each fresh one has.
+	cluster testcluster.Options
 }
 
 func main() {
@@ -42,7 +46,7 @@ func main() {
 func (b *bench) run(chosen []string) (err error) {
 	workloads := map[string]func() error{
 		"argocd": b.argoCD, "chart": b.chart, "objects": b.objects, "scale": b.scale, "stored": b.stored, "startup": b.startup, "images": b.images, "busy": b.busy,
-		"values": b.values,
+		"values": b.values, "axes": b.axes, "nodes": b.nodes, "product": b.product,
 	}
 	if len(chosen) == 0 {
 		chosen = slices.Sorted(maps.Keys(workloads))

@@ -18,7 +18,8 @@ import (
 
 // sample is one run of a process.
 type sample struct {
-	seconds float64
+	// seconds have passed, and processor is those of user and system time.
+	seconds, processor float64
 	// megabytes is the peak resident memory.
 	megabytes float64
 	requests  int
@@ -32,7 +33,7 @@ func (b *bench) measure(kubeconfig string, args ...string) (sample, error) {
 	// The tools keep their caches from one run to the next, as they would for a user.
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig, "HOME="+b.dir)
 	var out bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &out, &out
+	cmd.Dir, cmd.Stdout, cmd.Stderr = b.dir, &out, &out
 	started := time.Now()
 	if err := cmd.Start(); err != nil {
 		return sample{}, err
@@ -42,6 +43,7 @@ func (b *bench) measure(kubeconfig string, args ...string) (sample, error) {
 	go func() { peak <- watchMemory(ctx, cmd.Process.Pid) }()
 	err := cmd.Wait()
 	s := sample{seconds: time.Since(started).Seconds(), requests: len(requestLine.FindAllIndex(out.Bytes(), -1))}
+	s.processor = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	stop()
 	if s.megabytes = <-peak; err != nil {
 		return s, fmt.Errorf("%s: %w\n%s", cmd, err, out.Bytes()[max(0, out.Len()-2000):])

@@ -76,8 +76,8 @@ func Helm(major int) (string, error) {
 	return filepath.Join(bin, "helm"), err
 }
 
-// ImageTool is the path of crane or skopeo.
-func ImageTool(program string) (string, error) {
+// Tool is the path of crane, skopeo or helmfile.
+func Tool(program string) (string, error) {
 	bin, err := conda(program, program, program)
 	return filepath.Join(bin, program), err
 }
