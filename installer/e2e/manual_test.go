@@ -50,10 +50,36 @@ func TestThePageOnProductsShowsWhatHappens(t *testing.T) {
 	runsAsShown(t, "product.md", dir)
 }
 
+func TestTheGuidesShowWhatHappens(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	needKubernetes(t, 22)
+	files := fstest.MapFS{
+		"install.yaml":            {Data: []byte(named("shop", "shop:1"))},
+		"wiki/Chart.yaml":         {Data: []byte("{apiVersion: v2, name: wiki, version: 1.0.0}")},
+		"wiki/values.yaml":        {Data: []byte("replicas: 1")},
+		"wiki/templates/all.yaml": {Data: []byte(docs(workload("Deployment", "wiki", "app: wiki", "wiki:1", "replicas: {{ .Values.replicas }}")))},
+		"login.yaml.tmpl": {Data: []byte("apiVersion: v1\nkind: Secret\nmetadata:\n  name: login\nstringData:\n  user: {{ .Values.user | quote }}\n" +
+			"  password: {{ once \"password\" (randAlphaNum 24) | quote }}\n")},
+	}
+	for _, page := range []string{"guide.md", "vendor.md"} {
+		t.Run(page, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			check(os.CopyFS(dir, files))
+			runsAsShown(t, page, dir)
+		})
+	}
+}
+
 // runsAsShown runs a page's commands in a folder, on a new cluster.
 func runsAsShown(t *testing.T, page, dir string) {
 	a := newApp(t).on(ownCluster(t, testcluster.Options{Controllers: true}))
-	path := strings.Join([]string{must(programs()), filepath.Dir(a.cluster.Kubectl), os.Getenv("PATH")}, string(filepath.ListSeparator))
+	helm, err := testcluster.Helm(4)
+	if err != nil {
+		lacks(t, err)
+	}
+	path := strings.Join([]string{must(programs()), filepath.Dir(helm), filepath.Dir(a.cluster.Kubectl), os.Getenv("PATH")}, string(filepath.ListSeparator))
 	blocks := consoleBlock.FindAllStringSubmatch(string(must(os.ReadFile("../../docs/"+page))), -1)
 	if len(blocks) == 0 {
 		t.Fatal("the page has no commands")
@@ -65,7 +91,7 @@ func runsAsShown(t *testing.T, page, dir string) {
 			cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+path)
 			// The output shows whether it has failed.
 			if out, _ := cmd.CombinedOutput(); !shownAs(shown).Match(out) {
-				t.Fatalf("%s printed:\n%s\nThe page shows:\n%s", command, out, shown)
+				t.Errorf("%s printed:\n%s\nThe page shows:\n%s", command, out, shown)
 			}
 		}
 	}
