@@ -24,6 +24,8 @@ type Verdict struct {
 	Warnings []Finding `json:"warnings"`
 	// Unknown are the questions that could not be answered, as for want of a right to read.
 	Unknown []Finding `json:"unknown"`
+	// Plan is the one that was judged.
+	Plan *Plan `json:"-"`
 }
 
 // Check runs every check of an install or an upgrade, and writes nothing.
@@ -38,7 +40,7 @@ func (in *Installation) Check(ctx context.Context, opts Options) (*Verdict, erro
 	if err != nil {
 		return nil, err
 	}
-	v := &Verdict{Name: p.Name, Namespace: p.Namespace, Version: p.Version, Stops: []Finding{}, Misfits: []Finding{}, Warnings: []Finding{}, Unknown: []Finding{}}
+	v := &Verdict{Plan: p, Name: p.Name, Namespace: p.Namespace, Version: p.Version, Stops: []Finding{}, Misfits: []Finding{}, Warnings: []Finding{}, Unknown: []Finding{}}
 	for _, f := range p.Findings {
 		switch {
 		case !f.Warning:
@@ -51,7 +53,7 @@ func (in *Installation) Check(ctx context.Context, opts Options) (*Verdict, erro
 			v.Warnings = append(v.Warnings, f)
 		}
 	}
-	v.Conflicts = slices.DeleteFunc(p.Objects, func(o Object) bool { return len(o.Conflicts) == 0 })
+	v.Conflicts = slices.DeleteFunc(slices.Clone(p.Objects), func(o Object) bool { return len(o.Conflicts) == 0 })
 	return v, nil
 }
 

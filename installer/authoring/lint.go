@@ -34,7 +34,7 @@ func lintCommand() *cobra.Command {
 
 			` + chartForms),
 		Example: templates.Examples(`
-			# With a value that the operator has to give
+			# With a value that your customer has to give
 			davit lint shop --set licenceKey=example
 
 			# What an upgrade between two releases of a chart does, with each field that a CRD narrows

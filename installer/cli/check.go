@@ -12,6 +12,8 @@ import (
 
 func (a *app) check() *cobra.Command {
 	var flags runFlags
+	var push pushFlags
+	flags.settings.access = &push.access
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Say whether the application would install and run here",
@@ -27,6 +29,10 @@ func (a *app) check() *cobra.Command {
 			verdict, err := v.verdict(&flags)
 			if err == nil {
 				err = verdict.Err()
+			}
+			if err == nil {
+				const dryRun = true
+				err = push.before(v, verdict.Plan, dryRun)
 			}
 			if flags.output == terminal.JSON {
 				return cmp.Or(err, v.PrintJSON(checkReport{verdict, err == nil, errorText(err)}))
@@ -45,6 +51,7 @@ func (a *app) check() *cobra.Command {
 		}),
 	}
 	flags.addDecisions(cmd)
+	terminal.Group(cmd, imagesHeading, push.addSwitch, push.add)
 	terminal.Group(cmd, outputHeading, flags.addOutput)
 	terminal.Group(cmd, runHeading, flags.addWait, flags.addTimeout, flags.addRollback, flags.addReason, flags.addImpliedUpgrade)
 	return cmd

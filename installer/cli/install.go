@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 func (a *app) install() *cobra.Command {
 	var flags runFlags
 	var push pushFlags
-	var pushImages, stepwise bool
+	var stepwise bool
 	var saved savedPlanFlag
 	flags.settings.access = &push.access
 	cmd := &cobra.Command{
@@ -46,18 +45,7 @@ func (a *app) install() *cobra.Command {
 			APP install --registry harbor.example.com/platform --push-images`),
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
-			before := func(p *installer.Plan) error {
-				isRemembered := p.Push.Enabled && !v.flags.Changed("push-images")
-				switch {
-				case pushImages || isRemembered && push.from != "":
-					return push.pushFor(v, p, p.Images, flags.dryRun)
-				case push.from != "":
-					return errors.New("--from names the archive for --push-images; pass that too")
-				case isRemembered:
-					return push.pushWhatIsNew(v, p, flags.dryRun)
-				}
-				return nil
-			}
+			before := func(p *installer.Plan) error { return push.before(v, p, flags.dryRun) }
 			if stepwise {
 				return v.stepwise(&flags, before)
 			}
@@ -76,9 +64,7 @@ func (a *app) install() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("plan", "stepwise")
 	saved.settles(cmd, flags.addDecisions)
 	terminal.Group(cmd, runHeading, flags.addDryRun, flags.addWait, flags.addTimeout, flags.addRollback, flags.addReason)
-	terminal.Group(cmd, imagesHeading, func(set *pflag.FlagSet) {
-		set.BoolVar(&pushImages, "push-images", false, "Push the version's images to the registry first; remembered, until =false")
-	}, push.add)
+	terminal.Group(cmd, imagesHeading, push.addSwitch, push.add)
 	terminal.Group(cmd, outputHeading, flags.addQuiet, flags.addOutput)
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/images"
@@ -21,13 +22,32 @@ import (
 
 // pushFlags say where images come from, and how to reach the registry that they go to.
 type pushFlags struct {
-	access imageflags.Access
-	from   string
+	access  imageflags.Access
+	from    string
+	isAsked bool
 }
 
 func (f *pushFlags) add(flags *pflag.FlagSet) {
 	f.access.Add(flags)
 	flags.StringVar(&f.from, "from", "", "The image archive to push from, if this installer holds none")
+}
+
+func (f *pushFlags) addSwitch(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.isAsked, "push-images", false, "Push the installer's images to the registry first; remembered, until =false")
+}
+
+// before pushes what a plan needs, if this run or an earlier one has asked for that.
+func (f *pushFlags) before(v *invocation, p *installer.Plan, dryRun bool) error {
+	isRemembered := p.Push.Enabled && !v.flags.Changed("push-images")
+	switch {
+	case f.isAsked || isRemembered && f.from != "":
+		return f.pushFor(v, p, p.Images, dryRun)
+	case f.from != "":
+		return errors.New("--from names the archive for --push-images; pass that too")
+	case isRemembered:
+		return f.pushWhatIsNew(v, p, dryRun)
+	}
+	return nil
 }
 
 func (f *pushFlags) open(v *invocation) (*images.Archive, error) {
@@ -43,7 +63,7 @@ func (f *pushFlags) open(v *invocation) (*images.Archive, error) {
 // pushWhatIsNew leaves the registry alone unless the run brings another version, or an image that no object names yet.
 func (f *pushFlags) pushWhatIsNew(v *invocation, p *installer.Plan, dryRun bool) error {
 	names := p.Images
-	if p.From == p.Version || !p.Changes {
+	if !p.Changes || p.From == p.Version {
 		var before, after strings.Builder
 		for _, o := range p.Objects {
 			before.Write(object.JSON(o.Live()))
@@ -115,18 +135,54 @@ func (f *pushFlags) pushFor(v *invocation, p *installer.Plan, names []string, dr
 	// An image that the values name in the mirror itself is the operator's to provide.
 	mirror := imageref.Mirror{Registry: p.Registry, Flatten: p.Flatten}
 	refs = slices.DeleteFunc(refs, func(ref imageref.Ref) bool { return mirror.Holds(ref) && !archive.Holds(ref.String()) })
-	if len(refs) == 0 {
-		return nil
+	push := func(names ...string) error {
+		pushed, err := f.send(v, archive, images.PushOptions{Registry: p.Registry, Flatten: p.Flatten, Images: names, DryRun: dryRun, Access: accessOf(p)})
+		for _, image := range pushed {
+			if !image.Skipped || !v.quiet {
+				v.Log.Info(image)
+			}
+		}
+		return err
 	}
-	pushed, err := f.send(v, archive, images.PushOptions{
-		Registry: p.Registry, Flatten: p.Flatten, Images: imageref.Names(refs), DryRun: dryRun, Access: accessOf(p),
-	})
-	for _, image := range pushed {
-		if !image.Skipped || !v.quiet {
-			v.Log.Info(image)
+	if len(refs) > 0 {
+		if err := push(imageref.Names(refs)...); err != nil || dryRun {
+			return err
 		}
 	}
-	return err
+	// A later delta builds on all of this delivery. The run itself can do without the rest.
+	rest := restOf(archive, mirror, refs)
+	if len(rest) == 0 || dryRun || push(rest...) == nil {
+		return context.Cause(v.ctx)
+	}
+	for _, name := range rest {
+		if err := push(name); err != nil && v.ctx.Err() == nil {
+			v.Log.Warnf("%s, which this run does not need, was not pushed: %s", name, flagnames.In(err.Error()))
+		}
+	}
+	return context.Cause(v.ctx)
+}
+
+// restOf lists an archive's other images, except those that would take the name of one that is needed.
+func restOf(archive *images.Archive, mirror imageref.Mirror, needed []imageref.Ref) (rest []string) {
+	tagOf := func(ref imageref.Ref) imageref.Ref {
+		moved := mirror.Move(ref)
+		if moved.Tag != "" {
+			moved.Digest = ""
+		}
+		return moved
+	}
+	taken := sets.New[imageref.Ref]()
+	for _, ref := range needed {
+		taken.Insert(tagOf(ref))
+	}
+	all, _ := archive.Images() // the push of the others has read them
+	for _, image := range all {
+		if ref, err := imageref.Parse(image.Name); err == nil && !taken.Has(tagOf(ref)) {
+			taken.Insert(tagOf(ref))
+			rest = append(rest, image.Name)
+		}
+	}
+	return rest
 }
 
 func (f *pushFlags) send(v *invocation, archive *images.Archive, opts images.PushOptions) ([]images.Pushed, error) {

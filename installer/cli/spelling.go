@@ -28,7 +28,10 @@ func resultWithFlagNames(result *installer.Result) *installer.Result {
 }
 
 func statusWithFlagNames(status installer.Status) *installer.Status {
-	status.Findings = withFlagNames(status.Findings)
+	status.Findings, status.Objects = withFlagNames(status.Findings), slices.Clone(status.Objects)
+	for i, o := range status.Objects {
+		status.Objects[i].Remedy = flagnames.In(o.Remedy)
+	}
 	if status.Latest != nil {
 		status.Latest = &revisionsWithFlagNames(*status.Latest)[0]
 	}

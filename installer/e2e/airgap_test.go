@@ -135,8 +135,8 @@ func TestAPrivateRegistry(t *testing.T) {
 func TestOtherToolsReadTheArchive(t *testing.T) {
 	t.Parallel()
 	a, archive, ref, digest := savedApp(t)
-	skopeo, errSkopeo := testcluster.ImageTool("skopeo")
-	craneTool, errCrane := testcluster.ImageTool("crane")
+	skopeo, errSkopeo := testcluster.Tool("skopeo")
+	craneTool, errCrane := testcluster.Tool("crane")
 	if err := cmp.Or(errSkopeo, errCrane); err != nil {
 		lacks(t, err)
 	}
@@ -257,7 +257,7 @@ func TestATagGoesToTheImageThatIsKnownByIt(t *testing.T) {
 	if tags := must(crane.ListTags(mirror + "/web")); must(crane.Digest(mirror+"/web:1")) != current || len(tags) != 2 {
 		t.Errorf("the tags are %q, and 1 is not the current image", tags)
 	}
-	a.refused("install --from "+archive, "--push-images")
+	a.refused("install --push-images=false --from "+archive, "--push-images")
 	a.refused("install --upgrade --push-images --from "+archive+" --patch "+tempFile(t, deployment("example.com/other:1")), "lacks example.com/other:1")
 	a.ok("diff")
 	a.run("diff --reset-registry").exits(1).says("+      - image: " + source + "/web:1")
@@ -285,12 +285,12 @@ func TestADeliveryHoldsAllThatASiteMayNeed(t *testing.T) {
 	a.ok("images list").says("migrate:3 is for version 3.0.0, in an upgrade", "web:2 is for version 2.0.0, a required stop", "with cache.redis.enabled=true", "reports:1").omits("web:1")
 	a.ok("images list --only-rendered").says("migrate:3").omits("cache", "reports")
 
-	a.program(a.pack("--with-images", "--version", "1.0.0"), "install", "--version", "1.0.0", "--registry", site, "--push-images").exits(0)
+	a.program(a.pack("--with-images", "--version", "1.0.0", "--only-rendered"), "install", "--version", "1.0.0", "--registry", site, "--push-images").exits(0)
 	a.refused("install --upgrade --version 2.0.0", "the registry lacks "+site+"/web:2")
 	next := a.pack("--with-images")
 	a.program(next, "inspect", "--files").exits(0).says("app/values.yaml", "cache:1").omits(".env", ".git", "lost:1 ")
-	a.program(next, "install", "--upgrade", "--version", "2.0.0").exits(0).says("web:2' pushed")
-	a.program(next, "install", "--upgrade", "--version", "2.0.0", "--set", "cache.enabled=true,cache.redis.enabled=true").exits(0).says("cache:1' pushed")
+	a.program(next, "install", "--upgrade", "--version", "2.0.0").exits(0).says("web:2' pushed", "cache:1' pushed")
+	a.program(next, "install", "--upgrade", "--version", "2.0.0", "--set", "cache.enabled=true,cache.redis.enabled=true").exits(0).says("cache:1").omits("pushed")
 	a.ok("install --upgrade --version 2.0.0 --push-images=false")
 	a.program(next, "install", "--upgrade", "--skip-check", "version").exits(0).omits("pushed")
 }

@@ -19,7 +19,7 @@ func (a *app) addNode(name, labels, spec, cpu string) {
 	node := a.parse(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {kubernetes.io/hostname: %[1]s, %s}}, spec: {%s},
 		status: {allocatable: {cpu: "%s", memory: 8Gi, pods: "20"}, capacity: {cpu: "%[4]s", memory: 8Gi, pods: "20"}}}`, name, labels, spec, cpu))
 	created := must(a.client().Create(a.t.Context(), kube.Nodes.In(""), node, kube.WriteOptions{}))
-	must(a.client().Set(a.t.Context(), kube.Nodes, created, node.Get("spec", "taints"), "spec", "taints")) // the server has added not-ready
+	must(a.client().Set(a.t.Context(), kube.Nodes, created, append([]any{}, node.List("spec", "taints")...), "spec", "taints")) // the server has added not-ready
 }
 
 func requesting(manifest, cpu string) string {
@@ -55,6 +55,8 @@ func TestCheckNamesWhatTheClusterLacks(t *testing.T) {
 	a.as(everything)
 	a.ok("check").says("Unknown: whether the pods can be scheduled", "Unknown: whether the new claims can bind")
 	a.ok("install").omits("Unknown")
+	a.config = a.cluster.Config
+	a.refused("check", "Insufficient cpu") // though nothing would change
 }
 
 func TestAllRequiredValuesAreNamedAtOnce(t *testing.T) {

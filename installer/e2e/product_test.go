@@ -58,7 +58,7 @@ func shopProduct(t *testing.T) *app {
 }
 
 // writesInOrder fails unless the first write of each path comes in that order.
-func (o outcome) writesInOrder(paths ...string) outcome {
+func (o outcome) writesInOrder(paths ...string) {
 	o.t.Helper()
 	last := -1
 	for _, path := range paths {
@@ -68,7 +68,6 @@ func (o outcome) writesInOrder(paths ...string) outcome {
 		}
 		last = at
 	}
-	return o
 }
 
 func TestAProductGoesThroughItsLifeAsOne(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/values"
+	"github.com/davit/davit/installer/internal/ui/flagnames"
 )
 
 // Report is the files of an archive. They are masked when it is written, since any of them may show more to hide.
@@ -109,7 +110,7 @@ func (r *Report) Write(out io.Writer) error {
 	compressed := gzip.NewWriter(out)
 	archive := tar.NewWriter(compressed)
 	for _, name := range slices.Sorted(maps.Keys(r.files)) {
-		text := english.Printable(masked(r.files[name], mask))
+		text := english.Printable(flagnames.In(masked(r.files[name], mask)))
 		header := &tar.Header{Name: path.Join(r.plan.Target().Name+"-report", name), Mode: 0o600, Size: int64(len(text)), ModTime: time.Now().Truncate(time.Second)}
 		if err := archive.WriteHeader(header); err != nil {
 			return err

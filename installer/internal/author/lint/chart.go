@@ -33,11 +33,11 @@ func (l *linter) renderChart(r *release) error {
 	r.request.Lenient = true
 	switch errLenient := r.renderInBundle(l.ctx); {
 	case errLenient == nil:
-		l.add(Note, refusal.Position, "the operator has to give a value: %s", refusal.Message)
+		l.add(Note, refusal.Position, "your customer has to give a value: %s", refusal.Message)
 	case errLenient.Error() == err.Error():
 		return err
 	default:
-		l.add(Warning, refusal.Position, "the operator has to give a value: %s; the version is not checked, because without it %v; give an example with --set",
+		l.add(Warning, refusal.Position, "your customer has to give a value: %s; the version is not checked, because without it %v; give an example with --set",
 			refusal.Message, errLenient)
 	}
 	return nil

@@ -32,11 +32,17 @@ type newClaim struct {
 func (c checker) claimsToBind(ctx context.Context) []newClaim {
 	var all []newClaim
 	for _, s := range c.Steps {
-		if s.ID.Type() == object.Claim && s.Action == decide.Create {
+		isPending := c.Request.TellsUnknown && !s.IsDropped() && s.Live.Str("status", "phase") == "Pending"
+		if s.ID.Type() == object.Claim && (s.Action == decide.Create || isPending) {
 			all = append(all, newClaim{s, s.Result.Merged, 1})
 		}
-		if !startsPods(s) {
+		if !c.startsPods(s) {
 			continue
+		}
+		for _, volume := range s.Result.Merged.PodTemplate().Maps("spec", "volumes") {
+			if template := volume.Map("ephemeral", "volumeClaimTemplate"); template != nil {
+				all = append(all, newClaim{s, template.With(volume.Str("name"), "metadata", "name"), 1})
+			}
 		}
 		for _, template := range s.Result.Merged.Maps("spec", "volumeClaimTemplates") {
 			if missing := c.missingClaims(ctx, s, template); missing > 0 {
@@ -58,7 +64,7 @@ func (c checker) missingClaims(ctx context.Context, s *plan.Step, template objec
 		return int64(len(refs))
 	}
 	for _, read := range c.client.GetAll(ctx, refs) {
-		if read.Object == nil && read.Err == nil {
+		if read.Object == nil && read.Err == nil || c.Request.TellsUnknown && read.Object.Str("status", "phase") == "Pending" {
 			missing++
 		}
 	}
@@ -79,6 +85,9 @@ func (c checker) binding(ctx context.Context) []finding.Finding {
 	}
 	volumes := sync.OnceValues(func() ([]object.Object, error) { return c.afterRun(ctx, object.Volume) })
 	var found []finding.Finding
+	// Each claim takes the smallest volumes that will do, the largest claim first.
+	taken := sets.New[string]()
+	slices.SortStableFunc(claims, func(a, b newClaim) int { return cmp.Compare(b.claim.ClaimBytes(), a.claim.ClaimBytes()) })
 	for _, n := range claims {
 		name, isNamed := classNameOf(n.claim, classes)
 		class := withName(classes, name)
@@ -89,14 +98,19 @@ func (c checker) binding(ctx context.Context) []finding.Finding {
 		if err != nil {
 			return append(found, unknown(question, err)...)
 		}
-		free := int64(len(slices.DeleteFunc(slices.Clone(all), func(volume object.Object) bool { return !mayBind(n, name, volume) })))
+		fitting := slices.DeleteFunc(slices.Clone(all), func(volume object.Object) bool { return taken.Has(volume.Name()) || !mayBind(n, name, volume) })
+		slices.SortStableFunc(fitting, func(a, b object.Object) int { return cmp.Compare(capacityOf(a), capacityOf(b)) })
+		free := int64(len(fitting))
+		for _, volume := range fitting[:min(free, n.count)] {
+			taken.Insert(volume.Name())
+		}
 		if free >= n.count {
 			continue
 		}
 		cause := fmt.Sprintf("there is no StorageClass '%s'", name)
 		switch wanted := n.claim.Str("spec", "volumeName"); {
 		case wanted != "":
-			cause = fmt.Sprintf("there is no PersistentVolume '%s'", wanted)
+			cause = fmt.Sprintf("there is no PersistentVolume '%s' of its size", wanted)
 		case !isNamed:
 			cause = "it names no StorageClass, and none is the default"
 		case class != nil || name == "":
@@ -129,13 +143,17 @@ func classNameOf(claim object.Object, classes []object.Object) (name string, isN
 
 func mayBind(n newClaim, class string, volume object.Object) bool {
 	if wanted := n.claim.Str("spec", "volumeName"); wanted != "" {
-		return volume.Name() == wanted
+		return volume.Name() == wanted && capacityOf(volume) >= n.claim.ClaimBytes()
 	}
 	if holder := volume.Map("spec", "claimRef"); holder != nil {
 		return holder.Str("uid") == "" && holder.Str("namespace") == n.step.ID.Namespace && strings.HasPrefix(holder.Str("name"), n.claim.Name())
 	}
-	size, _ := resource.ParseQuantity(fmt.Sprint(volume.Get("spec", "capacity", "storage")))
 	isOfClass := cmp.Or(volume.Annotation(corev1.BetaStorageClassAnnotation), volume.Str("spec", "storageClassName")) == class
 	isSelected := n.claim.Get("spec", "selector") == nil || n.claim.Map("spec", "selector").AsSelector().Matches(volume.Labels())
-	return isOfClass && isSelected && size.Value() >= n.claim.ClaimBytes() && sets.New(volume.Strings("spec", "accessModes")...).HasAll(n.claim.Strings("spec", "accessModes")...)
+	return isOfClass && isSelected && capacityOf(volume) >= n.claim.ClaimBytes() && sets.New(volume.Strings("spec", "accessModes")...).HasAll(n.claim.Strings("spec", "accessModes")...)
+}
+
+func capacityOf(volume object.Object) int64 {
+	size, _ := resource.ParseQuantity(fmt.Sprint(volume.Get("spec", "capacity", "storage"))) // the server has accepted it, or will refuse it
+	return size.Value()
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/plan"
@@ -27,7 +28,7 @@ import (
 const fitCheck = "fit"
 
 func (c checker) fit(ctx context.Context) ([]finding.Finding, error) {
-	if c.Request.Command == request.Uninstall || !c.Changes {
+	if c.Request.Command == request.Uninstall || !c.Changes && !c.Request.TellsUnknown {
 		return nil, nil
 	}
 	questions := []func(context.Context) []finding.Finding{c.scheduling, c.binding, c.ingressClasses, c.podRequirements, c.pullPolicies}
@@ -54,10 +55,16 @@ func unknown(question string, err error) []finding.Finding {
 	return []finding.Finding{finding.Warning(code.FitUnknown, object.ID{}, "%s: %s", question, cmp.Or(kube.Message(err), err.Error()))}
 }
 
-// startsPods reports whether the run has a workload make pods that do not run now.
-func startsPods(s *plan.Step) bool {
+// startsPods reports whether the run has a workload make pods that do not run now. To check, those that have yet to start count too.
+func (c checker) startsPods(s *plan.Step) bool {
 	makesPods := s.ID.Traits().PodSpec != nil && !s.ID.Traits().OnlyTemplate
-	if !makesPods || s.IsDropped() || othersToReport(s) || !s.Writes() || s.Result.Merged.IsDormant() {
+	if !makesPods || s.IsDropped() || othersToReport(s) || s.Result.Merged.IsDormant() {
+		return false
+	}
+	if c.Request.TellsUnknown && s.Live.KeepsPodsRunning() && health.Of(s.Live).State != health.Ready {
+		return true
+	}
+	if !s.Writes() {
 		return false
 	}
 	return s.ChangesPods() || s.Live.IsDormant() || s.Result.Merged.WantedPods() > s.Live.WantedPods()
@@ -129,7 +136,8 @@ func (c checker) ingressClasses(ctx context.Context) []finding.Finding {
 	classOf := func(o object.Object) string { return o.Str("spec", "ingressClassName") }
 	ingresses := c.stepsWhere(func(s *plan.Step) bool {
 		isNew := s.ID.Type() == object.Ingress && !s.IsDropped() && s.Writes() && (s.Live == nil || classOf(s.Live) != classOf(s.Result.Merged))
-		return isNew && s.Result.Merged.Annotation("kubernetes.io/ingress.class") == ""
+		isUnserved := c.Request.TellsUnknown && s.ID.Type() == object.Ingress && !s.IsDropped() && len(s.Live.List("status", "loadBalancer", "ingress")) == 0
+		return (isNew || isUnserved) && s.Result.Merged.Annotation("kubernetes.io/ingress.class") == ""
 	})
 	if len(ingresses) == 0 {
 		return nil
@@ -161,7 +169,7 @@ func (c checker) pullPolicies(context.Context) []finding.Finding {
 		return nil
 	}
 	var found []finding.Finding
-	for _, s := range c.stepsWhere(startsPods) {
+	for _, s := range c.stepsWhere(c.startsPods) {
 		for _, container := range s.Result.Merged.Containers() {
 			ref, _ := imageref.Parse(container.Str("image"))
 			_, isHeld := c.Request.HeldImages[ref.String()]

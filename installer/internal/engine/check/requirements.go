@@ -28,7 +28,7 @@ func (c checker) podRequirements(ctx context.Context) []finding.Finding {
 	var users []*plan.Step
 	var ids []object.ID
 	var refs []kube.Ref
-	for _, s := range c.stepsWhere(startsPods) {
+	for _, s := range c.stepsWhere(c.startsPods) {
 		for _, id := range c.outsideRequirements(s) {
 			if resources := c.API.Kinds[id.Type()]; len(resources) > 0 {
 				users, ids, refs = append(users, s), append(ids, id), append(refs, resources[0].At(id.Namespace, id.Name))
@@ -61,9 +61,15 @@ func (c checker) outsideRequirements(s *plan.Step) []object.ID {
 		own := c.Step(id)
 		isPullSecret := id.Traits().HoldsSecrets && !slices.Contains(merged.PodInputs(), id)
 		isTried := !id.Traits().HoldsKeys && id.Type() != object.Claim && !c.namespaceIsNew(s.ID)
-		isOfTemplate := id.Type() == object.Claim && len(merged.ClaimTemplates()) > 0 && slices.Contains(merged.ClaimTemplates(), id.Name)
+		isOfTemplate := id.Type() == object.Claim && (slices.Contains(merged.ClaimTemplates(), id.Name) || c.isOfStatefulSet(id))
 		isOfBundle = isOfBundle || own != nil && !own.IsDropped() || slices.ContainsFunc(c.Desired.Objects, func(o object.Object) bool { return o.Name() == id.Name && o.ID() == id })
 		return isOfBundle || isPullSecret || isTried || isOfTemplate || slices.Contains(madeByTheCluster, id.Ref())
+	})
+}
+
+func (c checker) isOfStatefulSet(claim object.ID) bool {
+	return slices.ContainsFunc(c.Desired.Objects, func(o object.Object) bool {
+		return o.Namespace() == claim.Namespace && slices.ContainsFunc(o.ClaimTemplates(), func(name string) bool { return o.MountOfTemplate(name).Covers(claim.Name) })
 	})
 }
 
@@ -72,11 +78,14 @@ type makers struct {
 	text string
 	// names are those of its custom resources. A controller names what it makes after them.
 	names []string
+	// creatable are the resources that a hook may be allowed to create under any name.
+	creatable []string
 }
 
 func (c checker) possibleMakers() makers {
 	var m makers
 	var text bytes.Buffer
+	hasHook := slices.ContainsFunc(c.Desired.Objects, func(o object.Object) bool { return o.IsHook() && o.Traits().RunsToCompletion })
 	for _, o := range c.Desired.Objects {
 		switch {
 		case o.Traits().Custom:
@@ -86,9 +95,14 @@ func (c checker) possibleMakers() makers {
 			text.Write(object.JSON(o.Get("metadata", "annotations")))
 		case o.Traits().Authorizes:
 			text.Write(object.JSON(o["rules"]))
+			for _, rule := range o.Maps("rules") {
+				if hasHook && sets.New(rule.Strings("verbs")...).HasAny("create", "*") {
+					m.creatable = append(m.creatable, rule.Strings("resources")...)
+				}
+			}
 		case o.Type() == object.Ingress && o.Annotation("cert-manager.io/issuer")+o.Annotation("cert-manager.io/cluster-issuer") != "":
 			text.Write(object.JSON(o.Get("spec", "tls")))
-		case o.Traits().HoldsKeys && !o.Traits().HoldsSecrets && slices.ContainsFunc(c.Desired.Objects, object.Object.IsHook):
+		case o.Traits().HoldsKeys && !o.Traits().HoldsSecrets && hasHook:
 			text.Write(object.JSON(o["data"])) // a hook's script
 		}
 		for _, container := range o.Containers() {
@@ -104,5 +118,8 @@ func (c checker) possibleMakers() makers {
 
 func mayBeMade(id object.ID, m makers) bool {
 	isMentioned := regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(id.Name) + `($|[^\w.-])`).MatchString(m.text)
-	return id.Traits().HoldsKeys && (isMentioned || slices.ContainsFunc(m.names, func(name string) bool { return strings.HasPrefix(id.Name, name+"-") }))
+	words := "-" + strings.ReplaceAll(id.Name, ".", "-") + "-"
+	isNamedAfterOne := slices.ContainsFunc(m.names, func(name string) bool { return strings.Contains(words, "-"+name+"-") })
+	isCreatable := sets.New(m.creatable...).HasAny(strings.ToLower(id.Kind)+"s", "*")
+	return id.Traits().HoldsKeys && (isMentioned || isNamedAfterOne || isCreatable)
 }

@@ -26,7 +26,7 @@ import (
 
 func (c checker) scheduling(ctx context.Context) []finding.Finding {
 	const question = "whether the pods can be scheduled"
-	starting := c.stepsWhere(startsPods)
+	starting := c.stepsWhere(c.startsPods)
 	if len(starting) == 0 {
 		return nil
 	}
@@ -130,7 +130,7 @@ func (c checker) platformsOf(workload object.Object) [][]string {
 func (c checker) outgoing() []fit.Outgoing {
 	var all []fit.Outgoing
 	for _, s := range c.Steps {
-		if s.Live != nil && s.Live.PodSpecPath() != nil && s.Writes() && s.Live.Selector() != nil {
+		if s.Live != nil && s.Live.PodSpecPath() != nil && (s.Writes() || c.startsPods(s)) && s.Live.Selector() != nil {
 			all = append(all, fit.Outgoing{ID: s.ID, Selector: s.Live.Selector()})
 		}
 	}

@@ -19,7 +19,11 @@ func (r Request) Over(s settings.Settings) settings.Settings {
 	}
 	namesOtherRegistry := r.Settings.Registry != "" && r.Settings.Registry != s.Registry
 	if r.ResetRegistry || namesOtherRegistry {
+		pushes := s.Push != nil && s.Push.Enabled && !r.ResetRegistry
 		s.Flatten, s.RegistryCA, s.Push = false, "", nil
+		if pushes {
+			s.Push = &settings.Push{Enabled: true}
+		}
 	}
 	if given := r.Settings.Push; given != nil {
 		was := cmp.Or(s.Push, &settings.Push{})

@@ -124,18 +124,43 @@ const (
 	Surge
 )
 
-// Misfits judges each workload by itself, and then all together.
+// Misfits judges each workload, and then all together. It is called once.
 func (s *Site) Misfits() []Misfit {
+	together := s.judgeTogether()
+	// What ends by itself has the nodes first. Each that has no choice of node then takes its room from those that follow.
+	rank := func(d *demand) int {
+		if d.IsDaemon {
+			return 1
+		} else if d.Lasts {
+			return 2
+		}
+		return 0
+	}
 	var found []Misfit
-	for _, d := range s.wanted {
+	for _, d := range slices.SortedStableFunc(slices.Values(s.wanted), func(a, b *demand) int { return rank(a) - rank(b) }) {
 		if m, isMisfit := s.judge(d); isMisfit {
 			found = append(found, m)
+		} else if d.IsDaemon || d.Lasts {
+			s.settle(d)
 		}
 	}
 	if len(found) > 0 {
 		return found
 	}
-	return s.judgeTogether()
+	return together
+}
+
+// settle counts a workload's pods against their nodes, if it is certain which those are.
+func (s *Site) settle(d *demand) {
+	eligible := slices.DeleteFunc(slices.Clone(s.nodes), func(n *node) bool { return d.barredFrom(n) != "" })
+	if !d.IsDaemon && len(eligible) > 1 {
+		return
+	}
+	for _, n := range eligible {
+		for range d.Count {
+			n.add(tenancy{priority: math.MaxInt32}, d.Pod)
+		}
+	}
 }
 
 func (s *Site) judge(d *demand) (Misfit, bool) {

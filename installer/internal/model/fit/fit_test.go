@@ -40,10 +40,13 @@ func TestWhatTheSchedulerAloneCannotShow(t *testing.T) {
 		"unless it stays":        {[]Workload{{ID: web, Pod: podOf(cpu("2", "")), Count: 1, Surges: true}}, replaced, "rolling update needs one more pod"},
 		"together": {
 			[]Workload{{ID: web, Pod: podOf(cpu("1", "")), Count: 1, Lasts: true}, {ID: db, Pod: podOf(cpu("1", "")), Count: 1, Lasts: true}}, nil,
-			"together request 2, and the nodes have 1 free",
+			"1 Insufficient cpu",
 		},
-		"a daemon for other nodes": {[]Workload{{ID: web, Pod: podOf(cpu("2", "nodeSelector: {a: b}")), IsDaemon: true}}, nil, ""},
-		"a daemon with no room":    {[]Workload{{ID: web, Pod: podOf(cpu("2", "")), IsDaemon: true}}, nil, "1 of the 1 nodes"},
+		"beside a daemon": {
+			[]Workload{{ID: web, Pod: podOf(cpu("1", "")), Count: 1, Lasts: true}, {ID: db, Pod: podOf(cpu("1", "")), Count: 1, IsDaemon: true}}, nil, "'web' 0/1 nodes",
+		},
+		"a daemon for other nodes": {[]Workload{{ID: web, Pod: podOf(cpu("2", "nodeSelector: {a: b}")), IsDaemon: true, Count: 1}}, nil, ""},
+		"a daemon with no room":    {[]Workload{{ID: web, Pod: podOf(cpu("2", "")), IsDaemon: true, Count: 1}}, nil, "1 of the 1 nodes"},
 		"another platform":         {[]Workload{{ID: web, Pod: podOf("{}"), Count: 1, Platforms: [][]string{{"linux/amd64"}}}}, nil, "were linux/arm64"},
 	} {
 		site := NewSite(c.wanted, c.outgoing)

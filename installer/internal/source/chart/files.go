@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	"helm.sh/helm/v4/pkg/ignore"
@@ -40,7 +41,7 @@ func Paths(fsys fs.FS, name string) ([]string, error) {
 		if err != nil {
 			return err
 		}
-		switch ignored := rules.Ignore(inside(name, file), own) || isPrivate(entry.Name()); {
+		switch ignored := rules.Ignore(inside(name, file), own) || slices.Contains(checkoutFolders, entry.Name()); {
 		case ignored && entry.IsDir():
 			return fs.SkipDir
 		case ignored || entry.IsDir():
@@ -53,12 +54,31 @@ func Paths(fsys fs.FS, name string) ([]string, error) {
 		paths, size = append(paths, file), size+target.Size()
 		return withinLimit(name, size)
 	})
-	return paths, err
+	return withoutUnreadEnvFiles(fsys, paths), err
 }
 
-// isPrivate matches what a checkout holds for its owner alone, at any depth.
-func isPrivate(name string) bool {
-	return slices.Contains([]string{".git", ".hg", ".svn", ".env", ".envrc"}, name) || strings.HasPrefix(name, ".env.")
+// checkoutFolders never ship, at any depth.
+var checkoutFolders = []string{".git", ".hg", ".svn"}
+
+// withoutUnreadEnvFiles leaves out the files in which people keep their tokens, unless a template names one, or its folder.
+func withoutUnreadEnvFiles(fsys fs.FS, paths []string) []string {
+	templates := sync.OnceValue(func() string {
+		var all []byte
+		for _, file := range paths {
+			if strings.Contains(file, "/templates/") {
+				data, _ := fs.ReadFile(fsys, file) // loading the chart reports that
+				all = append(all, data...)
+			}
+		}
+		return string(all)
+	})
+	return slices.DeleteFunc(slices.Clone(paths), func(file string) bool {
+		name, folder := path.Base(file), path.Base(path.Dir(file))
+		if name != ".env" && name != ".envrc" && !strings.HasPrefix(name, ".env.") {
+			return false
+		}
+		return !slices.ContainsFunc([]string{`"` + name + `"`, folder + "/" + name + `"`, folder + "/*", folder + "/%"}, func(mention string) bool { return strings.Contains(templates(), mention) })
+	})
 }
 
 // FilesIn lists the files of a chart's archive, below its name. It is nil if that is no chart.

@@ -43,12 +43,19 @@ func switchesOf(source *render.Source, req render.Request) []toggle {
 // switchesIn lists those of one part. Each comes by itself, and together with the switches above it if any of them is off.
 func switchesIn(p render.Part, given object.Object) []toggle {
 	effective, place := p.Config(), renderer.Input{Component: p.Component}.ValuesKey()
+	var keys []values.Key
 	if p.Chart != nil {
-		effective = values.Overlay(p.Chart.Defaults(), effective)
+		effective, keys = values.Overlay(p.Chart.Defaults(), effective), p.Chart.Switches()
 	}
+	for _, name := range p.Files.Templated {
+		text, _ := p.Version.Bundle.ReadText(name) // it has rendered
+		keys = append(keys, values.SwitchesIn(text)...)
+	}
+	keys = append(keys, slices.DeleteFunc(values.Leaves(effective), func(key values.Key) bool { return !strings.HasSuffix(strings.ToLower(key[len(key)-1]), "enabled") })...)
+	slices.SortFunc(keys, slices.Compare)
 	var all []toggle
-	for _, key := range values.Leaves(effective) {
-		if !strings.HasSuffix(strings.ToLower(key[len(key)-1]), "enabled") || effective.Get(key...) != false && effective.Get(key...) != nil {
+	for _, key := range slices.CompactFunc(keys, slices.Equal) {
+		if isOff := effective.Get(key...) == false || effective.Get(key...) == nil; !isOff {
 			continue
 		}
 		alone := toggle{slices.Concat(place, key).String(), values.Overlay(given, nil).With(true, slices.Concat(place, key)...)}

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -70,6 +71,17 @@ func Undeclared(given, defaults object.Object) []Key {
 		for _, below := range Undeclared(given.Map(name), defaults.Map(name)) {
 			keys = append(keys, slices.Concat(Key{name}, below))
 		}
+	}
+	return keys
+}
+
+var readSwitch = regexp.MustCompile(`\.Values((?:\)?\.\w+)*\)?\.enabled)\b`)
+
+// SwitchesIn lists the keys named "enabled" that a template's text reads.
+func SwitchesIn(template string) []Key {
+	var keys []Key
+	for _, parts := range readSwitch.FindAllStringSubmatch(template, -1) {
+		keys = append(keys, strings.FieldsFunc(parts[1], func(r rune) bool { return r == '.' || r == ')' }))
 	}
 	return keys
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
 )
@@ -21,7 +22,7 @@ import (
 type Missing struct {
 	mu     sync.Mutex
 	values []missingValue
-	// descriptions are the schemas', by key.
+	// schemas give the descriptions.
 	schemas []placedSchema
 }
 
@@ -143,7 +144,12 @@ func (m *Missing) File() string {
 	slices.SortStableFunc(m.values, func(a, b missingValue) int { return slices.Compare(a.key, b.key) })
 	var text strings.Builder
 	var last Key
+	var unplaced string
 	for _, v := range m.values {
+		if v.key == nil {
+			unplaced += "# Also, under a key that the templates do not show: " + english.OneLine(v.message) + "\n"
+			continue
+		}
 		shared := 0
 		for shared < min(len(last), len(v.key)-1) && last[shared] == v.key[shared] {
 			shared++
@@ -159,11 +165,10 @@ func (m *Missing) File() string {
 		for line := range strings.Lines(strings.TrimSpace(description + "\n" + v.message)) {
 			fmt.Fprintf(&text, "%s# %s\n", indent, strings.TrimSpace(line))
 		}
-		if last = v.key; v.key != nil {
-			fmt.Fprintf(&text, "%s%s:%s\n", indent, strings.TrimSpace(document.YAML(v.key[len(v.key)-1])), blank)
-		}
+		last = v.key
+		fmt.Fprintf(&text, "%s%s:%s\n", indent, strings.TrimSpace(document.YAML(v.key[len(v.key)-1])), blank)
 	}
-	return strings.TrimSuffix(text.String(), "\n")
+	return strings.TrimSuffix(text.String()+unplaced, "\n")
 }
 
 // describe is what the schemas say of a key, and an empty value of its type.
@@ -185,7 +190,7 @@ func (m *Missing) describe(key Key) (description, blank string) {
 
 const (
 	quoted   = `("(?:[^"\\]|\\.)*"|` + "`[^`]*`)"
-	valueKey = `\(?\s*(?:\$\w*)?\.Values\.([\w.]+)`
+	valueKey = `\(?\s*((?:index\s+)?\$?\w*\.[\w.]+(?:\s+"[^"]+")*)`
 )
 
 var (
@@ -193,12 +198,12 @@ var (
 	requiredPipe = regexp.MustCompile(valueKey + `\s*\|\s*required\s+` + quoted)
 )
 
-// RequiredKeys finds, in a template's text, the values that it requires with a message.
+// RequiredKeys finds, in a template's text, the fields that it requires with a message, as they are written.
 func RequiredKeys(template string) map[string][]Key {
 	keys := map[string][]Key{}
 	note := func(literal, key string) {
 		if message, err := strconv.Unquote(literal); err == nil {
-			keys[message] = append(keys[message], strings.Split(key, "."))
+			keys[message] = append(keys[message], strings.FieldsFunc(strings.TrimPrefix(key, "index "), func(r rune) bool { return strings.ContainsRune(`. "`, r) }))
 		}
 	}
 	for _, parts := range requiredCall.FindAllStringSubmatch(template, -1) {
@@ -214,8 +219,8 @@ func RequiredKeys(template string) map[string][]Key {
 func (m *Missing) AddRequired(message string, sources []TemplateSource) {
 	isFound := false
 	for _, source := range sources {
-		for _, key := range source.Required[message] {
-			if value := source.Values.Get(key...); value == nil || value == "" {
+		for _, written := range source.Required[message] {
+			if key := source.emptyKey(written); key != nil {
 				isFound = true
 				m.Add(slices.Concat(source.At, key), message)
 			}
@@ -231,4 +236,18 @@ type TemplateSource struct {
 	At       Key
 	Values   object.Object
 	Required map[string][]Key
+}
+
+// emptyKey is the key of the value that some fields stand for, if that is empty. Below "with" or a variable, they are only its end.
+func (s TemplateSource) emptyKey(fields Key) Key {
+	isEmpty := func(key Key) bool { return s.Values.Get(key...) == nil || s.Values.Get(key...) == "" }
+	if i := slices.Index(fields, "Values"); i >= 0 && i+1 < len(fields) && isEmpty(fields[i+1:]) {
+		return fields[i+1:]
+	}
+	end := slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return strings.HasPrefix(field, "$") })
+	fitting := slices.DeleteFunc(Leaves(s.Values), func(key Key) bool { return !isEmpty(key) || !slices.Equal(key[max(0, len(key)-len(end)):], end) })
+	if len(fitting) != 1 {
+		return nil
+	}
+	return fitting[0]
 }

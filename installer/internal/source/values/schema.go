@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
 )
@@ -94,6 +95,8 @@ func describe(e *jsonschema.ValidationError) []string {
 		if what = fmt.Sprintf("needs at least %d characters", k.Want); k.Got == 0 {
 			what = "is required, and is empty"
 		}
+	case *kind.MinItems:
+		what = "needs at least " + english.Count(k.Want, "item")
 	case *kind.Format:
 		what = fmt.Sprintf("is not a valid %s", k.Want)
 	}
