@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/settings"
@@ -65,8 +64,9 @@ type linter struct {
 	findings   []Finding
 	isReported map[Finding]bool
 	// source is the version in hand, and lines holds those of its files that findings have pointed into.
-	source *render.Source
-	lines  map[string][]string
+	source    *render.Source
+	lines     map[string][]string
+	documents map[string]map[spelling]int
 }
 
 // Run lints every version. Faults of the bundle are findings; the error is for values that cannot be used.
@@ -100,7 +100,7 @@ func (l *linter) checkBundle(fsys fs.FS) {
 	var previous *release
 	var older []*release
 	for _, v := range l.bundle.Versions {
-		l.lines = map[string][]string{}
+		l.lines, l.documents = map[string][]string{}, map[string]map[spelling]int{}
 		current, err := l.render(v, previous)
 		if err != nil {
 			l.fail(v.Dir, err)
@@ -124,8 +124,8 @@ type release struct {
 	*render.Release
 	source  *render.Source
 	request render.Request
-	// digests has that of each manifest.
-	digests func() []string
+	// unlikeNext are the manifests for which the next version's cannot stand in, in an upgrade to a later one.
+	unlikeNext []document.Manifest
 }
 
 // render returns nil, and no error, for a chart that cannot be rendered until the operator gives a value.
@@ -147,12 +147,6 @@ func (l *linter) render(v *bundle.Version, previous *release) (*release, error) 
 		return nil, l.blameValues(r, err)
 	}
 	r.request.Generated = r.Generated
-	r.digests = sync.OnceValue(func() (all []string) {
-		for _, o := range r.Objects() {
-			all = append(all, object.Digest(o))
-		}
-		return all
-	})
 	l.locate(r)
 	return r, nil
 }
@@ -229,18 +223,37 @@ func (l *linter) textOf(file string) string {
 
 // inTemplate finds a rendered object in its template: the document of its kind that spells out its name, else the first of its kind.
 func (l *linter) inTemplate(m document.Manifest) document.Position {
-	found := document.Position{File: m.File}
-	for i, line := range l.linesOf(m.File) {
-		at := document.Position{File: m.File, Line: i + 1}
-		if !strings.HasPrefix(line, "kind: "+m.Object.Str("kind")) && !strings.Contains(line, ", kind: "+m.Object.Str("kind")) {
-			continue
-		}
-		if name := "name: " + m.Object.Name(); strings.Contains(l.linesOf(m.File)[l.find(at, name).Line-1], name) {
-			return at
-		}
-		found.Line = cmp.Or(found.Line, at.Line)
+	if l.documents[m.File] == nil {
+		l.documents[m.File] = documentsIn(l.linesOf(m.File))
 	}
-	return found
+	lines, kind := l.documents[m.File], m.Object.Str("kind")
+	return document.Position{File: m.File, Line: cmp.Or(lines[spelling{kind, m.Object.Name()}], lines[spelling{kind: kind}])}
+}
+
+// spelling is a kind, with a name that follows it in its document or with none.
+type spelling struct{ kind, name string }
+
+var (
+	spelledKind = regexp.MustCompile(`(?:^|, )kind: (\w+)`)
+	spelledName = regexp.MustCompile(`name: ([\w.:-]+)`)
+)
+
+// documentsIn gives the line of the kind, where each spelling stands first.
+func documentsIn(lines []string) map[spelling]int {
+	first := map[spelling]int{}
+	kind, at := "", 0
+	for i, line := range lines {
+		if line == "---" {
+			kind = ""
+		} else if parts := spelledKind.FindStringSubmatch(line); parts != nil {
+			kind, at = parts[1], i+1
+			first[spelling{kind: kind}] = cmp.Or(first[spelling{kind: kind}], at)
+		}
+		for _, parts := range spelledName.FindAllStringSubmatch(line, -1) {
+			first[spelling{kind, parts[1]}] = cmp.Or(first[spelling{kind, parts[1]}], at)
+		}
+	}
+	return first
 }
 
 // find is the line, in the document that starts at from, on which the words are found one after another.

@@ -6,6 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/replace"
+	"github.com/davit/davit/installer/internal/model/shape"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/render"
 )
@@ -71,22 +74,39 @@ func (l *linter) checkNamespacesExist(r *release) {
 	}
 }
 
-// checkPairs tells what an upgrade does from each older version that may take it. Of an object that several have alike, the nearest stands for all.
+// checkPairs tells what an upgrade does from each older version that may take it. Where an object needs nothing special
+// from one version to the next, the later one stands for both.
 func (l *linter) checkPairs(older []*release, to *release) {
-	isCompared := sets.New[string]()
-	for _, from := range slices.Backward(older) {
-		if !to.source.Version.UpgradesFrom(from.source.Version.Number) {
-			continue
+	isNextCompared := false
+	for i, from := range slices.Backward(older) {
+		if i == len(older)-1 {
+			from.unlikeNext = unlike(from, to)
 		}
-		unlike := *from
-		unlike.Release = new(*from.Release)
-		unlike.Manifests = nil
-		for i, m := range from.Manifests {
-			if !isCompared.Has(from.digests()[i]) {
-				unlike.Manifests = append(unlike.Manifests, m)
-			}
+		compared := *from
+		if isNextCompared {
+			compared.Release = new(*from.Release)
+			compared.Manifests = from.unlikeNext
 		}
-		isCompared.Insert(from.digests()...)
-		l.checkUpgrade(&unlike, to)
+		if isNextCompared = to.source.Version.UpgradesFrom(from.source.Version.Number); isNextCompared {
+			l.checkUpgrade(&compared, to)
+		}
 	}
+}
+
+func unlike(from, next *release) []document.Manifest {
+	later := object.ByID(next.Objects())
+	return slices.DeleteFunc(slices.Clone(from.Manifests), func(m document.Manifest) bool {
+		was, is := m.Object, later[m.Object.ID()]
+		switch {
+		case is == nil:
+			return false
+		case object.Equal(was, is):
+			return true
+		case slices.Contains([]object.Type{object.CRD, object.Claim, object.Secret}, was.Type()):
+			return false
+		}
+		form := shape.Of(is, nil)
+		change := replace.Of(asStored(form, was), asStored(form, is), newestMinor)
+		return change.Way != object.Never && !change.Replaces()
+	})
 }

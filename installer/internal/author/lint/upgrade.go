@@ -19,6 +19,9 @@ func (l *linter) checkUpgrade(from, to *release) {
 	if err := anyMirror.CheckCollisions(slices.Concat(from.Images, to.Images)); err != nil && len(to.Manifests) > 0 && anyMirror.CheckCollisions(from.Images) == nil && anyMirror.CheckCollisions(to.Images) == nil {
 		l.add(Warning, to.Manifests[0].Position, "upgrading from %s: %v", from.source.Version.Name, err)
 	}
+	if len(from.Manifests) == 0 {
+		return
+	}
 	before := map[object.ID]object.Object{}
 	for _, o := range from.Objects() {
 		if isStandIn := o.IsChartHook() && before[o.ID()] != nil; !isStandIn {

@@ -101,6 +101,9 @@ func isOwnField(workload object.Object, text string) bool {
 	return slices.ContainsFunc(slices.Concat(workload.Containers(), workload.PodTemplate().Maps("spec", "volumes")), isIts)
 }
 
+// goesOn matches a variable or a wildcard that continues a word.
+var goesOn = regexp.MustCompile(`^[.-]*[$*{]`)
+
 // longestReference is a name of 255 characters with a tag and a digest, and some to spare.
 const longestReference = 600
 
@@ -122,7 +125,7 @@ func inLine(key, line string) (all []Found) {
 			continue // most words are prose
 		}
 		isURL := strings.HasSuffix(scheme, "://") && !strings.HasSuffix(scheme, "docker://") || strings.Contains(word, "//")
-		isPartOfMore := strings.HasSuffix(lead, "/") || strings.HasSuffix(lead, "}.") || strings.IndexAny(strings.TrimLeft(rest, ".-"), "$*{") == 0
+		isPartOfMore := strings.HasSuffix(lead, "/") || strings.HasSuffix(lead, "}.") || goesOn.MatchString(rest[:min(len(rest), 8)])
 		isWholeValue := strings.TrimLeft(rest, " \t\r\n\"'") == "" && (lead == "" || strings.HasSuffix(lead, "="))
 		isDigest, isProse := strings.HasPrefix(word, "sha256:"), !strings.ContainsAny(word, "/:") && !isWholeValue
 		if isURL || isPartOfMore || isDigest || isProse || len(word) > longestReference {
