@@ -60,11 +60,19 @@ func TestRecordFormat2(t *testing.T) {
 	a.has("Deployment/web", "metadata: {labels: {team: a}}")
 }
 
-func TestPlanFormat1(t *testing.T) {
-	saved, err := installer.ParsePlan(must(os.ReadFile("testdata/plan-1.json")))
-	if err != nil || saved.Target().Scope != installer.NamespaceScope {
-		t.Errorf("got %v, %v", saved, err)
+func TestPlanFormats(t *testing.T) {
+	for _, file := range []string{"testdata/plan-1.json", "testdata/plan-2.json"} {
+		saved, err := installer.ParsePlan(must(os.ReadFile(file)))
+		if err != nil || saved.Target().Scope != installer.NamespaceScope {
+			t.Errorf("%s: got %v, %v", file, saved, err)
+		}
 	}
+}
+
+func TestAnArchiveKeepsTheTagOfAPinnedImage(t *testing.T) {
+	t.Parallel()
+	mirror, _ := serveRegistry(t, nil)
+	newApp(t, deployment("web:1")).ok("images push --from testdata/images-pinned.tar --registry " + mirror).says("/library/web:1@sha256:")
 }
 
 func TestImageArchiveFormat1(t *testing.T) {
@@ -112,5 +120,5 @@ func TestWriteFixtures(t *testing.T) {
 
 	source, _ := serveRegistry(t, nil)
 	check(crane.Push(must(crane.Image(map[string][]byte{"note": []byte("a fixture")})), source+"/library/web:1"))
-	newApp(t, deployment("web:1")).ok("images save -o testdata/new/images.tar --source-registry " + source)
+	newApp(t, deployment("web:1@"+must(crane.Digest(source+"/library/web:1")))).ok("images save -o testdata/new/images.tar --source-registry " + source)
 }
