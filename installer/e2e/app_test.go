@@ -245,6 +245,8 @@ func (a *app) command(name string, args ...string) *exec.Cmd {
 		cmd.Args = append(cmd.Args, a.expand(arg))
 	}
 	cmd.Env, cmd.Stdin = append(os.Environ(), "KUBECONFIG="+a.cluster.Kubeconfig, "HOME="+a.t.TempDir()), strings.NewReader(a.stdin)
+	// Helm 4 waits in vain for a streamed list from a server that is too old to refuse one.
+	cmd.Env = append(cmd.Env, "KUBE_FEATURE_WatchListClient=false")
 	return cmd
 }
 
