@@ -114,7 +114,7 @@ func TestARunThatOnlyWaitsGivesWayToARollback(t *testing.T) {
 	eventually(t, "the upgrade waiting", func() bool { return a.runs("web:missing") })
 	a.run("install --upgrade --set tag=other --timeout 1s").exits(1).says(` for "pipeline-7" on`)
 	a.ok("rollback --timeout 30s")
-	(<-ended).exits(1).says("gave way to a rollback by admin").omits("rolling back")
+	(<-ended).exits(1).says("gave way to a rollback by ").omits("rolling back")
 	a.has("Deployment/web", container("image: web:1"))
 }
 

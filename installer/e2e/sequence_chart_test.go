@@ -48,7 +48,7 @@ func sequenceChart(version, build int, webhookAddress string) chartFiles {
 			configMap("conf", fmt.Sprintf(`version: "%d", build: "%d", level: {{ .Values.level }}`, version, build)),
 			configMap(fmt.Sprintf("only-in-%d", version), ""),
 			claim("data", "none"),
-			service("web", `ports: [{port: {{ .Values.port }} }], selector: {app: web}`),
+			service("web", `ports: [{port: {{ .Values.port }}, protocol: TCP}], selector: {app: web}`),
 			withPod(reading(workload("Deployment", "web", labels, fmt.Sprintf(`web:{{ .Values.tag | default %d }}`, version), "replicas: 1"), "configMapRef", "conf"),
 				`volumes: [{name: data, persistentVolumeClaim: {claimName: data}}, {name: db, secret: {secretName: db}}]`),
 			widget("v1", "main", fmt.Sprintf("size: %d", version))),
