@@ -308,3 +308,20 @@ func TestAComponentDoesNotMoveAwayFromItsData(t *testing.T) {
 	a.install(1)
 	a.refused("install --upgrade --set components.db.namespace=NS-ops", "without its data")
 }
+
+func TestAnUpgradeThatHasFailedBeyondAStopCanBeTriedAgain(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a := stoppingProduct(t)
+	a.ok("install --upgrade --version 2.0.0 --wait")
+	a.component(3, "db", named("web", "web:missing"))
+	a.run("install --upgrade --timeout 1s").exits(1).says("timed out")
+	a.component(3, "db", named("web", "web:3"))
+	a.install(3)
+}
+
+func TestASavedPlanInstallsIntoANewNamespace(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, configMap("conf", ""))
+	a.ok("install --plan " + a.savePlan("")).says("ConfigMap 'conf' created")
+}

@@ -19,7 +19,7 @@ import (
 func TestInstallationsOfEarlierReleasesGoOn(t *testing.T) {
 	t.Parallel()
 	needControllers(t)
-	needKubernetes(t, 25) // the objects hold fields of a newer server
+	needKubernetes(t, 29) // the objects hold fields of a newer server
 	files := must(filepath.Glob("testdata/installations/*.txtar"))
 	if len(files) == 0 {
 		t.Fatal("there are no fixtures")

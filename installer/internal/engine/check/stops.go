@@ -56,6 +56,12 @@ func IsAtRequiredStop(h *record.History, next *bundle.Version) bool {
 	if installed == nil || next.UpgradeFrom == nil || !bundle.Newer(next.Name, installed.Version) {
 		return false
 	}
+	// An upgrade that has begun has passed the stop, and the live objects are no longer the stop's.
+	if slices.ContainsFunc(h.Current(), func(r *record.Revision) bool {
+		return r.Number > installed.Number && bundle.Newer(r.Version, installed.Version)
+	}) {
+		return false
+	}
 	for _, r := range slices.Backward(h.Listed()) {
 		if r.Status != record.Complete || r.Version == installed.Version {
 			continue

@@ -44,7 +44,7 @@ func (c checker) versions(context.Context) ([]finding.Finding, error) {
 			Cause:  fmt.Sprintf("%s, so %s would be a downgrade", state, v.Name),
 			Remedy: fmt.Sprintf("pass %s if you mean it", option.AllowDowngrade),
 		})
-	case from.LessThan(v.Number) && v.UpgradeFrom != nil && !v.UpgradeFrom.Check(from):
+	case from.LessThan(v.Number) && v.UpgradeFrom != nil && !v.UpgradeFrom.Check(from) && !c.wholeRunsHavePassed(v):
 		found = append(found, finding.Finding{
 			Code:   code.UpgradePath,
 			Cause:  fmt.Sprintf("version %s upgrades only from %s (upgradeFrom), and %s", v.Name, v.UpgradeFrom, state),
@@ -52,6 +52,16 @@ func (c checker) versions(context.Context) ([]finding.Finding, error) {
 		})
 	}
 	return found, nil
+}
+
+// wholeRunsHavePassed reports whether runs of both halves, which the cluster half's own record lacks, have come far enough for a version.
+func (c checker) wholeRunsHavePassed(v *bundle.Version) bool {
+	if c.Scope != record.ClusterScope || c.Partner == nil || c.Partner.History.Latest() == nil {
+		return false
+	}
+	latest := c.Partner.History.Latest()
+	reached, err := semver.NewVersion(latest.Version)
+	return err == nil && latest.Status == record.Complete && latest.Scope != record.NamespaceScope && v.UpgradeFrom.Check(reached)
 }
 
 // stepping names the first version on the way.

@@ -74,7 +74,7 @@ func approvalFindings(d *draft) []finding.Finding {
 		}
 	}
 	for _, w := range approved.Writes {
-		if w.Verb == decide.Created && w.Hook == "" && d.index[w.Object] == nil && !isUnderWay {
+		if w.Verb == decide.Created && w.Hook == "" && !w.Object.IsNamespace() && d.index[w.Object] == nil && !isUnderWay {
 			stop(w.Object, "was to be created, and is no longer part of the run")
 		}
 	}
