@@ -51,6 +51,15 @@ func Message(err error) string {
 	return ""
 }
 
+// refusesField reports whether the server names a field among the causes of an error.
+func refusesField(err error, field string) bool {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered || status.ErrStatus.Details == nil {
+		return false
+	}
+	return slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool { return cause.Field == field })
+}
+
 func transient(err error) bool {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return false
@@ -105,7 +114,7 @@ func withoutEcho(err error, target Ref, sent object.Object) error {
 	}
 	message := status.ErrStatus.Message
 	secret := object.TraitsOf(target.GVK.GroupKind()).HoldsSecrets
-	echoes := status.ErrStatus.Details != nil && slices.ContainsFunc(status.ErrStatus.Details.Causes, func(c metav1.StatusCause) bool { return c.Field == "patch" })
+	echoes := refusesField(err, "patch")
 	if cause := decodingCause.FindString(message); cause != "" {
 		message = cause
 	} else if secret && !DeniedByPolicy(err) && (echoes || Code(err) == http.StatusBadRequest) {

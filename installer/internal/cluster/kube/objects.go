@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -169,9 +170,14 @@ func (c *Client) Patch(ctx context.Context, ref Ref, kind types.PatchType, patch
 }
 
 // Set sends a JSON merge patch of one field, if the object is still the one that was read.
+// Else the error is a 404, also where another object has taken its name.
 func (c *Client) Set(ctx context.Context, resource Resource, read object.Object, value any, field ...string) (object.Object, error) {
 	patch := object.Object{}.With(value, field...).With(read.UID(), "metadata", "uid")
-	return c.Patch(ctx, resource.Of(read), types.MergePatchType, patch, WriteOptions{Manager: object.MergedManager, Lenient: true})
+	written, err := c.Patch(ctx, resource.Of(read), types.MergePatchType, patch, WriteOptions{Manager: object.MergedManager, Lenient: true})
+	if refusesField(err, "metadata.uid") {
+		return nil, apierrors.NewNotFound(schema.GroupResource{Group: resource.GVK.Group, Resource: resource.Plural}, read.Name())
+	}
+	return written, err
 }
 
 // SetIfUnchanged is Set for an object that must also be as it was read. Else the error is a 409.

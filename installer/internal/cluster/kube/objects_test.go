@@ -53,6 +53,24 @@ func TestDeleteTakesOnlyTheObjectThatWasRead(t *testing.T) {
 	}
 }
 
+func TestSetTakesASuccessorForTheEndOfTheObjectThatWasRead(t *testing.T) {
+	_, refs := newNamespace(t, 1)
+	c, _ := connect(t, nil)
+	read := mustGet(t, c, refs[0])
+	if err := c.Delete(t.Context(), refs[0], DeleteOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Create(t.Context(), refs[0], read.AsManifest(), WriteOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Set(t.Context(), configMaps, read, "edited", "data", "k"); Code(err) != http.StatusNotFound {
+		t.Errorf("got %v, want a 404", err)
+	}
+	if successor := mustGet(t, c, refs[0]); successor.Str("data", "k") == "edited" {
+		t.Error("the successor was written")
+	}
+}
+
 // The server would take it for a delete of the whole collection.
 func TestADeleteWithNoNameIsRefused(t *testing.T) {
 	namespace, refs := newNamespace(t, 1)
