@@ -35,7 +35,7 @@ func (in *Installation) Check(ctx context.Context, opts Options) (*Verdict, erro
 	if err != nil {
 		return nil, err
 	}
-	req.TellsUnknown = true
+	req.WantsVerdict = true
 	p, err := in.settledPlan(ctx, req, opts)
 	if err != nil {
 		return nil, err

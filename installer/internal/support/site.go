@@ -52,8 +52,7 @@ func (r *Report) addClasses(ctx context.Context) {
 			fmt.Fprintf(&text, "no %s\n", kind.Kind)
 		}
 		for _, class := range classes {
-			isDefault := class.Annotation(strings.ToLower(kind.Kind)+".kubernetes.io/is-default-class") == "true"
-			fmt.Fprintf(&text, "%s: %s, default: %t\n", class.ID(), cmp.Or(class.Str("provisioner"), class.Str("spec", "controller")), isDefault)
+			fmt.Fprintf(&text, "%s: %s, default: %t\n", class.ID(), cmp.Or(class.Str("provisioner"), class.Str("spec", "controller")), class.IsDefaultClass())
 		}
 	}
 	r.AddText("classes.txt", text.String())

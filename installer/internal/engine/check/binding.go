@@ -32,7 +32,7 @@ type newClaim struct {
 func (c checker) claimsToBind(ctx context.Context) []newClaim {
 	var all []newClaim
 	for _, s := range c.Steps {
-		isPending := c.Request.TellsUnknown && !s.IsDropped() && s.Live.Str("status", "phase") == "Pending"
+		isPending := c.Request.WantsVerdict && !s.IsDropped() && s.Live.Str("status", "phase") == "Pending"
 		if s.ID.Type() == object.Claim && (s.Action == decide.Create || isPending) {
 			all = append(all, newClaim{s, s.Result.Merged, 1})
 		}
@@ -64,7 +64,7 @@ func (c checker) missingClaims(ctx context.Context, s *plan.Step, template objec
 		return int64(len(refs))
 	}
 	for _, read := range c.client.GetAll(ctx, refs) {
-		if read.Object == nil && read.Err == nil || c.Request.TellsUnknown && read.Object.Str("status", "phase") == "Pending" {
+		if read.Object == nil && read.Err == nil || c.Request.WantsVerdict && read.Object.Str("status", "phase") == "Pending" {
 			missing++
 		}
 	}
@@ -120,7 +120,7 @@ func (c checker) binding(ctx context.Context) []finding.Finding {
 		if n.step.ID.Type() != object.Claim {
 			subject = "its claim " + n.claim.Name()
 		}
-		found = append(found, misfit(n.step.ID, "%s cannot bind: %s", subject, cause).WithRemedy("name a class with %s, or provide a volume; %s", c.valuesFor(n.step, name, storageClassKey), choiceOf(classes)))
+		found = append(found, misfit(n.step.ID, "%s cannot bind: %s", subject, cause).WithRemedy("name a class with %s, or provide a volume; %s", c.valuesForClass(n.step, name, storageClassKey), choiceOf(classes)))
 	}
 	return found
 }
@@ -134,7 +134,7 @@ func classNameOf(claim object.Object, classes []object.Object) (name string, isN
 		return name, true
 	}
 	for _, class := range classes {
-		if cmp.Or(class.Annotation("storageclass.kubernetes.io/is-default-class"), class.Annotation("storageclass.beta.kubernetes.io/is-default-class")) == "true" {
+		if class.IsDefaultClass() {
 			return class.Name(), true
 		}
 	}

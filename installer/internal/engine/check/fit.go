@@ -28,7 +28,7 @@ import (
 const fitCheck = "fit"
 
 func (c checker) fit(ctx context.Context) ([]finding.Finding, error) {
-	if c.Request.Command == request.Uninstall || !c.Changes && !c.Request.TellsUnknown {
+	if c.Request.Command == request.Uninstall || !c.Changes && !c.Request.WantsVerdict {
 		return nil, nil
 	}
 	questions := []func(context.Context) []finding.Finding{c.scheduling, c.binding, c.ingressClasses, c.podRequirements, c.pullPolicies}
@@ -38,7 +38,7 @@ func (c checker) fit(ctx context.Context) ([]finding.Finding, error) {
 		return nil
 	})
 	all := slices.Concat(found...)
-	if !c.Request.TellsUnknown {
+	if !c.Request.WantsVerdict {
 		all = slices.DeleteFunc(all, func(f finding.Finding) bool { return f.Code == code.FitUnknown })
 	}
 	return all, context.Cause(ctx)
@@ -61,17 +61,13 @@ func (c checker) startsPods(s *plan.Step) bool {
 	if !makesPods || s.IsDropped() || othersToReport(s) || s.Result.Merged.IsDormant() {
 		return false
 	}
-	if c.Request.TellsUnknown && s.Live.KeepsPodsRunning() && health.Of(s.Live).State != health.Ready {
+	if c.Request.WantsVerdict && s.Live.KeepsPodsRunning() && health.Of(s.Live).State != health.Ready {
 		return true
 	}
 	if !s.Writes() {
 		return false
 	}
 	return s.ChangesPods() || s.Live.IsDormant() || s.Result.Merged.WantedPods() > s.Live.WantedPods()
-}
-
-func (c checker) stepsWhere(holds func(*plan.Step) bool) []*plan.Step {
-	return slices.DeleteFunc(slices.Clone(c.Steps), func(s *plan.Step) bool { return !holds(s) })
 }
 
 // afterRun lists the objects of a cluster-wide kind as the run leaves them.
@@ -108,35 +104,48 @@ func choiceOf(objects []object.Object) string {
 	return "the cluster has " + english.Some(names, 2*namesShown)
 }
 
-// valuesFor names the values that may have put a text into a step's object: those that hold it, or else those whose key looks the part.
-func (c checker) valuesFor(s *plan.Step, text string, keyLooks *regexp.Regexp) string {
+// valuesHolding names the values that may have put a text into a step's object.
+func (c checker) valuesHolding(s *plan.Step, text string) string {
+	return c.valuesWhere(s, func(_ string, value any) bool { return value == text })
+}
+
+// valuesNamedLike names the values whose keys suggest that they set some field of a step's object.
+func (c checker) valuesNamedLike(s *plan.Step, keys *regexp.Regexp) string {
+	return c.valuesWhere(s, func(key string, _ any) bool { return keys.MatchString(key) })
+}
+
+// valuesForClass names the values that have chosen an object's class or, if it names none, that could.
+func (c checker) valuesForClass(s *plan.Step, class string, keys *regexp.Regexp) string {
+	if class == "" {
+		return c.valuesNamedLike(s, keys)
+	}
+	return c.valuesHolding(s, class)
+}
+
+func (c checker) valuesWhere(s *plan.Step, fits func(key string, value any) bool) string {
 	all, prefix := c.Desired.ValuesOf[s.Component], ""
 	if s.Component != "" {
 		prefix = product.Key + "." + s.Component + ".values."
 	}
-	var holding, looking []string
+	var keys []string
 	for _, key := range values.Leaves(all) {
-		value := all.Get(key...)
-		switch looksSo := keyLooks.MatchString(key.String()); {
-		case text != "" && value == text:
-			holding = append(holding, prefix+key.String())
-		case looksSo && text == "":
-			looking = append(looking, prefix+key.String())
+		if fits(key.String(), all.Get(key...)) {
+			keys = append(keys, prefix+key.String())
 		}
 	}
-	if keys := append(holding, looking...); len(keys) > 0 {
-		return fmt.Sprintf("%s (see %s)", option.Values, english.Some(keys, namesShown))
+	if len(keys) == 0 {
+		return valuesOrPatch
 	}
-	return valuesOrPatch
+	return fmt.Sprintf("%s (see %s)", option.Values, english.Some(keys, namesShown))
 }
 
 var ingressClassKey = regexp.MustCompile(`(?i)ingress.*class(name)?$`)
 
 func (c checker) ingressClasses(ctx context.Context) []finding.Finding {
 	classOf := func(o object.Object) string { return o.Str("spec", "ingressClassName") }
-	ingresses := c.stepsWhere(func(s *plan.Step) bool {
+	ingresses := c.StepsWhere(func(s *plan.Step) bool {
 		isNew := s.ID.Type() == object.Ingress && !s.IsDropped() && s.Writes() && (s.Live == nil || classOf(s.Live) != classOf(s.Result.Merged))
-		isUnserved := c.Request.TellsUnknown && s.ID.Type() == object.Ingress && !s.IsDropped() && len(s.Live.List("status", "loadBalancer", "ingress")) == 0
+		isUnserved := c.Request.WantsVerdict && s.ID.Type() == object.Ingress && !s.IsDropped() && len(s.Live.List("status", "loadBalancer", "ingress")) == 0
 		return (isNew || isUnserved) && s.Result.Merged.Annotation("kubernetes.io/ingress.class") == ""
 	})
 	if len(ingresses) == 0 {
@@ -146,9 +155,7 @@ func (c checker) ingressClasses(ctx context.Context) []finding.Finding {
 	if err != nil {
 		return unknown("whether each Ingress has a class", err)
 	}
-	hasDefault := slices.ContainsFunc(classes, func(o object.Object) bool {
-		return o.Annotation("ingressclass.kubernetes.io/is-default-class") == "true"
-	})
+	hasDefault := slices.ContainsFunc(classes, object.Object.IsDefaultClass)
 	var found []finding.Finding
 	for _, s := range ingresses {
 		name := classOf(s.Result.Merged)
@@ -157,7 +164,7 @@ func (c checker) ingressClasses(ctx context.Context) []finding.Finding {
 			f = misfit(s.ID, "it names no IngressClass, and none is the default")
 		}
 		if name == "" && !hasDefault || name != "" && withName(classes, name) == nil {
-			found = append(found, f.WithRemedy("name a class with %s; %s", c.valuesFor(s, name, ingressClassKey), choiceOf(classes)))
+			found = append(found, f.WithRemedy("name a class with %s; %s", c.valuesForClass(s, name, ingressClassKey), choiceOf(classes)))
 		}
 	}
 	return found
@@ -169,17 +176,15 @@ func (c checker) pullPolicies(context.Context) []finding.Finding {
 		return nil
 	}
 	var found []finding.Finding
-	for _, s := range c.stepsWhere(c.startsPods) {
+	for _, s := range c.StepsWhere(c.startsPods) {
 		for _, container := range s.Result.Merged.Containers() {
 			ref, _ := imageref.Parse(container.Str("image"))
 			_, isHeld := c.Request.HeldImages[ref.String()]
 			if policy := container.Str("imagePullPolicy"); isHeld && (policy == "Always" || policy == "" && ref.Tag == "latest" && ref.Digest == "") {
 				f := finding.Warning(code.AlwaysPulls, s.ID, "container %s has imagePullPolicy: Always, so an image that its node has imported is of no use", container.Str("name"))
-				found = append(found, f.WithRemedy("if the nodes cannot reach %s, set it to IfNotPresent with %s, or pass %s", ref.Host, c.valuesFor(s, "Always", pullPolicyKey), option.Registry))
+				found = append(found, f.WithRemedy("if the nodes cannot reach %s, set it to IfNotPresent with %s, or pass %s", ref.Host, c.valuesHolding(s, "Always"), option.Registry))
 			}
 		}
 	}
 	return found
 }
-
-var pullPolicyKey = regexp.MustCompile(`(?i)pullPolicy$`)

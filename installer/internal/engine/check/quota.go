@@ -110,7 +110,7 @@ func (c checker) withDefaultClass(ctx context.Context, limits []limit) checker {
 	if resources := c.API.Kinds[object.StorageClass]; goesByClass && len(resources) > 0 {
 		classes, _ := c.client.List(ctx, resources[0].In(""), kube.ListOptions{MetadataOnly: true})
 		for _, class := range classes {
-			if class.Annotation("storageclass.kubernetes.io/is-default-class") == "true" {
+			if class.IsDefaultClass() {
 				c.defaultClass = class.Name()
 			}
 		}

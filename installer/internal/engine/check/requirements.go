@@ -22,14 +22,13 @@ import (
 // madeByTheCluster are in every namespace soon after it is created.
 var madeByTheCluster = []string{"ServiceAccount/default", "ConfigMap/kube-root-ca.crt", "ConfigMap/openshift-service-ca.crt"}
 
-var noKey = regexp.MustCompile(`^$`)
-
 func (c checker) podRequirements(ctx context.Context) []finding.Finding {
 	var users []*plan.Step
 	var ids []object.ID
 	var refs []kube.Ref
-	for _, s := range c.stepsWhere(c.startsPods) {
-		for _, id := range c.outsideRequirements(s) {
+	provided := c.providedByRun()
+	for _, s := range c.StepsWhere(c.startsPods) {
+		for _, id := range c.outsideRequirements(s, provided) {
 			if resources := c.API.Kinds[id.Type()]; len(resources) > 0 {
 				users, ids, refs = append(users, s), append(ids, id), append(refs, resources[0].At(id.Namespace, id.Name))
 			}
@@ -45,31 +44,53 @@ func (c checker) podRequirements(ctx context.Context) []finding.Finding {
 		case mayBeMade(id, makers()):
 			found = append(found, finding.Warning(code.FitUnknown, s.ID, "whether %s, which its pods need, will be made by a controller or a hook", id))
 		default:
-			found = append(found, misfit(s.ID, "its pods need %s, which does not exist", id).WithRemedy("create it, or name another with %s", c.valuesFor(s, id.Name, noKey)))
+			found = append(found, misfit(s.ID, "its pods need %s, which does not exist", id).WithRemedy("create it, or name another with %s", c.valuesHolding(s, id.Name)))
 		}
 	}
 	return found
 }
 
+// provided is what the installation brings by itself.
+type provided struct {
+	objects sets.Set[object.ID]
+	// statefulSets are those with claim templates, whose claims their controller makes.
+	statefulSets []object.Object
+}
+
+func (c checker) providedByRun() provided {
+	p := provided{objects: sets.KeySet(c.Desired.ComponentOf)}
+	for _, s := range c.Steps {
+		if !s.IsDropped() {
+			p.objects.Insert(s.ID)
+		}
+	}
+	// The other half's objects have no step.
+	for _, o := range c.Desired.Objects {
+		p.objects.Insert(o.ID())
+		if len(o.ClaimTemplates()) > 0 {
+			p.statefulSets = append(p.statefulSets, o)
+		}
+	}
+	return p
+}
+
+func (p provided) has(id object.ID) bool {
+	makesClaim := func(set object.Object) bool {
+		return set.Namespace() == id.Namespace && slices.ContainsFunc(set.ClaimTemplates(), func(name string) bool { return set.MountOfTemplate(name).Covers(id.Name) })
+	}
+	return p.objects.Has(id) || id.Type() == object.Claim && slices.ContainsFunc(p.statefulSets, makesClaim)
+}
+
 // outsideRequirements leaves out what the run provides, pull secrets, which a pod may do without, and what the trial pod has shown already.
-func (c checker) outsideRequirements(s *plan.Step) []object.ID {
+func (c checker) outsideRequirements(s *plan.Step, byRun provided) []object.ID {
 	merged := s.Result.Merged
 	ids := sets.New(merged.PodRequirements()...).UnsortedList()
 	slices.SortFunc(ids, object.ID.Compare)
 	return slices.DeleteFunc(ids, func(id object.ID) bool {
-		_, isOfBundle := c.Desired.ComponentOf[id]
-		own := c.Step(id)
 		isPullSecret := id.Traits().HoldsSecrets && !slices.Contains(merged.PodInputs(), id)
 		isTried := !id.Traits().HoldsKeys && id.Type() != object.Claim && !c.namespaceIsNew(s.ID)
-		isOfTemplate := id.Type() == object.Claim && (slices.Contains(merged.ClaimTemplates(), id.Name) || c.isOfStatefulSet(id))
-		isOfBundle = isOfBundle || own != nil && !own.IsDropped() || slices.ContainsFunc(c.Desired.Objects, func(o object.Object) bool { return o.Name() == id.Name && o.ID() == id })
-		return isOfBundle || isPullSecret || isTried || isOfTemplate || slices.Contains(madeByTheCluster, id.Ref())
-	})
-}
-
-func (c checker) isOfStatefulSet(claim object.ID) bool {
-	return slices.ContainsFunc(c.Desired.Objects, func(o object.Object) bool {
-		return o.Namespace() == claim.Namespace && slices.ContainsFunc(o.ClaimTemplates(), func(name string) bool { return o.MountOfTemplate(name).Covers(claim.Name) })
+		isOwnTemplate := id.Type() == object.Claim && slices.Contains(merged.ClaimTemplates(), id.Name)
+		return byRun.has(id) || isPullSecret || isTried || isOwnTemplate || slices.Contains(madeByTheCluster, id.Ref())
 	})
 }
 

@@ -26,7 +26,7 @@ import (
 
 func (c checker) scheduling(ctx context.Context) []finding.Finding {
 	const question = "whether the pods can be scheduled"
-	starting := c.stepsWhere(c.startsPods)
+	starting := c.StepsWhere(c.startsPods)
 	if len(starting) == 0 {
 		return nil
 	}
@@ -164,13 +164,13 @@ func (c checker) remedyFor(m fit.Misfit) string {
 	case s == nil:
 		return "add nodes, or ask for less with " + valuesOrPatch
 	case m.Kind == fit.Placement:
-		return "provide such a node, or change where its pods may run with " + c.valuesFor(s, "", placementKey)
+		return "provide such a node, or change where its pods may run with " + c.valuesNamedLike(s, placementKey)
 	case m.Kind == fit.Resources:
-		return "make room, or ask for less with " + c.valuesFor(s, "", resourcesKey)
+		return "make room, or ask for less with " + c.valuesNamedLike(s, resourcesKey)
 	case m.Kind == fit.Spread:
-		return "add nodes, or ask for fewer pods with " + c.valuesFor(s, "", replicasKey)
+		return "add nodes, or ask for fewer pods with " + c.valuesNamedLike(s, replicasKey)
 	}
-	return "make room, or let an old pod go first with " + c.valuesFor(s, "", strategyKey)
+	return "make room, or let an old pod go first with " + c.valuesNamedLike(s, strategyKey)
 }
 
 // stuckRollouts finds the new pods that would wait for a claim which the old ones keep. site is nil if the nodes are not known.
@@ -188,7 +188,7 @@ func (c checker) stuckRollouts(ctx context.Context, steps []*plan.Step, site *fi
 			mayGoElsewhere := site != nil && site.Eligible(s.ID) > 1 && s.Result.Merged.PodTemplate().Get("spec", "affinity", "podAffinity") == nil
 			if slices.Contains(claim.Strings("spec", "accessModes"), "ReadWriteOncePod") || claim.HasSingleWriter() && mayGoElsewhere && !c.isOfOneNode(ctx, claim) {
 				f := misfit(s.ID, "its rolling update may never finish: %s is %s, and the old pod keeps it until the new one is ready", id, strings.Join(claim.Strings("spec", "accessModes"), ", "))
-				found = append(found, f.WithRemedy("set its strategy to Recreate with %s", c.valuesFor(s, "", strategyKey)))
+				found = append(found, f.WithRemedy("set its strategy to Recreate with %s", c.valuesNamedLike(s, strategyKey)))
 			}
 		}
 	}

@@ -49,7 +49,7 @@ func guardAgainstHooks(d *draft) {
 
 // rechecked lists the steps of the objects that are to exist as planned, whatever a hook does.
 func rechecked(d *draft) []*Step {
-	return d.where(func(s *Step) bool {
+	return d.StepsWhere(func(s *Step) bool {
 		isLookedAfter := s.Writes() && s.Reason != decide.NotOurs || s.Reason == decide.Unchanged
 		switch {
 		case s.Want != decide.Maintained || !isLookedAfter || s.ID.IsNamespace():

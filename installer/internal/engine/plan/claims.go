@@ -28,7 +28,7 @@ func planDetachedClaims(d *draft) {
 		return
 	}
 	var all []outgoing
-	for _, s := range d.where(func(s *Step) bool { return s.Writes() && s.Event == "" && !s.ID.Traits().RunsToCompletion }) {
+	for _, s := range d.StepsWhere(func(s *Step) bool { return s.Writes() && s.Event == "" && !s.ID.Traits().RunsToCompletion }) {
 		was := outgoing{id: s.ID, mounts: settledMounts(d, s)}
 		if s.IsDropped() {
 			was.fate = "is deleted"
@@ -107,7 +107,7 @@ func goesOnMounting(s *Step, user object.ID, was object.Mount) bool {
 // in another version, has a new claim in the same place. Without one, a part is switched off.
 func successorOf(d *draft, dropped object.ID, was object.Mount) *Step {
 	isOtherSource := d.isOtherSource()
-	for _, s := range d.where(func(s *Step) bool { return s.ChangesPods() && s.Event == "" && s.ID.Namespace == dropped.Namespace }) {
+	for _, s := range d.StepsWhere(func(s *Step) bool { return s.ChangesPods() && s.Event == "" && s.ID.Namespace == dropped.Namespace }) {
 		for _, now := range s.After().Mounts() {
 			resembles := overlap(now.Images, was.Images) || isOtherSource && overlap(now.Paths, was.Paths)
 			isNew := !slices.ContainsFunc(s.Live.Mounts(), now.IsOfSameClaims)

@@ -182,7 +182,7 @@ func spareComponentsInUse(d *draft) {
 	if d.Request.Purge || d.Request.Skips(finding.LossCheck) {
 		return
 	}
-	outgoing := d.where(func(s *Step) bool { return s.IsDropped() && d.isOutgoingComponent(s) })
+	outgoing := d.StepsWhere(func(s *Step) bool { return s.IsDropped() && d.isOutgoingComponent(s) })
 	for _, definition := range outgoing {
 		going := slices.DeleteFunc(slices.Clone(outgoing), func(s *Step) bool { return s.Component != definition.Component || s.Action != decide.Delete })
 		if !definition.ID.IsCRD() || definition.Live == nil || len(going) == 0 {

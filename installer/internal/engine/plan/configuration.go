@@ -160,7 +160,7 @@ func decideLeftovers(d *draft) {
 	if !hasNewGoal && !slices.ContainsFunc(d.Steps, writes) {
 		return
 	}
-	for _, s := range d.where(func(s *Step) bool { return s.Reason == decide.InUse && s.Entry.InUse && !isSparedByPlan(d, s.ID) }) {
+	for _, s := range d.StepsWhere(func(s *Step) bool { return s.Reason == decide.InUse && s.Entry.InUse && !isSparedByPlan(d, s.ID) }) {
 		s.Removal.Users = lookAtUsers(d)
 		d.decide(s)
 	}

@@ -46,7 +46,7 @@ func planExemptions(d *draft, down map[string]bool) {
 func refusedRepairs(d *draft, hook object.Webhook) []*Step {
 	backend := backendOf(d, hook)
 	isRepaired := slices.ContainsFunc(backend, writes)
-	return d.where(func(s *Step) bool {
+	return d.StepsWhere(func(s *Step) bool {
 		comesBefore := isRepaired && s.Writes() && s.Stage < stage.Workloads && (s.Event != "" || s.IsDropped())
 		if s.ID.Namespace != hook.Service().Namespace || !comesBefore && !slices.Contains(backend, s) {
 			return false
@@ -74,7 +74,7 @@ func scheduleWebhooks(w *scheduler) {
 	if slices.ContainsFunc(w.Steps, func(s *Step) bool { return s.Stage == stage.GuardedResources }) {
 		w.add(slot{stage: stage.Extensions, after: true}, op.AwaitWebhooks{})
 	}
-	starting := w.where(func(s *Step) bool {
+	starting := w.StepsWhere(func(s *Step) bool {
 		return s.Event == "" && s.Result.Merged.KeepsPodsRunning() && isExempted(w.draft, s)
 	})
 	for _, s := range starting {
@@ -89,7 +89,7 @@ func scheduleRecordExemptions(w *scheduler) {
 }
 
 func scheduleEnd(w *scheduler, at slot, end op.EndExemptions) {
-	for _, s := range w.where(hasLeftoverExemption) {
+	for _, s := range w.StepsWhere(hasLeftoverExemption) {
 		if end.Sort.IsIn(s.Live) {
 			end.Leftovers = append(end.Leftovers, s.ID)
 		}

@@ -89,7 +89,7 @@ func requireUpgrade(d *draft) []finding.Finding {
 	if d.Request.Upgrade || d.Request.Command != request.Install {
 		return nil
 	}
-	altered := d.where(d.altersWhatExists)
+	altered := d.StepsWhere(d.altersWhatExists)
 	var f finding.Finding
 	switch {
 	case d.From != "" && d.From != d.Goal.Version:

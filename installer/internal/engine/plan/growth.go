@@ -20,7 +20,7 @@ func planGrowths(d *draft) {
 	if !mayGrow {
 		return
 	}
-	for _, s := range d.where(func(s *Step) bool { return !s.IsDropped() && s.Live != nil && s.Reason != decide.NotOurs }) {
+	for _, s := range d.StepsWhere(func(s *Step) bool { return !s.IsDropped() && s.Live != nil && s.Reason != decide.NotOurs }) {
 		for _, template := range s.After().Maps("spec", "volumeClaimTemplates") {
 			planGrowth(d, s, template)
 		}

@@ -60,7 +60,7 @@ func writtenByHelm(d *draft) []*Step {
 	if installed == nil {
 		return nil
 	}
-	return d.where(func(s *Step) bool {
+	return d.StepsWhere(func(s *Step) bool {
 		live := d.Objects[s.ID].Live
 		return d.Decider.Ledger.IsOurs(live.Mark()) && adopt.ReleaseOf(live).Name != "" && adopt.WrittenByHelmSince(live, installed.Started)
 	})
@@ -86,7 +86,7 @@ func watchHelm(d *draft) {
 		return
 	}
 	var ours []object.Object
-	for _, s := range d.where(func(s *Step) bool { return s.IsOurs() && adopt.ReleaseOf(s.Live) == d.namedRelease() }) {
+	for _, s := range d.StepsWhere(func(s *Step) bool { return s.IsOurs() && adopt.ReleaseOf(s.Live) == d.namedRelease() }) {
 		ours = append(ours, s.Live)
 	}
 	_, _ = helmReleases(d, ours, false) // only a release that is needed gives an error

@@ -244,7 +244,7 @@ func prepareUninstallHooks(d *draft, turns []*Step) {
 		if name := hook.ID.String(); hook.Manifest.IsChartHook() && !slices.Contains(charts, name) {
 			charts = append(charts, name)
 		}
-		for _, s := range d.where(func(s *Step) bool { return s.ID == hook.ID && s.Reason == decide.Gone }) {
+		for _, s := range d.StepsWhere(func(s *Step) bool { return s.ID == hook.ID && s.Reason == decide.Gone }) {
 			if hook.Event != object.PostDelete && !s.ID.Traits().HoldsData {
 				s.Action, s.Reason = decide.Delete, decide.Unchanged
 			}
@@ -296,7 +296,7 @@ func goesAfterSuccess(d *draft, s *Step) bool {
 
 // droppedOnFailureOf lists the hooks whose delete policies apply when one has failed.
 func droppedOnFailureOf(d *draft, failed *Step) []*decide.Step {
-	return decisionsOf(d.where(func(s *Step) bool {
+	return decisionsOf(d.StepsWhere(func(s *Step) bool {
 		if s.Event != failed.Event || s.Stage != failed.Stage {
 			return false
 		}

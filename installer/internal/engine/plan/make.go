@@ -188,17 +188,6 @@ func (d *draft) decide(steps ...*Step) {
 	d.q.Open = append(d.q.Open, slices.Concat(questions...)...)
 }
 
-// where lists the steps that meet a condition.
-func (d *draft) where(holds func(*Step) bool) []*Step {
-	var found []*Step
-	for _, s := range d.Steps {
-		if holds(s) {
-			found = append(found, s)
-		}
-	}
-	return found
-}
-
 func writes(s *Step) bool { return s.Writes() }
 
 func decideObjects(d *draft) {

@@ -58,7 +58,7 @@ func ambiguousNames(d *draft) []finding.Finding {
 	for _, ref := range d.Request.Names() {
 		var exact []string
 		losers := 0
-		for _, s := range d.where(func(s *Step) bool { return s.ID.Is(ref) && d.index[s.ID] == s }) {
+		for _, s := range d.StepsWhere(func(s *Step) bool { return s.ID.Is(ref) && d.index[s.ID] == s }) {
 			exact = append(exact, s.Name)
 			if !s.IsDropped() && len(s.Losses) > 0 && d.Request.DiscardsBy(ref, s.ID) {
 				losers++
@@ -87,7 +87,7 @@ func unmatchedDrops(d *draft) []finding.Finding {
 		}
 		f := finding.Warning(code.UnmatchedName, object.ID{}, "%s names %s, which is no object of this installation", option.OnDrop, ref)
 		f.Remedy = "write the kind and the name as the output does, or leave it out"
-		deletions := d.where(func(s *Step) bool { return s.Action == decide.Delete && s.Event == "" })
+		deletions := d.StepsWhere(func(s *Step) bool { return s.Action == decide.Delete && s.Event == "" })
 		mayMeanClaim := strings.EqualFold(strings.Split(ref, "/")[0], object.Claim.Kind)
 		if len(deletions) > 0 && d.Request.OnDropFor[ref] == request.Keep {
 			f.Warning = mayMeanClaim && !slices.ContainsFunc(deletions, func(s *Step) bool { return s.ID.Type() == object.Claim })

@@ -186,3 +186,14 @@ func (p *Plan) Exceeds(shown *Plan) error {
 	}
 	return nil
 }
+
+// StepsWhere lists the steps that meet a condition.
+func (p *Plan) StepsWhere(holds func(*Step) bool) []*Step {
+	var found []*Step
+	for _, s := range p.Steps {
+		if holds(s) {
+			found = append(found, s)
+		}
+	}
+	return found
+}

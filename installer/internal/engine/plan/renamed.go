@@ -50,7 +50,7 @@ func passingClaims(d *draft) []object.ID {
 
 // makeWay has each such object deleted before the workloads and Services are written.
 func makeWay(d *draft) {
-	for _, outgoing := range d.where(func(s *Step) bool { return s.Action == decide.Delete }) {
+	for _, outgoing := range d.StepsWhere(func(s *Step) bool { return s.Action == decide.Delete }) {
 		if goesBeforeRestart(d, outgoing) {
 			outgoing.Stage = stage.MakeWay
 		}

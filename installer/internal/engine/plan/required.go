@@ -9,7 +9,7 @@ import (
 
 // spareWhatIsRequired keeps each dropped object without which a pod template that stays could not start a pod.
 func spareWhatIsRequired(d *draft) {
-	dropped := d.where(func(s *Step) bool {
+	dropped := d.StepsWhere(func(s *Step) bool {
 		return s.IsDropped() && s.Live != nil && s.Removal.Retention != decide.RetainNothing
 	})
 	if len(dropped) == 0 {

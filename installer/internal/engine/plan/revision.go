@@ -226,7 +226,7 @@ func scheduleRevision(w *scheduler) {
 		scheduleErasure(w)
 		return
 	}
-	deletions := w.where(func(s *Step) bool { return s.Action == decide.Delete })
+	deletions := w.StepsWhere(func(s *Step) bool { return s.Action == decide.Delete })
 	w.add(slot{stage: stage.CloseRevision}, op.CloseRevision{History: w.History, Deletions: decisionsOf(deletions)})
 }
 

@@ -151,7 +151,7 @@ func scheduleMigration(w *scheduler, s *Step) {
 }
 
 func scheduleWait(w *scheduler) {
-	awaited := w.where(func(s *Step) bool {
+	awaited := w.StepsWhere(func(s *Step) bool {
 		return !s.IsDropped() && !s.Manifest.IsHook() && s.Verb() != decide.LeftInPlace && health.Awaited(s.Manifest)
 	})
 	isNeeded := w.isAwaited() && w.Request.Command != request.Test

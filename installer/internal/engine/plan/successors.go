@@ -17,7 +17,7 @@ func isBeingReplaced(s *Step) bool {
 
 // planSuccessors keeps each Service from turning to the pods of a replaced workload before they are ready.
 func planSuccessors(d *draft) {
-	for _, workload := range d.where(func(s *Step) bool { return isBeingReplaced(s) && s.Manifest.PodSpecPath() != nil }) {
+	for _, workload := range d.StepsWhere(func(s *Step) bool { return isBeingReplaced(s) && s.Manifest.PodSpecPath() != nil }) {
 		for _, service := range d.Steps {
 			stays := service.Live != nil && !service.IsDropped() && service.ID.Traits().RoutesToPods
 			// The old pods of a webhook that is down serve no one, and later writes wait for the new ones.
@@ -32,7 +32,7 @@ func planSuccessors(d *draft) {
 func scheduleSuccessors(w *scheduler) {
 	switchesServices := slices.ContainsFunc(w.Steps, func(s *Step) bool { return s.Stage == stage.SwitchServices && s.Writes() })
 	var overlapping []*decide.Step
-	for _, s := range w.where(func(s *Step) bool { return s.Want == decide.Maintained && s.LeavesDependents() }) {
+	for _, s := range w.StepsWhere(func(s *Step) bool { return s.Want == decide.Maintained && s.LeavesDependents() }) {
 		isWrittenInThisRevision := s.Writes() || s.Live.Mark() == w.Decider.Mark
 		hasUnreadyPods := s.Live.Int("status", "readyReplicas") < s.Live.Int("status", "replicas")
 		if isWrittenInThisRevision && hasUnreadyPods && s.RollsInOrder() {

@@ -31,7 +31,7 @@ func lastSeen(s *Step) object.Object {
 func planRemovals(d *draft) {
 	findStrays(d)
 	makeWay(d)
-	going := d.where(func(s *Step) bool {
+	going := d.StepsWhere(func(s *Step) bool {
 		return isGoing(s) && stage.RemoveWorkloads <= s.Stage && s.Stage <= stage.RemoveConfiguration
 	})
 	losesControllers := slices.ContainsFunc(going, runsPods)
@@ -57,7 +57,7 @@ func planRemovals(d *draft) {
 func findStrays(d *draft) {
 	going := map[object.ID]bool{}
 	losesService := false
-	for _, s := range d.where(isGoing) {
+	for _, s := range d.StepsWhere(isGoing) {
 		going[s.ID], losesService = true, losesService || s.ID.Traits().RoutesToPods
 	}
 	if !losesService {
@@ -118,7 +118,7 @@ func scheduleTeardown(w *scheduler) {
 	}
 	// An earlier run that was cut off may have deleted a workload a moment ago.
 	followsUnfinishedRun := w.History.Latest() != w.History.Completed()
-	for _, s := range w.where(isGoing) {
+	for _, s := range w.StepsWhere(isGoing) {
 		after := slot{stage: s.Stage, turn: s.Turn, after: true}
 		comesFirst := s.Stage == stage.MakeWay || s.Stage == stage.RemoveFinalized
 		needsWait := len(s.Live.AwaitedFinalizers()) > 0 && !op.NeedsControllerToGo(&s.Step) && !s.ID.IsNamespace()

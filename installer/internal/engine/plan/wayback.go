@@ -28,7 +28,7 @@ func planWayBack(d *draft) {
 	}
 	ofChart := d.Goal.HasChart()
 	d.HooksRan = slices.ContainsFunc(d.History.Current(), func(r *record.Revision) bool { return r.Status != record.Complete && r.MayHaveMigrated(ofChart) })
-	hooks := d.where(startsOwnHook)
+	hooks := d.StepsWhere(startsOwnHook)
 	if len(hooks) > 0 && !d.Revision.Migrates {
 		d.amendRevision(func(r *record.Revision) { r.Migrates = true })
 	}

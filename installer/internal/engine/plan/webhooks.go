@@ -17,7 +17,7 @@ import (
 // that it covers. One that is down is repaired before the writes that it would refuse, and is told to pass over its repair.
 
 func planWebhooks(d *draft) {
-	configurations := d.where(func(s *Step) bool { return s.ID.Traits().Webhooks })
+	configurations := d.StepsWhere(func(s *Step) bool { return s.ID.Traits().Webhooks })
 	inForce := registeredWebhooks(d)
 	planned := slices.Clone(inForce)
 	for _, s := range configurations {
@@ -123,7 +123,7 @@ func awaitNewWebhooks(d *draft, configurations []*Step) {
 		}
 		for _, hook := range configuration.Manifest.Webhooks() {
 			comeFirst := neededByBackend(d, hook)
-			for _, s := range d.where(func(s *Step) bool { return s.Stage == stage.CustomResources && !slices.Contains(comeFirst, s) }) {
+			for _, s := range d.StepsWhere(func(s *Step) bool { return s.Stage == stage.CustomResources && !slices.Contains(comeFirst, s) }) {
 				if len(trialsOf(d, hook, s)) > 0 && !isSeenAlready(d, configuration.Live.Webhooks(), hook, s) {
 					s.Stage = stage.GuardedResources
 				}
@@ -146,7 +146,7 @@ func neededByBackend(d *draft, hook object.Webhook) []*Step {
 			lacking[id.Name] = lacking[id.Name] || !d.Decider.Inventory.Wants(id)
 		}
 	}
-	resources := d.where(func(s *Step) bool { return s.ID.Traits().Custom && !s.IsDropped() })
+	resources := d.StepsWhere(func(s *Step) bool { return s.ID.Traits().Custom && !s.IsDropped() })
 	var needed []*Step
 	for _, s := range resources {
 		if slices.ContainsFunc(textsIn(s.Manifest), func(text string) bool { return lacking[text] }) {
@@ -181,7 +181,7 @@ func webhooksThatAreDown(d *draft, inForce []object.Webhook) map[string]bool {
 		configuration := d.index[hook.Configuration]
 		isDropped := configuration != nil && configuration.Action == decide.Delete
 		var trials []snapshot.Trial
-		for _, s := range d.where(func(s *Step) bool {
+		for _, s := range d.StepsWhere(func(s *Step) bool {
 			return s.Writes() && s.Kind == decide.Served && (s.Stage <= stage.Workloads || isDropped)
 		}) {
 			trials = append(trials, trialsOf(d, hook, s)...)
@@ -214,11 +214,11 @@ func backendOf(d *draft, hook object.Webhook) []*Step {
 		return nil
 	}
 	parts := []object.ID{service.ID}
-	for _, s := range d.where(func(s *Step) bool { return s.Event == "" && service.Result.Merged.SendsTo(s.Result.Merged) }) {
+	for _, s := range d.StepsWhere(func(s *Step) bool { return s.Event == "" && service.Result.Merged.SendsTo(s.Result.Merged) }) {
 		account := object.NewID(object.ServiceAccount, s.ID.Namespace, s.Result.Merged.PodTemplate().Str("spec", "serviceAccountName"))
 		parts = slices.Concat(parts, []object.ID{s.ID, account}, s.Result.Merged.PodNeeds())
 	}
-	return d.where(func(s *Step) bool { return d.index[s.ID] == s && slices.Contains(parts, s.ID) })
+	return d.StepsWhere(func(s *Step) bool { return d.index[s.ID] == s && slices.Contains(parts, s.ID) })
 }
 
 // putBehind moves the writes that a webhook would refuse to after its repair. Beside one that is down, that
@@ -230,7 +230,7 @@ func putBehind(d *draft, hook object.Webhook, inForce []object.Webhook, isDown b
 	if comesLater || !hook.FailsClosed() || !slices.ContainsFunc(backend, writes) {
 		return
 	}
-	movable := d.where(func(s *Step) bool {
+	movable := d.StepsWhere(func(s *Step) bool {
 		isInReach := stage.Configuration <= s.Stage && s.Stage <= stage.Workloads
 		return s.Writes() && isInReach && s.Event == "" && !s.IsDropped() && !slices.Contains(backend, s)
 	})

@@ -77,8 +77,9 @@ type Request struct {
 	HasDefaultName bool `json:"hasDefaultName,omitzero"`
 	// OnlyShows is set if the plan is only looked at, so that its user needs no right to write.
 	OnlyShows bool `json:"-"`
-	// TellsUnknown asks for a finding on each question that the checks have to leave open.
-	TellsUnknown bool `json:"-"`
+	// WantsVerdict asks whether the whole application will run. The checks then also judge what exists and does not
+	// work yet, and give a finding for each question that they have to leave open.
+	WantsVerdict bool `json:"-"`
 	// HeldImages maps the images that the installer delivers to their platforms, each as OS/ARCH.
 	HeldImages map[string][]string `json:"-"`
 	// RollbackOnFailure says that a failure is to be undone, and IsUndo that this is the rollback which does so.

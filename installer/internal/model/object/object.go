@@ -170,3 +170,13 @@ func (id ID) IsNamespace() bool { return id.Type() == Namespace }
 func BareNamespace(name string) Object {
 	return Object{"apiVersion": "v1", "kind": "Namespace"}.With(name, "metadata", "name")
 }
+
+// defaultClassMarks are the annotations that make a StorageClass or an IngressClass the default.
+var defaultClassMarks = []string{
+	"storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class", "ingressclass.kubernetes.io/is-default-class",
+}
+
+// IsDefaultClass reports whether a StorageClass or an IngressClass is given to the objects that name none.
+func (o Object) IsDefaultClass() bool {
+	return slices.ContainsFunc(defaultClassMarks, func(mark string) bool { return o.Annotation(mark) == "true" })
+}
