@@ -47,8 +47,8 @@ func addCommand() *cobra.Command {
 			# A prerequisite, which a customer may have already
 			davit add shop 1.3.0 --component certs -n cert-manager --unless-present Certificate.v1.cert-manager.io --chart cert-manager.tgz`),
 		Args: func(cmd *cobra.Command, args []string) error {
-			if to.Name == "" && (to.Namespace != "" || len(to.Needs)+len(to.UnlessPresent) > 0) {
-				return errors.New("-n, --needs and --unless-present describe a component; name it with --component")
+			if to.Name == "" && (to.Namespace != "" || to.IsOptional || len(to.Needs)+len(to.UnlessPresent) > 0) {
+				return errors.New("-n, --needs, --optional and --unless-present describe a component; name it with --component")
 			}
 			if to.Name != "" && len(args) < 2 {
 				return errors.New("name the version that the component is part of: davit add DIR VERSION --component NAME")
@@ -81,6 +81,7 @@ func addCommand() *cobra.Command {
 	cmd.Flags().StringVar(&to.Name, "component", "", "Add a component of this name to the version")
 	cmd.Flags().StringVarP(&to.Namespace, "namespace", "n", "", "The component's namespace, if not the installation's")
 	cmd.Flags().StringSliceVar(&to.Needs, "needs", nil, "The components that have to be ready before it, or main")
+	cmd.Flags().BoolVar(&to.IsOptional, "optional", false, "Leave the component off until your customer switches it on")
 	cmd.Flags().StringSliceVar(&to.UnlessPresent, "unless-present", nil, "Use someone else's copy if it serves these kinds, each as KIND.VERSION.GROUP")
 	access.Add(cmd.Flags())
 	from = newChartSource(cmd.Flags(), &access)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,6 +13,19 @@ import (
 )
 
 var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
+
+// shownStep is a command on a page, with its output.
+type shownStep struct{ command, output string }
+
+func stepsOf(page string) (steps []shownStep) {
+	for _, block := range consoleBlock.FindAllStringSubmatch(string(must(os.ReadFile("../../docs/"+page))), -1) {
+		for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(block[1], -1)[1:] {
+			command, output, _ := strings.Cut(step, "\n")
+			steps = append(steps, shownStep{command, output})
+		}
+	}
+	return steps
+}
 
 // shownAs matches the output that a page shows. "..." stands for any lines or, inside a line, for any text.
 func shownAs(shown string) *regexp.Regexp {
@@ -33,21 +47,33 @@ func TestTheWalkthroughShowsWhatHappens(t *testing.T) {
 	runsAsShown(t, "walkthrough.md", t.TempDir())
 }
 
-func TestThePageOnProductsShowsWhatHappens(t *testing.T) {
-	t.Parallel()
-	needControllers(t)
-	dir, charts := t.TempDir(), fstest.MapFS{}
+// chartsOfAProduct are the folders that the vendor's guide makes components of.
+func chartsOfAProduct() fstest.MapFS {
+	certificates := strings.NewReplacer("NS", "certs", "Widget", "Certificate", "widgets", "certificates").Replace(definition("", crdVersion("v1", true, sized)))
+	charts := fstest.MapFS{}
 	for name, template := range map[string]string{
-		"web": named("web", "web:1"), "reports": named("reports", "reports:1"),
-		"db":    workload("Deployment", "db", "app: db", "db:1", "replicas: {{ .Values.size }}"),
-		"certs": docs(named("certs", "certs:1"), strings.NewReplacer("NS", "certs", "Widget", "Certificate", "widgets", "certificates").Replace(definition("", crdVersion("v1", true, sized)))),
+		"web":     named("web", "web:1"),
+		"reports": named("reports", "reports:1"),
+		"db":      workload("Deployment", "db", "app: db", "db:1", "replicas: {{ .Values.size }}"),
+		"certs":   docs(named("certs", "certs:1"), certificates),
 	} {
 		charts[name+"/Chart.yaml"] = &fstest.MapFile{Data: []byte("{apiVersion: v2, version: 1.0.0, name: " + name + "}")}
 		charts[name+"/values.yaml"] = &fstest.MapFile{Data: []byte("size: 1")}
 		charts[name+"/templates/all.yaml"] = &fstest.MapFile{Data: []byte(template)}
 	}
-	check(os.CopyFS(dir, charts))
-	runsAsShown(t, "product.md", dir)
+	return charts
+}
+
+// filesShownIn are those whose text a page shows with cat.
+func filesShownIn(page string) fstest.MapFS {
+	files := fstest.MapFS{}
+	cat := regexp.MustCompile(`(?:^|&& )cat (\S+)$`)
+	for _, step := range stepsOf(page) {
+		if name := cat.FindStringSubmatch(step.command); name != nil {
+			files[name[1]] = &fstest.MapFile{Data: []byte(step.output)}
+		}
+	}
+	return files
 }
 
 func TestTheGuidesShowWhatHappens(t *testing.T) {
@@ -59,9 +85,9 @@ func TestTheGuidesShowWhatHappens(t *testing.T) {
 		"wiki/Chart.yaml":         {Data: []byte("{apiVersion: v2, name: wiki, version: 1.0.0}")},
 		"wiki/values.yaml":        {Data: []byte("replicas: 1")},
 		"wiki/templates/all.yaml": {Data: []byte(docs(workload("Deployment", "wiki", "app: wiki", "wiki:1", "replicas: {{ .Values.replicas }}")))},
-		"login.yaml.tmpl": {Data: []byte("apiVersion: v1\nkind: Secret\nmetadata:\n  name: login\nstringData:\n  user: {{ .Values.user | quote }}\n" +
-			"  password: {{ once \"password\" (randAlphaNum 24) | quote }}\n")},
 	}
+	maps.Copy(files, chartsOfAProduct())
+	maps.Copy(files, filesShownIn("vendor.md"))
 	for _, page := range []string{"guide.md", "vendor.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
@@ -80,19 +106,16 @@ func runsAsShown(t *testing.T, page, dir string) {
 		lacks(t, err)
 	}
 	path := strings.Join([]string{must(programs()), filepath.Dir(helm), filepath.Dir(a.cluster.Kubectl), os.Getenv("PATH")}, string(filepath.ListSeparator))
-	blocks := consoleBlock.FindAllStringSubmatch(string(must(os.ReadFile("../../docs/"+page))), -1)
-	if len(blocks) == 0 {
+	steps := stepsOf(page)
+	if len(steps) == 0 {
 		t.Fatal("the page has no commands")
 	}
-	for _, block := range blocks {
-		for _, step := range regexp.MustCompile(`(?m)^\$ `).Split(block[1], -1)[1:] {
-			command, shown, _ := strings.Cut(step, "\n")
-			cmd := a.command("/bin/sh", "-c", command)
-			cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+path)
-			// The output shows whether it has failed.
-			if out, _ := cmd.CombinedOutput(); !shownAs(shown).Match(out) {
-				t.Errorf("%s printed:\n%s\nThe page shows:\n%s", command, out, shown)
-			}
+	for _, step := range steps {
+		cmd := a.command("/bin/sh", "-c", step.command)
+		cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+path)
+		// The output shows whether it has failed.
+		if out, _ := cmd.CombinedOutput(); !shownAs(step.output).Match(out) {
+			t.Errorf("%s printed:\n%s\nThe page shows:\n%s", step.command, out, step.output)
 		}
 	}
 }
@@ -112,7 +135,7 @@ func TestTroubleshootingHasEveryFinding(t *testing.T) {
 
 func TestEveryLinkOfTheManualLeadsSomewhere(t *testing.T) {
 	link, punctuation := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`), regexp.MustCompile(`[^\w\n# -]`)
-	for _, page := range append(must(filepath.Glob("../../docs/*.md")), "../../README.md") {
+	for _, page := range append(must(filepath.Glob("../../docs/*.md")), "../../README.md", "../internal/cluster/record/FORMAT.md") {
 		for _, parts := range link.FindAllStringSubmatch(string(must(os.ReadFile(page))), -1) {
 			target := page
 			if parts[1] != "" {

@@ -19,6 +19,8 @@ import (
 type Component struct {
 	Name, Namespace      string
 	Needs, UnlessPresent []string
+	// IsOptional leaves it off until someone switches it on.
+	IsOptional bool
 }
 
 // fields are what bundle.yaml is to say of it.
@@ -41,6 +43,9 @@ func (c Component) fields() (object.Object, error) {
 	}
 	for _, need := range c.Needs {
 		fields["needs"] = append(fields.List("needs"), need)
+	}
+	if c.IsOptional {
+		fields["enabled"] = false
 	}
 	return fields, nil
 }

@@ -1,4 +1,4 @@
-// Package record keeps an installation's history in Secrets. docs/record.md describes the
+// Package record keeps an installation's history in Secrets. FORMAT.md describes the
 // format; every later release must read what this one writes.
 package record
 

@@ -46,7 +46,8 @@ func (c checker) probeOf(s *plan.Step) object.Object {
 	return pod
 }
 
-// likenessOf is the same for pods that differ only in their names, labels' values, arguments and variables, which need one probe between them.
+// likenessOf is the same for pods that differ only in their names, labels' values, arguments, variables and the names of their
+// volumes' sources, which need one probe between them.
 func likenessOf(pod object.Object) string {
 	spec := pod.Map("spec").RewriteContainers(nil, func(v any) any {
 		return object.AsMap(v).With(nil, "args").With(nil, "env").With(nil, "envFrom").Get()
