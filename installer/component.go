@@ -67,7 +67,7 @@ func (in *Installation) Steps(ctx context.Context, version string) ([]string, er
 	if err != nil {
 		return nil, err
 	}
-	h, err := in.target.Store().Heads(ctx)
+	h, err := in.historyOfData(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -91,4 +91,13 @@ func (in *Installation) Steps(ctx context.Context, version string) ([]string, er
 		steps = append(steps, v.Name)
 	}
 	return steps, nil
+}
+
+// historyOfData is the record that says how far the application has come. That is the namespace's, unless only the cluster half has run.
+func (in *Installation) historyOfData(ctx context.Context) (*record.History, error) {
+	h, err := record.NewStore(in.target.Client, in.target.Installation).Heads(ctx)
+	if err == nil && h.Completed() == nil && in.target.Scope == record.ClusterScope {
+		return in.target.Store().Heads(ctx)
+	}
+	return h, err
 }

@@ -63,9 +63,7 @@ func summaryOf(ctx context.Context, store *record.Store) Summary {
 		return Summary{}
 	}
 	s.Application, s.Latest = cmp.Or(latest.Bundle, store.Name), describeRevision(latest)
-	if installed := h.Installed(); installed != nil {
-		s.Installed = installed.Version
-	}
+	s.Installed = h.InstalledVersion()
 	return s
 }
 

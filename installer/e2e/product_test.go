@@ -320,6 +320,26 @@ func TestAnUpgradeThatHasFailedBeyondAStopCanBeTriedAgain(t *testing.T) {
 	a.install(3)
 }
 
+func TestTheClusterHalfDoesNotLeaveTheOtherBehindARequiredStop(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a := stoppingProduct(t)
+	a.ok("install --upgrade --scope cluster --version 2.0.0")
+	a.refused("install --upgrade --scope cluster --version 3.0.0", "the namespace half is at 1.0.0", "upgrade both halves with --version 2.0.0 first")
+	a.ok("install --upgrade --scope namespace --version 2.0.0 --wait")
+	a.ok("install --upgrade --scope cluster --version 3.0.0")
+	a.ok("install --upgrade --scope namespace --version 3.0.0")
+}
+
+func TestTheClusterHalfGoesOnFromWhereRunsOfBothHaveCome(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a := stoppingProduct(t)
+	a.ok("install --upgrade --scope cluster --version 1.0.0 --label team=a")
+	a.ok("install --upgrade --stepwise --version 3.0.0")
+	a.ok("install --upgrade --stepwise --scope cluster --version 3.0.0 --label team=a")
+}
+
 func TestASavedPlanInstallsIntoANewNamespace(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, configMap("conf", ""))

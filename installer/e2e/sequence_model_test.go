@@ -78,7 +78,7 @@ func (s *sequence) equalsAFreshInstall() {
 	if diff := gocmp.Diff(fresh.objects(), s.objects()); diff != "" {
 		s.t.Errorf("the objects differ from those of a fresh install:\n%s", diff)
 	}
-	fresh.ok("uninstall -y")
+	fresh.ok("uninstall --purge -y")
 }
 
 // model is the cluster as the operator expects it.

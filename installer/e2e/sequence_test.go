@@ -138,8 +138,8 @@ func (s *sequence) steps() []step {
 
 func (s *sequence) drawRelease(random *rapid.T) release {
 	newest := sequenceVersions
-	if s.installed && s.version < requiredStop {
-		newest = requiredStop // only --stepwise goes further
+	if s.version > 0 && s.version < requiredStop {
+		newest = requiredStop // only --stepwise goes further, also from the data that an uninstall has left
 	}
 	return release{
 		version: rapid.IntRange(1, newest).Draw(random, "version"),

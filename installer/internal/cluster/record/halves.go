@@ -132,6 +132,15 @@ func (h *History) LastWhole() WholeRun {
 	}
 }
 
+// CompletedBefore reports whether the cluster half has completed no revision since a run of both halves.
+func (h *History) CompletedBefore(whole WholeRun) bool {
+	var follows WholeRun
+	if completed := h.Completed(); completed != nil {
+		follows = completed.Follows
+	}
+	return follows.Number < whole.Number
+}
+
 // NoteIsStale reports whether a run of both halves has come after the note.
 func (h *History) NoteIsStale() bool { return h.Note == nil || h.LastWhole().Number > h.Note.Follows }
 

@@ -59,6 +59,14 @@ func (h *History) Installed() *Revision {
 	return nil
 }
 
+// InstalledVersion is that of Installed, or "".
+func (h *History) InstalledVersion() string {
+	if r := h.Installed(); r != nil {
+		return r.Version
+	}
+	return ""
+}
+
 // Active is the newest revision, or nil if there is none or it is a completed uninstall.
 func (h *History) Active() *Revision {
 	if r := h.Latest(); r != nil && (r.Action != Uninstall || r.Status != Complete) {

@@ -31,37 +31,48 @@ func (c checker) versions(context.Context) ([]finding.Finding, error) {
 		})
 	}
 	found = slices.Concat(found, c.componentsKubeVersions(), c.unfinishedStop(v))
-	state := c.From + " is installed"
-	if c.dataVersion() != c.From {
-		state = "the data is that of " + c.dataVersion()
-	}
-	from, _ := semver.NewVersion(c.dataVersion())
-	switch {
-	case from == nil: // nothing is installed
-	case from.GreaterThan(v.Number) && !c.Request.AllowDowngrade:
-		found = append(found, finding.Finding{
-			Code:   code.Downgrade,
-			Cause:  fmt.Sprintf("%s, so %s would be a downgrade", state, v.Name),
-			Remedy: fmt.Sprintf("pass %s if you mean it", option.AllowDowngrade),
-		})
-	case from.LessThan(v.Number) && v.UpgradeFrom != nil && !v.UpgradeFrom.Check(from) && !c.wholeRunsHavePassed(v):
-		found = append(found, finding.Finding{
-			Code:   code.UpgradePath,
-			Cause:  fmt.Sprintf("version %s upgrades only from %s (upgradeFrom), and %s", v.Name, v.UpgradeFrom, state),
-			Remedy: stepping(v.Bundle, from, v),
-		})
-	}
-	return found, nil
+	return slices.Concat(found, c.path(v)), nil
 }
 
-// wholeRunsHavePassed reports whether runs of both halves, which the cluster half's own record lacks, have come far enough for a version.
-func (c checker) wholeRunsHavePassed(v *bundle.Version) bool {
-	if c.Scope != record.ClusterScope || c.Partner == nil || c.Partner.History.Latest() == nil {
-		return false
+// path stops a downgrade, and a jump over a required stop.
+func (c checker) path(to *bundle.Version) []finding.Finding {
+	reached := c.dataVersion()
+	state := c.From + " is installed"
+	if reached != c.From {
+		state = "the data is that of " + reached
 	}
-	latest := c.Partner.History.Latest()
-	reached, err := semver.NewVersion(latest.Version)
-	return err == nil && latest.Status == record.Complete && latest.Scope != record.NamespaceScope && v.UpgradeFrom.Check(reached)
+	if bundle.Newer(reached, to.Name) && !c.Request.AllowDowngrade {
+		f := finding.Stop(code.Downgrade, object.ID{}, "%s, so %s would be a downgrade", state, to.Name)
+		return []finding.Finding{f.WithRemedy("pass %s if you mean it", option.AllowDowngrade)}
+	}
+	if from, isTooOld := tooOldFor(to, reached); isTooOld {
+		return []finding.Finding{jump(to, state).WithRemedy("%s", stepping(to.Bundle, from, to))}
+	}
+	// The namespace half can go only to the cluster half's version, so it must not be left too far behind.
+	if c.Scope == record.ClusterScope {
+		theirs := dataVersionOf(c.Partner.History, c.Partner.History.InstalledVersion(), to.Name)
+		if from, isTooOld := tooOldFor(to, theirs); isTooOld {
+			return []finding.Finding{jump(to, "the namespace half is at "+theirs).WithRemedy("%s", steppingInHalves(from, to))}
+		}
+	}
+	return nil
+}
+
+// tooOldFor reports whether a version's upgradeFrom refuses an older one. That is "" if nothing is installed.
+func tooOldFor(to *bundle.Version, reached string) (from *semver.Version, isTooOld bool) {
+	from, err := semver.NewVersion(reached)
+	return from, err == nil && from.LessThan(to.Number) && to.UpgradeFrom != nil && !to.UpgradeFrom.Check(from)
+}
+
+func jump(to *bundle.Version, state string) finding.Finding {
+	return finding.Stop(code.UpgradePath, object.ID{}, "version %s upgrades only from %s (upgradeFrom), and %s", to.Name, to.UpgradeFrom, state)
+}
+
+func steppingInHalves(from *semver.Version, to *bundle.Version) string {
+	if path := to.Bundle.Path(from, to); path != nil {
+		return fmt.Sprintf("upgrade both halves with %s first", option.Version.Is(path[0].Name))
+	}
+	return "upgrade both halves to such a version first, with an older installer"
 }
 
 // stepping names the first version on the way.
@@ -72,17 +83,26 @@ func stepping(b *bundle.Bundle, from *semver.Version, to *bundle.Version) string
 	return "upgrade to such a version first, with an older installer"
 }
 
-// dataVersion is the version that the application's data may be at, or "". Beside the installed one, that is
-// one whose hooks have run though it did not complete, or one that was uninstalled and left data.
-// Going back to the installed version is always open.
+// dataVersion is the version that the application's data may be at, or "".
 func (c checker) dataVersion() string {
-	reached := c.From
-	if clusters := c.History.ClusterVersion(); c.Scope == "" && bundle.Newer(clusters, reached) {
+	history, reached := c.History, c.From
+	switch clusters := c.History.ClusterVersion(); {
+	case c.Scope == "" && bundle.Newer(clusters, reached):
 		reached = clusters
+	case c.Scope == record.ClusterScope && c.History.CompletedBefore(c.Partner.History.LastWhole()):
+		// The cluster half's own record lacks the runs of both halves.
+		history, reached = c.Partner.History, c.Partner.History.InstalledVersion()
 	}
-	for _, r := range c.History.Current() {
-		hasMigrated := r.Status != record.Complete && r.RanHooks() && c.Goal.Version != c.From
-		isFurther := bundle.Newer(r.Version, cmp.Or(reached, "0.0.0")) && bundle.Newer(r.Version, c.Goal.Version)
+	return dataVersionOf(history, reached, c.Goal.Version)
+}
+
+// dataVersionOf goes beyond the installed version to one whose hooks have run though it did not complete, or to one that
+// was uninstalled and left data. Going back to the installed version is always open.
+func dataVersionOf(history *record.History, installed, goal string) string {
+	reached := installed
+	for _, r := range history.Current() {
+		hasMigrated := r.Status != record.Complete && r.RanHooks() && goal != installed
+		isFurther := bundle.Newer(r.Version, cmp.Or(reached, "0.0.0")) && bundle.Newer(r.Version, goal)
 		if leftData(r) || hasMigrated && isFurther {
 			reached = r.Version
 		}
