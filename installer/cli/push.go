@@ -62,8 +62,11 @@ func (f *pushFlags) open(v *invocation) (*images.Archive, error) {
 
 // pushWhatIsNew leaves the registry alone unless the run brings another version, or an image that no object names yet.
 func (f *pushFlags) pushWhatIsNew(v *invocation, p *installer.Plan, dryRun bool) error {
+	if !p.Changes {
+		return nil
+	}
 	names := p.Images
-	if !p.Changes || p.From == p.Version {
+	if p.From == p.Version {
 		var before, after strings.Builder
 		for _, o := range p.Objects {
 			before.Write(object.JSON(o.Live()))

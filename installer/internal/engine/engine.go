@@ -130,13 +130,15 @@ func planGoal(ctx context.Context, c cluster, desirer *desire.Desirer, p *Planne
 		return err
 	}
 	p.Goal = desirer.Goal // rendering may have shown that a component is no new one
+	questions := plan.Foreseen(p.Input)
 	for {
-		made, questions, err := plan.Make(p.Input)
-		if err != nil || len(questions) == 0 {
-			p.Plan = made
+		var err error
+		if p.Answers, err = answer(ctx, c, desirer, p.Input, questions); err != nil {
 			return err
 		}
-		if p.Answers, err = answer(ctx, c, desirer, p.Input, questions); err != nil {
+		var made *plan.Plan
+		if made, questions, err = plan.Make(p.Input); err != nil || len(questions) == 0 {
+			p.Plan = made
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // spareWhatIsRequired keeps each dropped object without which a pod template that stays could not start a pod.
 func spareWhatIsRequired(d *draft) {
 	dropped := d.StepsWhere(func(s *Step) bool {
-		return s.IsDropped() && s.Live != nil && s.Removal.Retention != decide.RetainNothing
+		return s.IsDropped() && s.Live != nil && !s.ID.IsNamespace() && s.Removal.Retention != decide.RetainNothing
 	})
 	if len(dropped) == 0 {
 		return

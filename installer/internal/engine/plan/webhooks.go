@@ -45,12 +45,23 @@ func planWebhooks(d *draft) {
 	}
 }
 
+// Foreseen lists the questions that Make is likely to ask late. Answering them first spares it a second round.
+func Foreseen(in Input) []snapshot.Question {
+	changesVersion := in.Goal.From != "" && in.Goal.From != in.Goal.Version
+	for _, seen := range in.Objects {
+		if changesVersion && isDown(seen.Live) {
+			return []snapshot.Question{snapshot.ClusterWebhooks{}}
+		}
+	}
+	return nil
+}
+
+func isDown(workload object.Object) bool { return workload.KeepsPodsRunning() && !workload.HasReadyPods() }
+
 // registeredWebhooks lists those that the application has registered by itself, while a workload of its is down.
 func registeredWebhooks(d *draft) []object.Webhook {
-	isDown := func(s *Step) bool {
-		return !s.IsDropped() && s.LeavesDependents() && s.Live.KeepsPodsRunning() && !s.Live.HasReadyPods()
-	}
-	if !slices.ContainsFunc(d.Steps, isDown) || !slices.ContainsFunc(d.Steps, writes) {
+	staysAndIsDown := func(s *Step) bool { return !s.IsDropped() && s.LeavesDependents() && isDown(s.Live) }
+	if !slices.ContainsFunc(d.Steps, staysAndIsDown) || !slices.ContainsFunc(d.Steps, writes) {
 		return nil
 	}
 	inventory := d.Decider.Inventory
