@@ -47,7 +47,8 @@ func (in *Installation) Save(ctx context.Context, p *Plan) (*SavedPlan, error) {
 func (in *Installation) planTarget(ctx context.Context) (target planTarget, err error) {
 	t := in.target
 	target = planTarget{Name: t.Installation.Name, Namespace: t.Installation.Namespace, Scope: Scope(t.Scope), Server: t.Client.Server()}
-	if target.Installer, err = t.Bundle.Digest(); err == nil && t.Scope != record.NamespaceScope {
+	target.Installer, err = t.Bundle.Digest()
+	if err == nil && t.Scope != record.NamespaceScope {
 		target.Cluster, err = t.Client.ClusterID(ctx)
 	}
 	return target, err

@@ -183,7 +183,8 @@ func (in *Installation) objectStatuses(ctx context.Context, p *engine.Planned, o
 	_ = parallel.Each(len(toExplain), maxExplained, func(n int) error {
 		o := &all[toExplain[n]]
 		why := explainer.Explain(ctx, p.Objects[object.ID(o.ID)].Live)
-		if o.Causes, o.Remedy = why.Lines, why.Remedy; why.Hopeless {
+		o.Causes, o.Remedy = why.Lines, why.Remedy
+		if why.Hopeless {
 			o.Health = string(health.Failed)
 		}
 		return nil

@@ -102,7 +102,8 @@ func (f *packFlags) pack(ctx context.Context, t *terminal.Terminal, names []stri
 		return fmt.Errorf("%w; nothing was packed", err)
 	}
 	if len(findings) > 0 {
-		t.Log.Infof("'davit lint %s' has %s and %s.", strings.Join(names, " "), english.Count(lint.Count(findings, lint.Warning), "warning"), english.Count(lint.Count(findings, lint.Note), "note"))
+		warnings, notes := lint.Count(findings, lint.Warning), lint.Count(findings, lint.Note)
+		t.Log.Infof("'davit lint %s' has %s and %s.", strings.Join(names, " "), english.Count(warnings, "warning"), english.Count(notes, "note"))
 	}
 	b, err := bundle.Load(s.files)
 	if err != nil {

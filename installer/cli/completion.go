@@ -30,7 +30,9 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 	for name, words := range map[string]completer{
 		"version": a.versionWords, "from-version": a.versionWords, "revision": a.revisionWords,
 		"reset-edits": a.objectWords, "regenerate": a.objectWords, "on-conflict": a.resolutionWords,
-		"on-drop": oneOf(string(installer.DropDelete), string(installer.DropKeep)), "skip-check": oneOf(installer.Checks()...), "scope": oneOf(string(installer.ClusterScope), string(installer.NamespaceScope)),
+		"on-drop":    oneOf(string(installer.DropDelete), string(installer.DropKeep)),
+		"skip-check": oneOf(installer.Checks()...),
+		"scope":      oneOf(string(installer.ClusterScope), string(installer.NamespaceScope)),
 	} {
 		if cmp.Or(cmd.Flags().Lookup(name), cmd.PersistentFlags().Lookup(name)) != nil {
 			_ = cmd.RegisterFlagCompletionFunc(name, words.complete) // it fails only for a flag that has one

@@ -104,7 +104,8 @@ func (v *invocation) printDiff(flags *diffFlags) error {
 	if err != nil && v.flags.Changed("save-plan") {
 		v.Log.Warnf("no plan was saved; if %s exists, it is an earlier one", flags.planFile)
 	}
-	if out.Error = errorText(err); flags.output == terminal.JSON {
+	out.Error = errorText(err)
+	if flags.output == terminal.JSON {
 		err = cmp.Or(err, v.PrintJSON(out))
 	}
 	if err == nil && out.Differs {

@@ -32,7 +32,8 @@ func (a *app) rollback() *cobra.Command {
 		RunE: a.run(func(v *invocation) error {
 			revision := 0
 			for _, arg := range v.args {
-				if revision, _ = strconv.Atoi(arg); revision < 1 {
+				revision, _ = strconv.Atoi(arg)
+				if revision < 1 {
 					return fmt.Errorf("%q is not a revision number; see 'history'", arg)
 				}
 			}

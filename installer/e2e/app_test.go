@@ -105,7 +105,8 @@ func (a *app) run(command string) outcome {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(req *http.Request) (*http.Response, error) {
 			mu.Lock()
-			if requests = append(requests, req.Method+" "+req.URL.Path); isWrite(req) {
+			requests = append(requests, req.Method+" "+req.URL.Path)
+			if isWrite(req) {
 				writes = append(writes, req.Method+" "+req.URL.Path)
 			}
 			mu.Unlock()

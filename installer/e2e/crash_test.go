@@ -129,7 +129,8 @@ func TestCrashSweep(t *testing.T) {
 					var cut atomic.Bool
 					a.intercept = cutAt(n, sent, &cut)
 					a.run("install --upgrade --version 2.0.0")
-					if a.intercept = nil; !cut.Load() && n < writes-2 {
+					a.intercept = nil
+					if !cut.Load() && n < writes-2 {
 						t.Fatal("the run was not cut off")
 					}
 					a.delete("Lease/davit.app") // in place of the 15 seconds in which it expires

@@ -120,7 +120,8 @@ func TestAHostsCheckSeesThePlannedBodies(t *testing.T) {
 	in := a.connect(installer.ConnectOptions{Checks: []installer.Check{{Name: "pinned", Run: func(_ context.Context, p *installer.Plan) (found []installer.Finding, _ error) {
 		for _, o := range p.Objects {
 			body := string(object.JSON(o.Body()))
-			if seen += body; strings.Contains(body, ":latest") {
+			seen += body
+			if strings.Contains(body, ":latest") {
 				found = append(found, installer.Finding{Object: o.ID, Cause: "has no fixed tag"})
 			}
 		}

@@ -39,7 +39,8 @@ func TestUninstallLetsAControllerClearItsFinalizers(t *testing.T) {
 		}
 	})
 	a.ok("uninstall --timeout 20s").omits("Warning")
-	if a.intercept = nil; a.get("Ingress/web") != nil {
+	a.intercept = nil
+	if a.get("Ingress/web") != nil {
 		t.Fatal("the Ingress is stuck")
 	}
 
@@ -117,7 +118,8 @@ func TestCrashSweepOfUninstallAndPurge(t *testing.T) {
 				var cut atomic.Bool
 				a.intercept = cutAt(n, true, &cut)
 				a.run(command)
-				if a.intercept = nil; !cut.Load() && n < len(writes)-2 {
+				a.intercept = nil
+				if !cut.Load() && n < len(writes)-2 {
 					t.Fatal("the run was not cut off")
 				}
 				a.delete("Lease/davit.app") // in place of the 15 seconds in which it expires

@@ -137,7 +137,8 @@ func planGoal(ctx context.Context, c cluster, desirer *desire.Desirer, p *Planne
 			return err
 		}
 		var made *plan.Plan
-		if made, questions, err = plan.Make(p.Input); err != nil || len(questions) == 0 {
+		made, questions, err = plan.Make(p.Input)
+		if err != nil || len(questions) == 0 {
 			p.Plan = made
 			return err
 		}

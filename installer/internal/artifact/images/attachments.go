@@ -95,7 +95,8 @@ func (s *shipment) putReferrer(ctx context.Context, raw rawManifest, subject v1.
 	}
 	m, _ := raw.parse() // reading it has shown that it parses
 	entry := raw.descriptor()
-	if entry.ArtifactType, entry.Annotations = m.ArtifactType, m.Annotations; entry.ArtifactType == "" && m.Config != nil {
+	entry.ArtifactType, entry.Annotations = m.ArtifactType, m.Annotations
+	if entry.ArtifactType == "" && m.Config != nil {
 		entry.ArtifactType = string(m.Config.MediaType)
 	}
 	s.unlisted[subject] = append(s.unlisted[subject], entry)

@@ -69,7 +69,8 @@ func (p *push) locate(ctx context.Context, blob *missingBlob) (err error) {
 			lacking = append(lacking, s)
 		}
 	}
-	if blob.users = lacking; blob.holder == nil && p.archive.leavesOut(blob.Digest) {
+	blob.users = lacking
+	if blob.holder == nil && p.archive.leavesOut(blob.Digest) {
 		blob.holder, err = p.holderOf(ctx, lacking[0], blob.Digest, (*repository).hasBlob)
 		return explain(ctx, lacking[0].Target, err)
 	}
@@ -139,7 +140,8 @@ func (p *push) deliver(ctx context.Context, blob *missingBlob) error {
 	progress := p.Progress
 	for _, s := range blob.users {
 		if blob.holder != nil {
-			if progress = (NoProgress{}); s.repo.mount(ctx, blob.Digest, blob.holder) {
+			progress = NoProgress{}
+			if s.repo.mount(ctx, blob.Digest, blob.holder) {
 				continue
 			}
 		}

@@ -11,7 +11,8 @@ type patient struct{ next http.RoundTripper }
 
 func (p patient) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 	for deferrals := 1; ; deferrals++ {
-		if req = req.Clone(req.Context()); req.GetBody != nil {
+		req = req.Clone(req.Context())
+		if req.GetBody != nil {
 			if req.Body, err = req.GetBody(); err != nil {
 				return nil, err
 			}

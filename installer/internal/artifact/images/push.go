@@ -184,7 +184,8 @@ func (p *push) packAttachment(ctx context.Context, s *shipment, entry attachment
 	}
 	signatures := all.root()
 	if there != nil {
-		if signatures = withSignaturesOf(*there, signatures); signatures.digest() == there.digest() {
+		signatures = withSignaturesOf(*there, signatures)
+		if signatures.digest() == there.digest() {
 			return nil
 		}
 	}
@@ -211,7 +212,8 @@ func (p *push) checkRepositories(ctx context.Context) error {
 		}
 		return explain(ctx, s.Target, err)
 	})
-	if unknown = slices.DeleteFunc(unknown, func(path string) bool { return path == "" }); err != nil || len(unknown) == 0 {
+	unknown = slices.DeleteFunc(unknown, func(path string) bool { return path == "" })
+	if err != nil || len(unknown) == 0 {
 		return err
 	}
 	remedy := "create them, and run this again"

@@ -109,13 +109,15 @@ func Resolve(ctx context.Context, refs []imageref.Ref, opts PullOptions) (*Sourc
 		image := &images[i]
 		image.ref, image.origin = refs[i], opts.Mirror.Move(refs[i])
 		var root rawManifest
-		if image.failure = otherHost(image.ref); image.failure == nil {
+		image.failure = otherHost(image.ref)
+		if image.failure == nil {
 			root, image.failure = image.open(ctx, registries, opts.Held)
 		}
 		if image.failure == nil {
 			image.failure = image.read(ctx, root, platforms)
 		}
-		if image.failure = explain(ctx, image.origin, image.failure); i < required {
+		image.failure = explain(ctx, image.origin, image.failure)
+		if i < required {
 			return image.failure
 		}
 		return context.Cause(ctx)
@@ -157,7 +159,8 @@ func (image *resolved) read(ctx context.Context, root rawManifest, platforms []v
 		if root, err = narrow(ctx, root, image.from, image.ref, platforms); err != nil {
 			return err
 		}
-		if image.isNarrowed = root.digest() != whole; image.isNarrowed {
+		image.isNarrowed = root.digest() != whole
+		if image.isNarrowed {
 			if lost, _ := image.from.attachments(ctx, image.ref, whole); len(lost) > 0 {
 				image.warn(fmt.Sprintf("is signed or attested as a whole, and %s leaves that behind; leave %[1]s out to keep it", option.Platforms))
 			}
@@ -166,7 +169,8 @@ func (image *resolved) read(ctx context.Context, root rawManifest, platforms []v
 	if err := image.add(ctx, root, image.ref, nil); err != nil {
 		return err
 	}
-	if image.own = image.contents; image.hasForeignLayers {
+	image.own = image.contents
+	if image.hasForeignLayers {
 		image.warn("has foreign layers, which may not be copied; its nodes need them from their maker, or beforehand")
 	}
 	// An attachment may have its own, as a signed bill of materials does.
@@ -197,7 +201,8 @@ func (image *resolved) addAttachments(ctx context.Context, subjects []rawManifes
 	found := make([][]attachment, len(subjects))
 	var denied atomic.Bool
 	err := parallel.Each(len(subjects), transfers, func(i int) (err error) {
-		if found[i], err = image.from.attachments(ctx, image.ref, subjects[i].digest()); errors.Is(err, errAttachmentDenied) {
+		found[i], err = image.from.attachments(ctx, image.ref, subjects[i].digest())
+		if errors.Is(err, errAttachmentDenied) {
 			denied.Store(true)
 			return nil
 		}

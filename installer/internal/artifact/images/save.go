@@ -33,7 +33,8 @@ func (s *Source) Save(ctx context.Context, out io.WriterAt, progress Progress) e
 		if _, err := out.WriteAt(slices.Concat(head.Bytes(), f.data), end); err != nil {
 			return err
 		}
-		if end += int64(head.Len()); f.data == nil {
+		end += int64(head.Len())
+		if f.data == nil {
 			blobs = append(blobs, placed{f, end})
 			progress.Expect(f.Size)
 		}

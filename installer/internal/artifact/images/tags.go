@@ -112,7 +112,8 @@ func (p *push) keepingPlatforms(ctx context.Context, s *shipment, there, ours ra
 	case !bringsSomething:
 		return there, nil
 	}
-	if others, err = s.repo.uncollected(ctx, others); err != nil || len(others) == 0 {
+	others, err = s.repo.uncollected(ctx, others)
+	if err != nil || len(others) == 0 {
 		return ours, err
 	}
 	s.Note = "its tag keeps the platforms that only the image which was there has, so it has another digest than the vendor's"

@@ -276,9 +276,13 @@ func (l *linter) field(m document.Manifest, path string) document.Position {
 	for step := range strings.SplitSeq(path, ".") {
 		key, index, _ := strings.Cut(strings.TrimSuffix(step, "]"), "[")
 		words = append(words, key+":")
-		if i, err := strconv.Atoi(index); err != nil || i >= len(value.Maps(key)) {
+		i, err := strconv.Atoi(index)
+		if err != nil || i >= len(value.Maps(key)) {
 			value = value.Map(key)
-		} else if value = value.Maps(key)[i]; i > 0 && value.Str("name") != "" {
+			continue
+		}
+		value = value.Maps(key)[i]
+		if i > 0 && value.Str("name") != "" {
 			words = append(words, "name: "+value.Str("name"))
 		}
 	}

@@ -87,7 +87,8 @@ func (l *linter) checkPairs(older []*release, to *release) {
 			compared.Release = new(*from.Release)
 			compared.Manifests = from.unlikeNext
 		}
-		if isNextCompared = to.source.Version.UpgradesFrom(from.source.Version.Number); isNextCompared {
+		isNextCompared = to.source.Version.UpgradesFrom(from.source.Version.Number)
+		if isNextCompared {
 			l.checkUpgrade(&compared, to)
 		}
 	}

@@ -16,7 +16,8 @@ const newestMinor = 34
 
 // checkUpgrade tells what the installer will do between two versions, from its own tables.
 func (l *linter) checkUpgrade(from, to *release) {
-	if err := anyMirror.CheckCollisions(slices.Concat(from.Images, to.Images)); err != nil && len(to.Manifests) > 0 && anyMirror.CheckCollisions(from.Images) == nil && anyMirror.CheckCollisions(to.Images) == nil {
+	eachFitsAlone := anyMirror.CheckCollisions(from.Images) == nil && anyMirror.CheckCollisions(to.Images) == nil
+	if err := anyMirror.CheckCollisions(slices.Concat(from.Images, to.Images)); err != nil && eachFitsAlone && len(to.Manifests) > 0 {
 		l.add(Warning, to.Manifests[0].Position, "upgrading from %s: %v", from.source.Version.Name, err)
 	}
 	if len(from.Manifests) == 0 {

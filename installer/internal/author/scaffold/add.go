@@ -71,7 +71,8 @@ func Add(dir, version string, to Component, inputs, images []string, read func(s
 	if name := declaredChart(dir, version); name != "" && to.Name == "" {
 		a.Warnings = append(a.Warnings, fmt.Sprintf("%s still names the chart %s for this version; remove that line, or put the chart in %s", MetadataFile(dir), name, a.Dir))
 	}
-	if a.Images = slices.Concat(images, a.foundImages()); len(a.Images) == 0 && to.Name == "" {
+	a.Images = slices.Concat(images, a.foundImages())
+	if len(a.Images) == 0 && to.Name == "" {
 		return &a.Added, a.write(dir)
 	}
 	return &a.Added, a.writeWithMetadata(dir, a.withFields)
@@ -189,7 +190,8 @@ func (a *addition) addFile(source, name string, read func(string) ([]byte, error
 	if err != nil {
 		return err
 	}
-	if a.size += len(text); a.size > document.MaxBytes {
+	a.size += len(text)
+	if a.size > document.MaxBytes {
 		return fmt.Errorf("the input exceeds the limit of %d MiB per version", document.MaxBytes>>20)
 	}
 	if bundle.IsTemplate(name) {

@@ -70,7 +70,8 @@ func newComponentAddition(dir, version string, c Component) (*addition, error) {
 		a.Dir = filepath.Join(dir, bundle.ManifestsDir, existing[folder])
 	}
 	a.version, a.component, a.fields = filepath.Base(a.Dir), c.Name, fields
-	if a.Dir = filepath.Join(a.Dir, bundle.ComponentsDir, c.Name); isFolder(a.Dir) {
+	a.Dir = filepath.Join(a.Dir, bundle.ComponentsDir, c.Name)
+	if isFolder(a.Dir) {
 		return nil, fmt.Errorf("version %s has a component %s; delete %s first to add it again", version, c.Name, a.Dir)
 	}
 	declared := declaredFor(dir, version).Map("components")
@@ -108,7 +109,8 @@ func (a *addition) withFields(file string, metadata []byte) (_ []byte, err error
 	}
 	for _, field := range object.Keys(a.fields) {
 		keys := a.keysOf(field)
-		if metadata, err = withField(file, metadata, a.version, keys, a.fields[field]); errors.Is(err, errNotEditable) {
+		metadata, err = withField(file, metadata, a.version, keys, a.fields[field])
+		if errors.Is(err, errNotEditable) {
 			return nil, fmt.Errorf("%s is %w; put '%s: %v' under version %s in it, and run this again", file, err, strings.Join(keys, "."), a.fields[field], a.version)
 		} else if err != nil {
 			return nil, err

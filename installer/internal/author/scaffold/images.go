@@ -22,7 +22,8 @@ func ImageList(name string, data []byte) ([]string, error) {
 	var images []string
 	for i, line := range strings.Split(strings.ReplaceAll(text, "\r", "\n"), "\n") {
 		image, _, _ := strings.Cut(line, "#")
-		if image = strings.TrimSpace(image); image == "" {
+		image = strings.TrimSpace(image)
+		if image == "" {
 			continue
 		}
 		if err := bundle.CheckImage(image); err != nil {

@@ -195,7 +195,8 @@ func (t *trial) tryFresh(ctx context.Context, willCompare bool) Row {
 	t.Progress("Installing " + t.newest.Name)
 	row, nothing := Row{To: t.newest.Name}, func() error { return errNeedless }
 	row.take(install, func() (err error) {
-		if t.fresh, err = t.installed(ctx); err != nil || !willCompare {
+		t.fresh, err = t.installed(ctx)
+		if err != nil || !willCompare {
 			return err
 		}
 		if err := t.purge(ctx); err != nil {

@@ -119,7 +119,8 @@ func (r Release) list(ctx context.Context, client *kube.Client, collection kube.
 		if record.Namespace != r.Namespace {
 			continue // a namesake
 		}
-		if records = append(records, record); holder.Labels()["status"] == "deployed" {
+		records = append(records, record)
+		if holder.Labels()["status"] == "deployed" {
 			break
 		}
 	}

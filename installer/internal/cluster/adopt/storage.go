@@ -142,7 +142,8 @@ func (d Deployed) Write(ctx context.Context, client *kube.Client) error {
 	ours := slices.IndexFunc(holders, isOurs)
 	if ours < 0 {
 		number := d.Revision
-		if ours = len(holders); ours > 0 {
+		ours = len(holders)
+		if ours > 0 {
 			number = max(number, revisionOf(holders[ours-1])+1)
 		}
 		secret, err := d.Secret(number)

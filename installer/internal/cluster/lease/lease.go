@@ -198,7 +198,8 @@ func (h *Hold) renew(ctx context.Context) error {
 		if err := kube.Sleep(ctx, pollEvery); err != nil {
 			return err
 		}
-		if live, err = h.lease.client.Get(ctx, h.lease.ref); err != nil || live.Str("spec", "holderIdentity") != h.lease.identity {
+		live, err = h.lease.client.Get(ctx, h.lease.ref)
+		if err != nil || live.Str("spec", "holderIdentity") != h.lease.identity {
 			return ErrLost
 		}
 	}

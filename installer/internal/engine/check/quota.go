@@ -74,7 +74,8 @@ func (c checker) limitsIn(ctx context.Context, namespace string) []limit {
 				planned.used[name] = max(planned.used[name], counted)
 			}
 		}
-		if limits = slices.DeleteFunc(limits, func(l limit) bool { return l.id == s.ID }); !isScoped(s.Result.Merged) {
+		limits = slices.DeleteFunc(limits, func(l limit) bool { return l.id == s.ID })
+		if !isScoped(s.Result.Merged) {
 			limits = append(limits, planned)
 		}
 	}
@@ -154,7 +155,8 @@ func (l limit) exceededBy(demands []demand) []finding.Finding {
 			if d.usage[name] <= 0 || !limited || used <= hard {
 				continue
 			}
-			if peak = max(peak, used); first == nil || first.onlySlows && !d.onlySlows {
+			peak = max(peak, used)
+			if first == nil || first.onlySlows && !d.onlySlows {
 				first, hardThen = &d, hard
 			}
 		}

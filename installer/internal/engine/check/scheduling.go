@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/finding"
@@ -117,10 +118,17 @@ func priorityOf(pod *corev1.Pod, classes []object.Object, areKnown bool) int32 {
 // platformsOf is only of use if the nodes get the installer's own copies of the images.
 func (c checker) platformsOf(workload object.Object) [][]string {
 	mirror := c.Goal.Settings.Mirror()
+	if mirror.Registry == "" {
+		return nil
+	}
+	images := sets.New[string]()
+	for _, container := range workload.Containers() {
+		images.Insert(container.Str("image"))
+	}
 	var all [][]string
 	for _, ref := range c.Desired.Images {
 		platforms := c.Request.HeldImages[ref.String()]
-		if len(platforms) > 0 && mirror.Registry != "" && slices.ContainsFunc(workload.Containers(), func(container object.Object) bool { return container.Str("image") == mirror.Move(ref).String() }) {
+		if len(platforms) > 0 && images.Has(mirror.Move(ref).String()) {
 			all = append(all, platforms)
 		}
 	}

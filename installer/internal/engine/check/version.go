@@ -127,7 +127,8 @@ func (c checker) componentsKubeVersions() []finding.Finding {
 		if err != nil {
 			continue // it allows any
 		}
-		if allowed.IncludePrerelease = true; !allowed.Check(c.API.Number()) {
+		allowed.IncludePrerelease = true
+		if !allowed.Check(c.API.Number()) {
 			f := finding.Stop(code.KubeVersion, object.ID{}, "component %s needs Kubernetes %s, and the cluster runs %s", component.Name, allowed, c.API.Number())
 			found = append(found, f.WithRemedy("upgrade the cluster, or choose another version with %s", option.Version))
 		}

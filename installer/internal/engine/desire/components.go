@@ -38,7 +38,8 @@ func (d *Desirer) findProvided() (map[string]bool, error) {
 		if len(c.UnlessPresent) == 0 || d.hasOwn(c) && (isOn || isRunning) {
 			continue
 		}
-		if provided[c.Name], err = isServed(d.snapshot.API, c); err != nil && isOn {
+		provided[c.Name], err = isServed(d.snapshot.API, c)
+		if err != nil && isOn {
 			return nil, err
 		}
 	}

@@ -197,7 +197,8 @@ func (d *Desirer) Draft(ctx context.Context) (Desired, error) {
 	if err != nil {
 		return desired, err
 	}
-	if d.ownGroups = d.groupsThatSwitchOff(ctx, desired); d.ownGroups != nil {
+	d.ownGroups = d.groupsThatSwitchOff(ctx, desired)
+	if d.ownGroups != nil {
 		return d.render(ctx)
 	}
 	return desired, nil

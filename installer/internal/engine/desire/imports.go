@@ -45,7 +45,8 @@ func (d *Desirer) completeGoalForCharts(ctx context.Context) error {
 		g = g.over(d.request, request.Joined(imported.OfUnknownOrigin(), remembered(d.snapshot)))
 	}
 	g.Imports = map[string]Import{}
-	if g.Imported = releases[""]; g.Imported != nil && g.Imported.WasDeployed {
+	g.Imported = releases[""]
+	if g.Imported != nil && g.Imported.WasDeployed {
 		g.From, g.Action = versionOfChart(d.Source, g.Imported.Chart.Version), record.Upgrade
 	}
 	g = g.withMoment(d.snapshot).withComponentMoments(h)

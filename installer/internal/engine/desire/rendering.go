@@ -77,7 +77,8 @@ func (r rendering) seeing(change func(object.Object) object.Object) rendering {
 		}
 		var items []object.Object
 		for _, item := range found.Maps("items") {
-			if item = change(item); item != nil {
+			item = change(item)
+			if item != nil {
 				items = append(items, item)
 			}
 		}

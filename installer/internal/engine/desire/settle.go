@@ -46,7 +46,8 @@ func (d *Desirer) settled(ctx context.Context, draft Desired) Desired {
 				objects, changes = append(objects, later[id]), true
 			}
 		}
-		if draft.Objects = objects; !changes {
+		draft.Objects = objects
+		if !changes {
 			break
 		}
 	}

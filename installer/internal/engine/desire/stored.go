@@ -26,13 +26,15 @@ func (d *Desirer) loadModel(ctx context.Context) (err error) {
 			d.model = d.snapshot.Partner.History.Latest() // only the cluster half has run
 		}
 	case request.Test:
-		if d.model = h.Installed(); d.model == nil {
+		d.model = h.Installed()
+		if d.model == nil {
 			return fmt.Errorf("%s is %w in namespace %s", target.Name, record.ErrNotInstalled, target.Namespace)
 		}
 	case request.Eject:
 		d.model = h.Active()
 	case request.Status:
-		if d.model = h.Active(); d.model != nil && d.model.Action == record.Uninstall {
+		d.model = h.Active()
+		if d.model != nil && d.model.Action == record.Uninstall {
 			d.model = h.Current()[0]
 		}
 	}

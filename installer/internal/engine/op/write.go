@@ -150,7 +150,8 @@ func awaitProvided(ctx context.Context, env *Env, s *decide.Step) error {
 				return "", err
 			}
 			var isServed bool
-			if resource, isServed = api.Find(gvk); isServed {
+			resource, isServed = api.Find(gvk)
+			if isServed {
 				return "", nil
 			}
 			return fmt.Sprintf("the application to register %s %s", gvk.GroupVersion(), gvk.Kind), nil

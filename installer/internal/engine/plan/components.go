@@ -57,7 +57,8 @@ func newLanes(in Input) lanes {
 	l.forwardOrder, _ = l.forward.Order() // a bundle has no cycle
 	var cycle error
 	// Two versions may disagree on which part needs which.
-	if l.backwardOrder, cycle = l.backward.Order(); cycle != nil {
+	l.backwardOrder, cycle = l.backward.Order()
+	if cycle != nil {
 		l.backwardOrder = slices.Sorted(maps.Keys(l.backward))
 		l.backward = product.Graph{}
 		for _, name := range l.backwardOrder {

@@ -138,7 +138,8 @@ func ejectObject(w *scheduler, s *Step, part ejectedPart) {
 	isOurs := s.IsOurs() || s.Owner == origin.LostMark
 	s.Keep(decide.Unchanged)
 	s.Result.Conflicts, s.Result.Merged, s.Stage, s.Turn = nil, s.Live, stage.Workloads, 0
-	if s.Quiet = !isOurs || s.ID == w.Snapshot.Home() && (s.IsImplicit() || s.IsDropped()); s.Quiet {
+	s.Quiet = !isOurs || s.ID == w.Snapshot.Home() && (s.IsImplicit() || s.IsDropped())
+	if s.Quiet {
 		return
 	}
 	s.Action = decide.Eject

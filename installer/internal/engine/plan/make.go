@@ -138,7 +138,10 @@ func Make(in Input) (*Plan, []snapshot.Question, error) {
 	if isUpgradeAfterAll(d) {
 		return nil, nil, ErrIsUpgrade
 	}
-	d.Findings = slices.Concat(scopeFindings(d), inputFindings(d), providedNotices(d), outgoingFindings(d), d.Findings, stepFindings(d), ambiguousNames(d), unmatchedDrops(d), requireUpgrade(d), approvalFindings(d))
+	d.Findings = slices.Concat(
+		scopeFindings(d), inputFindings(d), providedNotices(d), outgoingFindings(d), d.Findings,
+		stepFindings(d), ambiguousNames(d), unmatchedDrops(d), requireUpgrade(d), approvalFindings(d),
+	)
 	return d.Plan, nil, nil
 }
 

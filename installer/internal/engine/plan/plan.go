@@ -143,7 +143,8 @@ func (p *Plan) Operations() []op.Operation {
 // Find is the plan's first operation of a type.
 func Find[O op.Operation](p *Plan) (found O, exists bool) {
 	for _, o := range p.Operations() {
-		if found, exists = o.(O); exists {
+		found, exists = o.(O)
+		if exists {
 			break
 		}
 	}

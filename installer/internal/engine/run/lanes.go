@@ -16,7 +16,8 @@ func (r *runner) walkLanes(ctx context.Context, from, to int) error {
 	waves, ended := map[string][]int{}, map[string]chan struct{}{}
 	for i := from; i < to; i++ {
 		lane := r.job.Waves[i].Lane
-		if waves[lane] = append(waves[lane], i); ended[lane] == nil {
+		waves[lane] = append(waves[lane], i)
+		if ended[lane] == nil {
 			ended[lane] = make(chan struct{})
 		}
 	}

@@ -24,7 +24,8 @@ func (r *runner) runWave(ctx context.Context, number int) error {
 	var retries sync.WaitGroup
 	failures := make([]error, len(wave.Operations))
 	end := func(i int, err error) error {
-		if failures[i] = err; err != nil {
+		failures[i] = err
+		if err != nil {
 			stopWaiting(err)
 		} else {
 			r.progress.done(number, i)

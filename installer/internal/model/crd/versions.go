@@ -96,7 +96,8 @@ func Passages(live, next object.Object, stored []string) []Passage {
 	add := func(from, to string) {
 		p := Passage{From: from, To: to, Before: SchemaOf(live, from), After: SchemaOf(next, to)}
 		known := slices.ContainsFunc(found, func(q Passage) bool { return q.From == from && q.To == to })
-		if p.Narrowings = Compare(p.Before, p.After); len(p.Narrowings) > 0 && !known {
+		p.Narrowings = Compare(p.Before, p.After)
+		if len(p.Narrowings) > 0 && !known {
 			found = append(found, p)
 		}
 	}

@@ -82,9 +82,10 @@ func (d *demand) isStaying(t tenancy) bool {
 
 // barredFrom is why the pods may never run on a node, or "".
 func (d *demand) barredFrom(n *node) string {
-	// A RuntimeClass may add tolerations.
+	mayGainTolerations := d.Pod.Spec.RuntimeClassName != nil
 	isTolerated := func(taint corev1.Taint) bool {
-		return taint.Effect == corev1.TaintEffectPreferNoSchedule || d.Pod.Spec.RuntimeClassName != nil || corev1helpers.TolerationsTolerateTaint(logr.Discard(), d.Pod.Spec.Tolerations, &taint, true)
+		isAdvice := taint.Effect == corev1.TaintEffectPreferNoSchedule
+		return isAdvice || mayGainTolerations || corev1helpers.TolerationsTolerateTaint(logr.Discard(), d.Pod.Spec.Tolerations, &taint, true)
 	}
 	if n.Spec.Unschedulable && !isTolerated(corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) {
 		return "node(s) were unschedulable"

@@ -68,12 +68,13 @@ func NewSite(wanted []Workload, outgoing []Outgoing) *Site {
 
 // AddNode keeps only what scheduling goes by.
 func (s *Site) AddNode(n *corev1.Node) {
-	added := &node{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}, Spec: corev1.NodeSpec{Taints: n.Spec.Taints, Unschedulable: n.Spec.Unschedulable}}, allocatable: amountsOf(n.Status.Allocatable)}
+	slim := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels},
+		Spec:       corev1.NodeSpec{Taints: n.Spec.Taints, Unschedulable: n.Spec.Unschedulable},
+	}
+	added := &node{Node: slim, allocatable: amountsOf(n.Status.Allocatable)}
 	s.nodes, s.byName[n.Name] = append(s.nodes, added), added
 }
-
-// Nodes is how many there are.
-func (s *Site) Nodes() int { return len(s.nodes) }
 
 // NeedsPods reports whether the pods that run already may make a difference.
 func (s *Site) NeedsPods() bool {

@@ -135,7 +135,8 @@ func withHoles(text string, hits []Hit) (string, []int) {
 // PlacesOf is the place of each generated value in a field's text. The hits are in order, and do not overlap.
 func PlacesOf(at object.Place, text string, hits []Hit) []Place {
 	digest := func(words string) string {
-		if words = strings.TrimSpace(words); words == "" {
+		words = strings.TrimSpace(words)
+		if words == "" {
 			return ""
 		}
 		return object.Digest(words)[:12]

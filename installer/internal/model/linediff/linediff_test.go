@@ -31,7 +31,8 @@ func TestChangesTurnOneTextIntoTheOther(t *testing.T) {
 			got = append(append(got, from[done:c.Start]...), to[c.NewStart:c.NewEnd]...)
 			done = c.End
 		}
-		if got = append(got, from[done:]...); !slices.Equal(got, to) {
+		got = append(got, from[done:]...)
+		if !slices.Equal(got, to) {
 			t.Fatalf("%q to %q gives %q", from, to, got)
 		}
 	}

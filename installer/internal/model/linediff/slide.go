@@ -12,7 +12,8 @@ type run struct {
 func (v version) slideRuns(other version) {
 	opposed := other.changedGaps()
 	for r := (run{in: v}); r.start < len(v.lines); r.start, r.gap = r.end+1, r.gap+1 {
-		if r.end = v.endOfRun(r.start); r.end > r.start {
+		r.end = v.endOfRun(r.start)
+		if r.end > r.start {
 			r.settle(opposed)
 		}
 	}

@@ -60,7 +60,8 @@ type candidate struct{ i, j, likeness int }
 // pairAlike matches the free elements of a group that may be the same, those that share most scalars first.
 // In a large group it compares only those that share a rare scalar, and takes the rest in order.
 func (al *alignment) pairAlike(g group, maySame func(a, b any) bool) {
-	if g = al.free(g); len(g.a) == 0 || len(g.b) == 0 {
+	g = al.free(g)
+	if len(g.a) == 0 || len(g.b) == 0 {
 		return
 	}
 	inA, inB := leavesAt(al.a, g.a), leavesAt(al.b, g.b)

@@ -141,10 +141,12 @@ func (in Input) normalize(o object.Object) any {
 func (in Input) prepare() sides {
 	s := sides{next: in.normalize(in.New), theirs: in.normalize(in.Live)}
 	// Most manifests are as recorded. One value for both makes every comparison of them immediate.
-	if s.base = s.next; !object.Equal(in.Base, in.New) {
+	s.base = s.next
+	if !object.Equal(in.Base, in.New) {
 		s.base = in.normalize(in.Base)
 	}
-	if s.prior = in.normalize(in.OldValues); s.prior == nil {
+	s.prior = in.normalize(in.OldValues)
+	if s.prior == nil {
 		s.prior = s.next
 	}
 	if base := object.AsMap(s.base); base["aggregationRule"] != nil {

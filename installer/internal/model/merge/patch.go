@@ -37,7 +37,8 @@ func strategic(from, to object.Object) (patch object.Object) {
 	}
 	// Outside its metadata a CRD has no list that merges, so the two formats agree. It is large enough for the trial to show.
 	if to.Type() == object.CRD {
-		if patch = mergePatch(from, to); patch.Get("metadata", "finalizers") != nil || patch.Get("metadata", "ownerReferences") != nil {
+		patch = mergePatch(from, to)
+		if patch.Get("metadata", "finalizers") != nil || patch.Get("metadata", "ownerReferences") != nil {
 			return nil
 		}
 		return patch

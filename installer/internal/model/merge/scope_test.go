@@ -19,7 +19,8 @@ type scopeCase struct {
 
 func (c scopeCase) run(t *testing.T, build func(string) object.Object) {
 	in := merge.Input{Base: build(c.base), Live: build(c.live), New: build(c.next), Policy: c.policy}
-	if in.Shape = shape.Of(in.New, nil); c.prior != "" {
+	in.Shape = shape.Of(in.New, nil)
+	if c.prior != "" {
 		in.OldValues = build(c.prior)
 	}
 	r := audited(t, in)

@@ -125,7 +125,8 @@ var credential = regexp.MustCompile(
 func partsOf(value string) []string {
 	parts := []string{value, strings.TrimSpace(value)}
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); len(line) >= shortestMaskedLine {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortestMaskedLine {
 			parts = append(parts, line)
 		}
 	}

@@ -25,7 +25,8 @@ func TestVersionsAndTheDefault(t *testing.T) {
 		t.Fatalf("got %+v, %v", b, err)
 	}
 	files[VersionFile] = &fstest.MapFile{Data: []byte("v1.9.0\r\n")}
-	if b, err = Load(files); err != nil || b.Default.Name != "1.9.0" {
+	b, err = Load(files)
+	if err != nil || b.Default.Name != "1.9.0" {
 		t.Fatalf("with VERSION: got %+v, %v", b, err)
 	}
 }

@@ -57,7 +57,8 @@ func (b *Bundle) metadataPath() string {
 func (b *Bundle) readMetadata() (*metadata, error) {
 	meta := &metadata{file: b.metadataPath()}
 	var err error
-	if meta.text, err = b.ReadText(meta.file); errors.Is(err, fs.ErrNotExist) {
+	meta.text, err = b.ReadText(meta.file)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("not a bundle: there is no %s; 'davit init' makes one", MetadataFile)
 	} else if err != nil {
 		return nil, err
@@ -155,7 +156,8 @@ func (m *metadata) applyVersion(v *Version, meta versionMetadata) (err error) {
 		v.Provides = append(v.Provides, object.Type{Group: group, Kind: kind})
 	}
 	if meta.Chart != "" {
-		if v.Chart = path.Join(v.Dir, meta.Chart); path.IsAbs(meta.Chart) || !strings.HasPrefix(v.Chart, v.Dir+"/") {
+		v.Chart = path.Join(v.Dir, meta.Chart)
+		if path.IsAbs(meta.Chart) || !strings.HasPrefix(v.Chart, v.Dir+"/") {
 			return m.at(meta.Chart).Errorf("chart %q must name a folder or an archive inside %s", meta.Chart, v.Dir)
 		}
 		if _, err := fs.Stat(v.Bundle.fsys, v.Chart); err != nil {

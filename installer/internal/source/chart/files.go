@@ -77,7 +77,9 @@ func withoutUnreadEnvFiles(fsys fs.FS, paths []string) []string {
 		if name != ".env" && name != ".envrc" && !strings.HasPrefix(name, ".env.") {
 			return false
 		}
-		return !slices.ContainsFunc([]string{`"` + name + `"`, folder + "/" + name + `"`, folder + "/*", folder + "/%"}, func(mention string) bool { return strings.Contains(templates(), mention) })
+		// A template may name the file, or its folder in a glob or a printf.
+		mentions := []string{`"` + name + `"`, folder + "/" + name + `"`, folder + "/*", folder + "/%"}
+		return !slices.ContainsFunc(mentions, func(mention string) bool { return strings.Contains(templates(), mention) })
 	})
 }
 

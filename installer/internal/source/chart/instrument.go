@@ -59,7 +59,8 @@ func actionsOf(text string) []action {
 		a.end, done = a.start+length+4, a.start+length+4
 		a.trimsLeft = len(inner) > 1 && inner[0] == '-' && unicode.IsSpace(rune(inner[1]))
 		a.trimsRight = len(inner) > 1 && inner[len(inner)-1] == '-' && unicode.IsSpace(rune(inner[len(inner)-2]))
-		if a.words = strings.Trim(inner, "- \t\r\n"); !strings.HasPrefix(a.words, "/*") {
+		a.words = strings.Trim(inner, "- \t\r\n")
+		if !strings.HasPrefix(a.words, "/*") {
 			all = append(all, a)
 		}
 	}

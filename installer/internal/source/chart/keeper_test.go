@@ -162,7 +162,8 @@ func TestASwitchNeverMovesAPasswordInsideAText(t *testing.T) {
 			for _, users := range []string{"bob,eve", "amy,bob,eve", "eve", "eve,zed", "bob"} {
 				found := regexp.MustCompile(`\w{16}`).FindAllString(s.render("users: ["+users+"]", "templates/a.yaml", file)["a.conf"], -1)
 				for i, user := range strings.Split(users, ",") {
-					if seen[user] = cmp.Or(seen[user], found[i]); seen[user] != found[i] {
+					seen[user] = cmp.Or(seen[user], found[i])
+					if seen[user] != found[i] {
 						t.Errorf("%s, %s: the password of %s changed with %s", name, password, user, users)
 					}
 				}

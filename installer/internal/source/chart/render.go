@@ -126,7 +126,8 @@ func (p *prepared) lookup(apiVersion, kind, namespace, name string) (map[string]
 func (p *prepared) read(texts map[string]string) (result, error) {
 	var r result
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
-		if r.size += len(texts[name]); r.size > document.MaxBytes {
+		r.size += len(texts[name])
+		if r.size > document.MaxBytes {
 			return r, p.at.Errorf("%v", errTooLarge)
 		}
 		if strings.HasSuffix(name, notesFile) {

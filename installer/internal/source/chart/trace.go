@@ -71,7 +71,8 @@ func (p *prepared) trace(ctx context.Context, seed string, draws map[string]any)
 	t = &trace{
 		byID: map[callID]*traced{}, seed: seed, draws: draws, forms: map[string]*form{}, hashes: map[string]bool{}, shortHits: map[layer][]shortHit{},
 	}
-	if t.result, err = p.execute(ctx, answers{t.scaffoldFor, t.follow}); err != nil || len(t.calls) == 0 || p.in.IsSketch {
+	t.result, err = p.execute(ctx, answers{t.scaffoldFor, t.follow})
+	if err != nil || len(t.calls) == 0 || p.in.IsSketch {
 		return t, err
 	}
 	layers := t.search()
@@ -186,7 +187,8 @@ func (t *trace) compare(others []document.Manifest) {
 		other := twinOf(m.Object, i, len(t.result.manifests), others)
 		for at, field := range generated.Fields(m.Object) {
 			otherField, isThere := other[at.Path]
-			if t.hasResidue = t.hasResidue || !isThere; !isThere || otherField == field {
+			t.hasResidue = t.hasResidue || !isThere
+			if !isThere || otherField == field {
 				continue
 			}
 			text, spans := generated.Differences(at, field, otherField)

@@ -65,7 +65,8 @@ func switchesIn(p render.Part, given object.Object) []toggle {
 				withParents.values = withParents.values.With(true, slices.Concat(place, above)...)
 			}
 		}
-		if all = append(all, alone); !object.Equal(withParents.values, alone.values) {
+		all = append(all, alone)
+		if !object.Equal(withParents.values, alone.values) {
 			all = append(all, withParents)
 		}
 	}

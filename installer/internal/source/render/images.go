@@ -47,7 +47,8 @@ func (r *Release) relocateImages(s settings.Settings, declared []string) error {
 	for i, m := range r.Manifests {
 		r.Manifests[i].Object = addPullSecret(relocate(m.Object, r.Images, declared, mirror), s.PullSecret)
 	}
-	if r.mirror = mirror; mirror.Registry == "" {
+	r.mirror = mirror
+	if mirror.Registry == "" {
 		return nil
 	}
 	return mirror.CheckCollisions(r.Images)

@@ -73,7 +73,8 @@ func (p Part) run(ctx context.Context, in renderer.Input, home string, all *rend
 		if err != nil {
 			return err
 		}
-		if all.Size += out.Size; all.Size > document.MaxBytes {
+		all.Size += out.Size
+		if all.Size > document.MaxBytes {
 			return p.Version.TooLarge()
 		}
 		for _, m := range out.Manifests {

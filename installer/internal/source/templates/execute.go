@@ -127,7 +127,8 @@ func (e *execution) executeAll(names, texts []string) (err error) {
 		if texts[i], err = e.execute(e.set.Lookup(name), e.scope); err != nil {
 			return templateError(name, err)
 		}
-		if e.size += len(texts[i]); e.size > document.MaxBytes {
+		e.size += len(texts[i])
+		if e.size > document.MaxBytes {
 			return e.source.version.TooLarge()
 		}
 	}

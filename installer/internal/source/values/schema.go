@@ -92,7 +92,8 @@ func describe(e *jsonschema.ValidationError) []string {
 	case *kind.Pattern:
 		what = fmt.Sprintf("does not match the pattern %s", k.Want)
 	case *kind.MinLength:
-		if what = fmt.Sprintf("needs at least %d characters", k.Want); k.Got == 0 {
+		what = fmt.Sprintf("needs at least %d characters", k.Want)
+		if k.Got == 0 {
 			what = "is required, and is empty"
 		}
 	case *kind.MinItems:

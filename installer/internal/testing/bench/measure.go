@@ -45,7 +45,8 @@ func (b *bench) measure(kubeconfig string, args ...string) (sample, error) {
 	s := sample{seconds: time.Since(started).Seconds(), requests: len(requestLine.FindAllIndex(out.Bytes(), -1))}
 	s.processor = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	stop()
-	if s.megabytes = <-peak; err != nil {
+	s.megabytes = <-peak
+	if err != nil {
 		return s, fmt.Errorf("%s: %w\n%s", cmd, err, out.Bytes()[max(0, out.Len()-2000):])
 	}
 	return s, nil

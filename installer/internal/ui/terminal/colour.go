@@ -44,7 +44,8 @@ func (t *Terminal) PrintOutcome(lines fmt.Stringer, word string, c Colour) {
 
 // PrintDiff writes a unified diff, in colour on a terminal unless NO_COLOR is set.
 func (t *Terminal) PrintDiff(diff string) {
-	if diff = english.Printable(diff); t.hasColour() {
+	diff = english.Printable(diff)
+	if t.hasColour() {
 		diff = colour(diff)
 	}
 	_ = t.Print(diff)

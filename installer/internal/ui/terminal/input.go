@@ -78,7 +78,8 @@ func (t *Terminal) ReadPassword() (string, error) {
 		return "", err
 	}
 	text, err := document.Text("standard input", data)
-	if text = strings.TrimRight(text, "\n"); err == nil && (text == "" || strings.Contains(text, "\n")) {
+	text = strings.TrimRight(text, "\n")
+	if err == nil && (text == "" || strings.Contains(text, "\n")) {
 		err = errors.New("standard input must hold the registry password on one line, and nothing else")
 	}
 	return text, err
