@@ -31,8 +31,8 @@ func (p *push) missingBlobs(ctx context.Context) ([]*missingBlob, error) {
 	var all []*missingBlob
 	byDigest := map[v1.Hash]*missingBlob{}
 	for _, s := range p.shipments {
-		for _, parcel := range s.parcels {
-			for _, d := range parcel.blobs {
+		for _, upload := range s.uploads {
+			for _, d := range upload.blobs {
 				if byDigest[d.Digest] == nil {
 					byDigest[d.Digest] = &missingBlob{Descriptor: d}
 					all = append(all, byDigest[d.Digest])

@@ -40,14 +40,14 @@ type shipment struct {
 	repo *repository
 	// held is the archive's name for it.
 	held imageref.Ref
-	// parcels are the image and its attachments, as far as the repository lacks them.
-	parcels []parcel
+	// uploads are the image and its attachments, as far as the repository lacks them.
+	uploads []upload
 	// unlisted holds, by subject, the referrers that a registry without the referrers API has yet to list.
 	unlisted map[v1.Hash][]v1.Descriptor
 }
 
-// parcel is a manifest with all that it refers to.
-type parcel struct {
+// upload is a manifest to push, with all that it refers to.
+type upload struct {
 	contents
 	// publish writes the manifest itself, once all else is there.
 	publish func(context.Context) error
@@ -89,7 +89,7 @@ func (a *Archive) Push(ctx context.Context, refs []imageref.Ref, opts PushOption
 	}
 	var pushed []Pushed
 	for _, s := range p.shipments {
-		s.Skipped = len(s.parcels) == 0
+		s.Skipped = len(s.uploads) == 0
 		pushed = append(pushed, s.Pushed)
 	}
 	return pushed, nil
@@ -151,7 +151,7 @@ func (p *push) pack(ctx context.Context, s *shipment) error {
 	if err := packImage(ctx, s, root); err != nil {
 		return err
 	}
-	if isTagInPlace := len(s.parcels) == 0; isTagInPlace {
+	if isTagInPlace := len(s.uploads) == 0; isTagInPlace {
 		if err := p.packCollected(ctx, s, root); err != nil {
 			return err
 		}
@@ -175,7 +175,7 @@ func (p *push) packAttachment(ctx context.Context, s *shipment, entry attachment
 		return err
 	}
 	if entry.name.Tag == "" {
-		s.parcels = append(s.parcels, parcel{all, func(ctx context.Context) error { return s.putReferrer(ctx, all.root(), entry.subject) }})
+		s.uploads = append(s.uploads, upload{all, func(ctx context.Context) error { return s.putReferrer(ctx, all.root(), entry.subject) }})
 		return nil
 	}
 	there, err := s.repo.find(ctx, entry.name.Tag)
@@ -189,7 +189,7 @@ func (p *push) packAttachment(ctx context.Context, s *shipment, entry attachment
 			return nil
 		}
 	}
-	s.parcels = append(s.parcels, parcel{all, s.tagging(entry.name.Tag, signatures)})
+	s.uploads = append(s.uploads, upload{all, s.tagging(entry.name.Tag, signatures)})
 	return nil
 }
 
@@ -199,7 +199,7 @@ func (p *push) checkRepositories(ctx context.Context) error {
 	unknown := make([]string, len(groups))
 	err := parallel.Each(len(groups), transfers, func(i int) error {
 		s := groups[i][0]
-		if !slices.ContainsFunc(groups[i], func(s *shipment) bool { return len(s.parcels) > 0 }) {
+		if !slices.ContainsFunc(groups[i], func(s *shipment) bool { return len(s.uploads) > 0 }) {
 			return nil
 		}
 		err := s.repo.tryUpload(ctx)
@@ -224,13 +224,13 @@ func (p *push) checkRepositories(ctx context.Context) error {
 }
 
 func publish(ctx context.Context, s *shipment) error {
-	for _, parcel := range s.parcels {
-		for _, child := range parcel.manifests[:len(parcel.manifests)-1] {
+	for _, upload := range s.uploads {
+		for _, child := range upload.manifests[:len(upload.manifests)-1] {
 			if err := s.repo.put(ctx, child.digest().String(), child); err != nil {
 				return err
 			}
 		}
-		if err := parcel.publish(ctx); err != nil {
+		if err := upload.publish(ctx); err != nil {
 			return err
 		}
 	}

@@ -17,7 +17,7 @@ func (p *push) packCollected(ctx context.Context, s *shipment, root v1.Descripto
 	}
 	all, err := p.contentsOf(ctx, s, root)
 	if err == nil {
-		s.parcels = append(s.parcels, parcel{all, s.tagging(root.Digest.String(), all.root())})
+		s.uploads = append(s.uploads, upload{all, s.tagging(root.Digest.String(), all.root())})
 	}
 	return err
 }

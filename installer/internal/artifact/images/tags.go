@@ -47,7 +47,7 @@ func (p *push) packPinned(ctx context.Context, s *shipment, root v1.Descriptor) 
 	}
 	all, err := p.contentsOf(ctx, s, root)
 	if err == nil {
-		s.parcels = append(s.parcels, parcel{all, s.tagging(tag, all.root())})
+		s.uploads = append(s.uploads, upload{all, s.tagging(tag, all.root())})
 	}
 	return err
 }
@@ -76,7 +76,7 @@ func (p *push) packTagged(ctx context.Context, s *shipment, root v1.Descriptor) 
 		return err
 	}
 	if there == nil || !there.isSupported() {
-		s.parcels = append(s.parcels, parcel{all, s.tagging(s.Target.Tag, all.root())})
+		s.uploads = append(s.uploads, upload{all, s.tagging(s.Target.Tag, all.root())})
 		return nil
 	}
 	next, err := p.keepingPlatforms(ctx, s, *there, all.root())
@@ -85,10 +85,10 @@ func (p *push) packTagged(ctx context.Context, s *shipment, root v1.Descriptor) 
 	}
 	if next.digest() != root.Digest {
 		// A later delta may build on the vendor's own index.
-		s.parcels = append(s.parcels, parcel{all, s.tagging(spareTag(s.Target.Tag, root.Digest), all.root())})
+		s.uploads = append(s.uploads, upload{all, s.tagging(spareTag(s.Target.Tag, root.Digest), all.root())})
 		all = contents{manifests: []rawManifest{next}}
 	}
-	s.parcels = append(s.parcels, parcel{all, func(ctx context.Context) error { return s.takeTag(ctx, *there, next) }})
+	s.uploads = append(s.uploads, upload{all, func(ctx context.Context) error { return s.takeTag(ctx, *there, next) }})
 	return nil
 }
 

@@ -21,8 +21,8 @@ import (
 
 // renderChart sets r.Release, unless the chart cannot be rendered without a value that the operator is to give.
 func (l *linter) renderChart(r *release) error {
-	// Every version is rendered at one moment, so that a date or a revision does not pass for a change.
-	r.request.Moment = &settings.Moment{IsInstall: true, Revision: 1, Now: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)}
+	// Every version is rendered with the same run info, so that a date or a revision does not pass for a change.
+	r.request.RunInfo = &settings.RunInfo{IsInstall: true, Revision: 1, Now: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)}
 	r.request.Cluster = cmp.Or(l.cluster, currentCluster())
 	err := r.renderInBundle(l.ctx)
 	refusal, ok := errors.AsType[*document.Error](err)

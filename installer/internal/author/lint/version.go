@@ -57,7 +57,7 @@ func (l *linter) checkObjects(r *release) {
 }
 
 // checkRepeatable renders again, on other days: what differs would be updated by every run.
-// A chart is exempt, because its moment and its generated values are stored.
+// A chart is exempt, because its run info and its generated values are stored.
 func (l *linter) checkRepeatable(r *release) {
 	if !slices.ContainsFunc(r.source.Folders(), func(one *render.Source) bool { return len(one.Files.Templated) > 0 }) {
 		return

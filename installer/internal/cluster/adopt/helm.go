@@ -47,11 +47,11 @@ type Stored struct {
 	// HasFailedUpgrade is set if one has followed the deployed revision.
 	HasFailedUpgrade bool
 	// rendered is the revision that the manifests were rendered for, and when. A rollback copies those of an earlier one.
-	rendered settings.Moment
+	rendered settings.RunInfo
 }
 
-// Moment is what Helm told the chart when it rendered the deployed revision's manifests.
-func (s *Stored) Moment() *settings.Moment { return new(s.rendered) }
+// RunInfo is what Helm told the chart when it rendered the deployed revision's manifests.
+func (s *Stored) RunInfo() *settings.RunInfo { return new(s.rendered) }
 
 // Settings are the release's values. Helm does not record which numbers came from --set, and only
 // a large one shows it: a float is printed with an exponent.
@@ -168,7 +168,7 @@ func (r Release) summarise(ctx context.Context, client *kube.Client, records []h
 	_ = cmp.Or(json.Unmarshal(deployed.Chart, &described), json.Unmarshal(described.Metadata, &stored.Chart)) // a record may lack its chart
 	stored.Revision = revisionOf(deployed.holder)
 	stored.Deployed, _ = time.Parse(time.RFC3339Nano, deployed.Info.LastDeployed)
-	stored.Release, stored.Archive, stored.rendered = r, deployed.Chart, deployed.moment(ctx, client)
+	stored.Release, stored.Archive, stored.rendered = r, deployed.Chart, deployed.runInfo(ctx, client)
 	stored.WasDeployed, stored.HasFailedUpgrade = wasDeployed, len(records) > 1 || deployed.holder.Labels()["status"] != "deployed"
 	for _, hook := range deployed.Hooks {
 		if hook.LastRun.Phase == "Succeeded" {
@@ -191,20 +191,20 @@ func (r Release) summarise(ctx context.Context, client *kube.Client, records []h
 	return stored, nil
 }
 
-// moment follows rollbacks to the revision whose manifests they have copied, as far as its record is kept.
-func (h helmRecord) moment(ctx context.Context, client *kube.Client) settings.Moment {
+// runInfo follows rollbacks to the revision whose manifests they have copied, as far as its record is kept.
+func (h helmRecord) runInfo(ctx context.Context, client *kube.Client) settings.RunInfo {
 	number, original := revisionOf(h.holder), 0
 	if _, err := fmt.Sscanf(h.Info.Description, "Rollback to %d", &original); err == nil && original < number {
 		storage := Storage{Namespace: h.holder.Namespace(), Kind: h.holder.Str("kind")}
 		name := strings.TrimSuffix(h.holder.Name(), strconv.Itoa(number)) + strconv.Itoa(original)
 		holder, _ := client.Get(ctx, storage.Collection().At(storage.Namespace, name))
 		if record, err := decode(holder); err == nil {
-			return record.moment(ctx, client)
+			return record.runInfo(ctx, client)
 		}
 		number = original
 	}
 	deployed, _ := time.Parse(time.RFC3339Nano, h.Info.LastDeployed)
-	return settings.Moment{IsInstall: number == 1, Revision: number, Now: deployed.UTC()}
+	return settings.RunInfo{IsInstall: number == 1, Revision: number, Now: deployed.UTC()}
 }
 
 // text is all that the revision applied.

@@ -117,8 +117,8 @@ type Content struct {
 	Discarded []DiscardedEdit `json:"discarded,omitempty"`
 	// BeforeHooks are the edited objects as they were before the revision's pre hooks, which may delete them.
 	BeforeHooks []object.Object `json:"beforeHooks,omitempty"`
-	// Moment is what the version's chart was told, if it has one.
-	Moment *settings.Moment `json:"moment,omitempty"`
+	// RunInfo is what the version's chart was told, if it has one.
+	RunInfo *settings.RunInfo `json:"moment,omitempty"`
 	// Chart is nil unless the version has one, and in formats 1 and 2.
 	Chart *Chart `json:"chart,omitempty"`
 	// Components are those that are switched on. FormerComponents are all that the settings have values for, which a later installer may not know.
@@ -207,8 +207,8 @@ type Entry struct {
 	Written int `json:"written,omitempty"`
 	// AsFound is, in a found state, the object with the operator's edits. Manifest is then its base.
 	AsFound object.Object `json:"asFound,omitempty"`
-	// Unsure marks a base that another tool applied, and that may hold settings of the operator's.
-	Unsure bool `json:"unsure,omitempty"`
+	// IsForeign marks a base that another tool applied, and that may hold settings of the operator's.
+	IsForeign bool `json:"unsure,omitempty"`
 }
 
 // Base is what the object is if no one has edited it.

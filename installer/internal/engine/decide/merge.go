@@ -45,7 +45,7 @@ func (w write) merge(s *Step, base origin.Base, live object.Object) {
 			s.Result, s.Losses = result, losses
 		}
 	}
-	if base.Unsure {
+	if base.IsForeign {
 		s.Losses = append(s.Losses, droppedSettings(s, in.Shape)...)
 	}
 	s.Losses = append(s.Losses, scaledAwayClaims(w.q, s, live)...)

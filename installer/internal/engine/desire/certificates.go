@@ -105,7 +105,7 @@ func (d *Desirer) certificateWarnings(desired Desired, live snapshot.Objects) []
 func (d *Desirer) outdatedBehindLookups(ctx context.Context, desired Desired) []generated.Key {
 	store := desired.Generated
 	hasCertificates := slices.ContainsFunc(store.Keys(), func(key generated.Key) bool { return store.Values[key].Family.IsCertificate() })
-	if !desired.ReadsCluster || d.Goal.KeepsMoment || !hasCertificates {
+	if !desired.ReadsCluster || d.Goal.KeepsRunInfo || !hasCertificates {
 		return nil
 	}
 	afresh, _ := d.renderAfresh(ctx, store, desired) // a refusal shows none

@@ -99,9 +99,9 @@ func (d *Desirer) formerComponents() map[string]bool {
 	return former
 }
 
-// withComponentMoments tells each chart of a component that the installation has already that it is upgraded.
-func (g Goal) withComponentMoments(h *record.History) Goal {
-	if g.KeepsMoment || h.Installed() == nil {
+// withComponentRunInfos tells each chart of a component that the installation has already that it is upgraded.
+func (g Goal) withComponentRunInfos(h *record.History) Goal {
+	if g.KeepsRunInfo || h.Installed() == nil {
 		return g
 	}
 	for _, c := range h.Installed().Components {
@@ -113,7 +113,7 @@ func (g Goal) withComponentMoments(h *record.History) Goal {
 }
 
 func (g Goal) upgrading(component string) Goal {
-	g.Moment = g.Moment.With(component, settings.Moment{Revision: g.Moment.Revision, Now: g.Moment.Now})
+	g.RunInfo = g.RunInfo.With(component, settings.RunInfo{Revision: g.RunInfo.Revision, Now: g.RunInfo.Now})
 	return g
 }
 
@@ -121,12 +121,12 @@ func (g Goal) upgrading(component string) Goal {
 // It reports whether there is any.
 func (d *Desirer) findMovedComponents(draft Desired) (found bool) {
 	installed := d.snapshot.History.Installed()
-	if installed == nil || d.Goal.Moment == nil || d.Goal.KeepsMoment {
+	if installed == nil || d.Goal.RunInfo == nil || d.Goal.KeepsRunInfo {
 		return false
 	}
 	for _, e := range installed.Installs().Entries {
 		component, isWanted := draft.ComponentOf[e.Manifest.ID()]
-		if isWanted && !e.Manifest.ID().IsNamespace() && d.Goal.Moment.Of(component).IsInstall {
+		if isWanted && !e.Manifest.ID().IsNamespace() && d.Goal.RunInfo.Of(component).IsInstall {
 			d.Goal, found = d.Goal.upgrading(component), true
 		}
 	}

@@ -158,9 +158,9 @@ func (d *Desirer) identifySource() (err error) {
 	return err
 }
 
-// BecomeUpgrade gives the goal a moment of its own, in place of that of the revision which it repeats.
+// BecomeUpgrade gives the goal run info of its own, in place of that of the revision which it repeats.
 func (d *Desirer) BecomeUpgrade() {
-	d.Goal = d.Goal.withNewMoment(d.snapshot).withComponentMoments(d.snapshot.History)
+	d.Goal = d.Goal.withNewRunInfo(d.snapshot).withComponentRunInfos(d.snapshot.History)
 }
 
 func (d *Desirer) hasChart() bool { return d.Source != nil && d.Source.HasChart() }

@@ -38,9 +38,9 @@ type Goal struct {
 	Adopts      bool
 	FromVersion string
 
-	// Moment is nil unless the version has a chart. KeepsMoment is set if it is that of an earlier run.
-	Moment      *settings.Moment
-	KeepsMoment bool
+	// RunInfo is nil unless the version has a chart. KeepsRunInfo is set if it is that of an earlier run.
+	RunInfo      *settings.RunInfo
+	KeepsRunInfo bool
 	// Imported is the Helm release of the same chart that the run goes on from, or nil.
 	Imported *adopt.Stored
 	// Imports has that release under "", and those of the components under their names.
@@ -58,7 +58,7 @@ func newGoal(req request.Request, s snapshot.Snapshot, model *record.Revision) G
 	// A policy that asks for a label does so for an earlier revision's objects too.
 	metadata := goal.Settings.Updated(req.Settings.Metadata, req.Unset)
 	if model != nil {
-		goal.Version, goal.Source, goal.Settings, goal.Moment, goal.KeepsMoment = model.Version, model.Source, model.Settings, model.Moment, true
+		goal.Version, goal.Source, goal.Settings, goal.RunInfo, goal.KeepsRunInfo = model.Version, model.Source, model.Settings, model.RunInfo, true
 	}
 	goal.Settings.Metadata = metadata
 	if latest := s.History.Latest(); latest != nil && latest.Settings.Registry == goal.Settings.Registry {
@@ -117,30 +117,30 @@ func (g Goal) finishingAdoption(h *record.History) Goal {
 	return g
 }
 
-// withMoment gives the goal its moment: that of the revision which applied the same source and settings, or else a new one.
-func (g Goal) withMoment(s snapshot.Snapshot) Goal {
+// withRunInfo gives the goal its run info: that of the revision which applied the same source and settings, or else a new one.
+func (g Goal) withRunInfo(s snapshot.Snapshot) Goal {
 	model := s.History.Latest()
-	installedAChart := model != nil && model.Moment != nil && model.Action != record.Uninstall
+	installedAChart := model != nil && model.RunInfo != nil && model.Action != record.Uninstall
 	if installedAChart && model.IsOf(g.Version, g.Source) && model.Settings.Equal(g.Settings) {
-		g.Moment, g.KeepsMoment = model.Moment, true
+		g.RunInfo, g.KeepsRunInfo = model.RunInfo, true
 		return g
 	}
-	return g.withNewMoment(s)
+	return g.withNewRunInfo(s)
 }
 
-func (g Goal) withNewMoment(s snapshot.Snapshot) Goal {
+func (g Goal) withNewRunInfo(s snapshot.Snapshot) Goal {
 	latest := s.History.Latest()
 	// However often the cluster half has run, a chart finds nothing of its own before the other half has.
 	namespaceIsEmpty := s.Scope == record.ClusterScope && s.Partner.History.Installed() == nil && g.Imported == nil
-	g.Moment, g.KeepsMoment = &settings.Moment{IsInstall: g.Action == record.Install || namespaceIsEmpty, Revision: 1, Now: g.Now}, false
+	g.RunInfo, g.KeepsRunInfo = &settings.RunInfo{IsInstall: g.Action == record.Install || namespaceIsEmpty, Revision: 1, Now: g.Now}, false
 	if latest != nil {
-		g.Moment.Revision = latest.Number + 1
+		g.RunInfo.Revision = latest.Number + 1
 	}
-	if latest != nil && latest.Moment != nil {
-		g.Moment.Revision = max(g.Moment.Revision, latest.Moment.Revision+1) // it may go on from Helm's
+	if latest != nil && latest.RunInfo != nil {
+		g.RunInfo.Revision = max(g.RunInfo.Revision, latest.RunInfo.Revision+1) // it may go on from Helm's
 	}
 	return g
 }
 
 // HasChart reports whether the version is a Helm chart.
-func (g Goal) HasChart() bool { return g.Moment != nil }
+func (g Goal) HasChart() bool { return g.RunInfo != nil }

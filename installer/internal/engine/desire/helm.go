@@ -54,10 +54,10 @@ func (d *Desirer) withHelmsRender(ctx context.Context, desired Desired, live sna
 	return desired, context.Cause(ctx)
 }
 
-// asHelmRendered is the rendering with a release's own chart, values and moment. isHeld is false if the bundle lacks that chart.
+// asHelmRendered is the rendering with a release's own chart, values and run info. isHeld is false if the bundle lacks that chart.
 func (d *Desirer) asHelmRendered(component string, release Import) (r rendering, isHeld bool) {
 	r = d.rendering().withSettings(settingsOf(map[string]*adopt.Stored{component: release.Stored}))
-	r.Moment, r.Lenient = d.Goal.Moment.With(component, *release.Moment()), true
+	r.RunInfo, r.Lenient = d.Goal.RunInfo.With(component, *release.RunInfo()), true
 	// The other parts are where they are.
 	for name := range d.Goal.Settings.Values.Map(product.Key) {
 		for _, field := range []string{"enabled", "namespace"} {
@@ -135,7 +135,7 @@ func (d *Desirer) droppedFromReleases(desired Desired) []record.Entry {
 
 // volatilePlaces are those that differ between two first installs at different times.
 func volatilePlaces(ctx context.Context, r rendering) (map[object.Place]bool, error) {
-	r.Lookup, r.Generated, r.Moment = nil, generated.Store{}, nil
+	r.Lookup, r.Generated, r.RunInfo = nil, generated.Store{}, nil
 	first, err := r.run(ctx)
 	if err != nil {
 		return nil, err

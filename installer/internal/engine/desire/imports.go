@@ -26,7 +26,7 @@ type Import struct {
 	IsOwnVersion, OnlyTakesOver bool
 }
 
-// completeGoalForCharts gives the goal its moments, and the releases that it goes on from.
+// completeGoalForCharts gives the goal its run info, and the releases that it goes on from.
 func (d *Desirer) completeGoalForCharts(ctx context.Context) error {
 	parts, releases, err := d.releasesToImport(ctx)
 	if err != nil {
@@ -49,8 +49,8 @@ func (d *Desirer) completeGoalForCharts(ctx context.Context) error {
 	if g.Imported != nil && g.Imported.WasDeployed {
 		g.From, g.Action = versionOfChart(d.Source, g.Imported.Chart.Version), record.Upgrade
 	}
-	g = g.withMoment(d.snapshot).withComponentMoments(h)
-	isResumed := g.KeepsMoment
+	g = g.withRunInfo(d.snapshot).withComponentRunInfos(h)
+	isResumed := g.KeepsRunInfo
 	for _, p := range parts {
 		if releases[p.Component] != nil {
 			g = g.importing(p, releases, isResumed)
@@ -138,9 +138,9 @@ func (g Goal) importing(p render.Part, releases map[string]*adopt.Stored, isResu
 	switch {
 	case isResumed || !release.WasDeployed:
 	case imported.OnlyTakesOver:
-		g.Moment, g.KeepsMoment = g.Moment.With(p.Component, *release.Moment()), g.KeepsMoment || p.Component == "" && len(p.Version.Components) == 0
+		g.RunInfo, g.KeepsRunInfo = g.RunInfo.With(p.Component, *release.RunInfo()), g.KeepsRunInfo || p.Component == "" && len(p.Version.Components) == 0
 	default:
-		g.Moment = g.Moment.With(p.Component, settings.Moment{Revision: release.Revision + 1, Now: g.Moment.Now})
+		g.RunInfo = g.RunInfo.With(p.Component, settings.RunInfo{Revision: release.Revision + 1, Now: g.RunInfo.Now})
 	}
 	return g
 }

@@ -124,11 +124,11 @@ func (d *Desirer) renderAfresh(ctx context.Context, store generated.Store, desir
 	own := object.ByID(slices.Concat(desired.Objects, d.recordedManifests()))
 	r := d.rendering().with(store).blindTo(func(id object.ID) bool { return id.Traits().HoldsKeys && own[id] != nil })
 	made, err := r.run(ctx)
-	if err == nil || r.Moment == nil {
+	if err == nil || r.RunInfo == nil {
 		return made, err
 	}
 	// Many charts refuse to generate a password in an upgrade.
-	r.Moment = r.Moment.AsInstall()
+	r.RunInfo = r.RunInfo.AsInstall()
 	return r.run(ctx)
 }
 

@@ -46,7 +46,7 @@ func (d *Desirer) rendering() rendering {
 		cluster.Namespaced[t] = resources[0].Namespaced
 	}
 	return rendering{source: d.Source, ownGroups: d.ownGroups, settled: d.settledValues(), Request: render.Request{
-		Name: target.Name, Namespace: target.Namespace, Settings: d.Goal.Settings, Moment: d.Goal.Moment,
+		Name: target.Name, Namespace: target.Namespace, Settings: d.Goal.Settings, RunInfo: d.Goal.RunInfo,
 		Generated: d.Goal.Generated, Cluster: cluster, Lookup: d.lookup, Now: d.Goal.Now, Provided: d.provided, FormerComponents: d.former,
 	}}
 }
@@ -168,7 +168,7 @@ func (d *Desirer) EarlierVersions(ctx context.Context, only string, values gener
 		names = []string{only}
 	}
 	r := d.rendering().with(values)
-	r.Moment, r.Lookup = nil, nil // a chart is rendered as it was for a first install
+	r.RunInfo, r.Lookup = nil, nil // a chart is rendered as it was for a first install
 	var versions []adopt.Version
 	for _, name := range names {
 		var earlier Desired

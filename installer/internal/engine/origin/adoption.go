@@ -36,7 +36,7 @@ func (a Adoption) Base(manifest, live object.Object, form *shape.Shape) Base {
 	if isVendors {
 		return Base{Manifest: base}
 	}
-	return Base{Manifest: merge.WithoutSettings(base, manifest, form), Unsure: true}
+	return Base{Manifest: merge.WithoutSettings(base, manifest, form), IsForeign: true}
 }
 
 // IsFromCRDsFolder reports whether a live object is a CRD that Helm may have created from a chart's crds folder.

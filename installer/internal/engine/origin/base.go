@@ -14,12 +14,12 @@ type Base struct {
 	Manifest object.Object
 	// Editors is who was known to have edited the object.
 	Editors map[string]string
-	// Unsure is set if Manifest is what another tool last applied, and so may hold the operator's own settings.
-	Unsure bool
+	// IsForeign is set if Manifest is what another tool last applied, and so may hold the operator's own settings.
+	IsForeign bool
 }
 
 func baseIn(e *record.Entry) Base {
-	return Base{Manifest: e.Base(), Editors: e.Editors, Unsure: e.Unsure}
+	return Base{Manifest: e.Base(), Editors: e.Editors, IsForeign: e.IsForeign}
 }
 
 // RecordedBase finds the base of a live object in the records. found is false if they do not say.

@@ -181,7 +181,7 @@ func otherManagers(taken []object.Object) []finding.Finding {
 
 // unknownVersion says what the merge goes by, if none of the bundle's versions is the one that runs.
 func unknownVersion(d *draft, taken []object.Object) []finding.Finding {
-	var unsure, baseless []object.Object
+	var foreign, baseless []object.Object
 	adoption := d.Decider.Adoption
 	for _, live := range taken {
 		base, isVendors := adoption.Sources.Base(live)
@@ -191,7 +191,7 @@ func unknownVersion(d *draft, taken []object.Object) []finding.Finding {
 		case base == nil:
 			baseless = append(baseless, live)
 		case !isVendors:
-			unsure = append(unsure, live)
+			foreign = append(foreign, live)
 		}
 	}
 	var found []finding.Finding
@@ -202,7 +202,7 @@ func unknownVersion(d *draft, taken []object.Object) []finding.Finding {
 			found = append(found, f.WithRemedy("if it holds the version that is installed, name that with %s", option.FromVersion))
 		}
 	}
-	warn(unsure, "so site fields, volumes and Secrets stay as they are, and all else that changes is listed")
+	warn(foreign, "so site fields, volumes and Secrets stay as they are, and all else that changes is listed")
 	warn(baseless, "and no record of what was applied, so every difference is a conflict")
 	return found
 }
@@ -223,7 +223,7 @@ func noteFoundState(d *draft, revision *record.Revision) {
 				return o.WithAnnotation(object.ChartHookAnnotation, s.Manifest.Annotation(object.ChartHookAnnotation))
 			}
 			d.adoption.Found = append(d.adoption.Found, record.Entry{
-				Component: s.Component, Manifest: asHook(s.Result.Base), AsFound: asHook(s.Result.Edited), Editors: s.Editors(), Unsure: s.Base.Unsure,
+				Component: s.Component, Manifest: asHook(s.Result.Base), AsFound: asHook(s.Result.Edited), Editors: s.Editors(), IsForeign: s.Base.IsForeign,
 			})
 		}
 	}

@@ -112,8 +112,8 @@ func (p ejectedPart) deployed(d *draft, installed *record.Revision) adopt.Deploy
 	} else if p.Name == "" {
 		release.Values = installed.Settings.Values
 	}
-	if installed.Moment != nil {
-		release.Revision = installed.Moment.Of(p.Name).Revision
+	if installed.RunInfo != nil {
+		release.Revision = installed.RunInfo.Of(p.Name).Revision
 	}
 	isShared := map[object.ID]bool{}
 	for _, s := range d.Steps {

@@ -50,7 +50,7 @@ func entryFor(d *draft, s *Step, revision int) (e record.Entry, isTracked bool) 
 	}
 	e = record.Entry{Manifest: s.Manifest, Editors: s.Editors(), Replicas: inheritedCount(s), StalePods: s.stalePods, NeedsRestart: s.needsRestart}
 	if found := d.Desired.Found[s.ID]; found != nil {
-		e = record.Entry{Manifest: found.Manifest, Editors: found.Editors, Unsure: found.Unsure}
+		e = record.Entry{Manifest: found.Manifest, Editors: found.Editors, IsForeign: found.IsForeign}
 	}
 	if s.Writes() {
 		e.Written = revision

@@ -150,7 +150,7 @@ var ErrIsUpgrade = errors.New("the chart has to be rendered as an upgrade")
 
 // isUpgradeAfterAll reports whether such a run would start upgrade hooks, or has a source that may be another.
 func isUpgradeAfterAll(d *draft) bool {
-	repeatsInstall := d.Goal.KeepsMoment && d.Goal.Moment != nil && d.Goal.Moment.IsInstall && d.Goal.Imported == nil
+	repeatsInstall := d.Goal.KeepsRunInfo && d.Goal.RunInfo != nil && d.Goal.RunInfo.IsInstall && d.Goal.Imported == nil
 	opensUpgrade := d.Request.Command == request.Install && d.Request.Upgrade && d.Goal.Action == record.Upgrade && d.Changes && !d.recordsNothing
 	if !repeatsInstall || !opensUpgrade || d.History.Latest().Status != record.Complete {
 		return false

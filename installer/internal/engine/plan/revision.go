@@ -26,7 +26,7 @@ func draftRevision(d *draft) {
 		},
 		Content: &record.Content{
 			Settings: d.Goal.Settings, Generated: d.Desired.Generated, Adoption: d.adoption,
-			Discarded: discardedEdits(d), CopiedDefaults: d.Desired.CopiedDefaults, Moment: momentToRecord(d), Chart: d.Desired.Chart,
+			Discarded: discardedEdits(d), CopiedDefaults: d.Desired.CopiedDefaults, RunInfo: runInfoToRecord(d), Chart: d.Desired.Chart,
 			Components: d.Desired.Components, FormerComponents: d.Desired.FormerComponents,
 		},
 	}
@@ -157,15 +157,15 @@ func changesApplication(d *draft) bool {
 // onlyEchoesCluster reports whether manifests may differ from the recorded ones merely because a chart has
 // looked up what its own install has brought about, such as a claim's volume.
 func onlyEchoesCluster(d *draft) bool {
-	return d.Desired.ReadsCluster && d.Goal.KeepsMoment && d.Request.Command == request.Install && len(d.Request.Regenerate) == 0
+	return d.Desired.ReadsCluster && d.Goal.KeepsRunInfo && d.Request.Command == request.Install && len(d.Request.Regenerate) == 0
 }
 
-// momentToRecord notes what the revision's own CRDs add to the API, which a rerun must not see.
-func momentToRecord(d *draft) *settings.Moment {
-	if d.Goal.Moment == nil || d.Goal.KeepsMoment {
-		return d.Goal.Moment
+// runInfoToRecord notes what the revision's own CRDs add to the API, which a rerun must not see.
+func runInfoToRecord(d *draft) *settings.RunInfo {
+	if d.Goal.RunInfo == nil || d.Goal.KeepsRunInfo {
+		return d.Goal.RunInfo
 	}
-	noted, served := *d.Goal.Moment, d.API.APIVersions()
+	noted, served := *d.Goal.RunInfo, d.API.APIVersions()
 	for _, definition := range d.Decider.Inventory.Definitions() {
 		for _, api := range definition.DefinedAPIVersions() {
 			if !slices.Contains(served, api) {

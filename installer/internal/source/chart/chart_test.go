@@ -56,7 +56,7 @@ func check(t *testing.T, err error) {
 func input(t *testing.T, values string) renderer.Input {
 	given, err := document.Mapping("values", []byte(values))
 	check(t, err)
-	return renderer.Input{Name: "prod", Namespace: "site", Moment: settings.FirstInstall(), Values: given}
+	return renderer.Input{Name: "prod", Namespace: "site", RunInfo: settings.FirstInstall(), Values: given}
 }
 
 func loadAndRender(files fs.FS, in renderer.Input) (renderer.Output, error) {

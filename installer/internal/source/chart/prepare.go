@@ -51,7 +51,7 @@ func (c *Chart) prepare(in renderer.Input) (p *prepared, err error) {
 		return nil, err
 	}
 	release := common.ReleaseOptions{
-		Name: in.Name, Namespace: in.Namespace, Revision: in.Moment.Revision, IsInstall: in.Moment.IsInstall, IsUpgrade: !in.Moment.IsInstall,
+		Name: in.Name, Namespace: in.Namespace, Revision: in.RunInfo.Revision, IsInstall: in.RunInfo.IsInstall, IsUpgrade: !in.RunInfo.IsInstall,
 	}
 	// Helm's own validation would follow a schema's references to the network and to files.
 	const skipSchemas = true
@@ -110,7 +110,7 @@ func copyValue(value any) any {
 func (p *prepared) capabilities() (*common.Capabilities, error) {
 	capabilities, version := common.DefaultCapabilities.Copy(), renderer.OfflineVersion
 	if cluster := p.in.Cluster; cluster != nil {
-		served := slices.DeleteFunc(slices.Clone(cluster.APIVersions), func(api string) bool { return slices.Contains(p.in.Moment.Unserved, api) })
+		served := slices.DeleteFunc(slices.Clone(cluster.APIVersions), func(api string) bool { return slices.Contains(p.in.RunInfo.Unserved, api) })
 		for _, crd := range p.definitions {
 			served = append(served, crd.Object.DefinedAPIVersions()...)
 		}

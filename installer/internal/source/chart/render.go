@@ -93,7 +93,7 @@ const maxRenderTime = time.Minute
 func (p *prepared) functions(standIns template.FuncMap) template.FuncMap {
 	funcs := renderer.Repeatable()
 	maps.Copy(funcs, standIns)
-	funcs["now"] = func() time.Time { return p.in.Moment.Now.Add(p.in.ClockAhead) }
+	funcs["now"] = func() time.Time { return p.in.RunInfo.Now.Add(p.in.ClockAhead) }
 	funcs["lookup"] = p.lookup
 	if p.in.Lenient {
 		maps.Copy(funcs, lenientFunctions())

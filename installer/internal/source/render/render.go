@@ -33,8 +33,8 @@ type Request struct {
 	Name      string
 	Namespace string
 	settings.Settings
-	// Moment is what a chart is told of the run. The default is that of a first install.
-	Moment *settings.Moment
+	// RunInfo is what a chart is told of the run. The default is that of a first install.
+	RunInfo *settings.RunInfo
 	// Generated holds the values of earlier runs.
 	Generated generated.Store
 	// Cluster and Lookup are nil when there is no cluster to ask.

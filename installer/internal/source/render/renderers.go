@@ -49,12 +49,12 @@ func (s *Source) runParts(ctx context.Context, parts []Part, req Request) (rende
 }
 
 func (p Part) input(req Request) renderer.Input {
-	moment := settings.FirstInstall()
-	if req.Moment != nil {
-		moment = req.Moment.Of(p.Component)
+	runInfo := settings.FirstInstall()
+	if req.RunInfo != nil {
+		runInfo = req.RunInfo.Of(p.Component)
 	}
 	return renderer.Input{
-		Component: p.Component, Name: p.Name, Namespace: p.Namespace, Moment: moment, Values: p.Values, Integers: p.integers, Defaults: p.defaults,
+		Component: p.Component, Name: p.Name, Namespace: p.Namespace, RunInfo: runInfo, Values: p.Values, Integers: p.integers, Defaults: p.defaults,
 		Cluster: req.Cluster, Lookup: req.Lookup, Mirror: req.Mirror(), Lenient: req.Lenient, Missing: req.missing, IsSketch: req.isSketch, SkipCRDs: req.SkipCRDs, ClockAhead: req.ClockAhead,
 		Now: cmp.Or(req.Now, time.Now()).UTC(),
 	}

@@ -40,7 +40,7 @@ func TestRenderersAreJoinedInOrder(t *testing.T) {
 	second := &canned{out: renderer.Output{Notes: "two", Generated: named("b"), Images: []string{"y:1"}}}
 	version := &bundle.Version{Bundle: &bundle.Bundle{Name: "app"}}
 	source := &Source{Version: version, renderers: []renderer.Renderer{first, &canned{}, second}, defaults: object.Object{"size": "small"}}
-	req := Request{Namespace: "away", Moment: &settings.Moment{Revision: 7}, Settings: settings.Settings{Values: object.Object{"size": nil}}, Generated: named("old"), Lenient: true}
+	req := Request{Namespace: "away", RunInfo: &settings.RunInfo{Revision: 7}, Settings: settings.Settings{Values: object.Object{"size": nil}}, Generated: named("old"), Lenient: true}
 	req.Now = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 	parts, _ := source.Parts(req)
@@ -50,7 +50,7 @@ func TestRenderersAreJoinedInOrder(t *testing.T) {
 		t.Error(diff, err)
 	}
 	wantInput := renderer.Input{
-		Name: "app", Moment: settings.Moment{Revision: 7}, Namespace: "away", Values: object.Object{"size": nil}, Defaults: object.Object{"size": "small"},
+		Name: "app", RunInfo: settings.RunInfo{Revision: 7}, Namespace: "away", Values: object.Object{"size": nil}, Defaults: object.Object{"size": "small"},
 		Generated: named("old", "a"), Lenient: true, Now: req.Now,
 	}
 	if diff := gocmp.Diff(wantInput, second.in); diff != "" {

@@ -17,7 +17,7 @@ func (s *Source) AsUpgrade(req Request) Request {
 	for _, c := range s.Version.Components {
 		names = append(names, c.Name)
 	}
-	req.Moment = cmp.Or(req.Moment, new(settings.FirstInstall())).AsUpgrade(names)
+	req.RunInfo = cmp.Or(req.RunInfo, new(settings.FirstInstall())).AsUpgrade(names)
 	return req
 }
 

@@ -30,7 +30,7 @@ type Input struct {
 	Values object.Object
 	// Integers are the paths of the values that were given as integers.
 	Integers []string
-	Moment   settings.Moment
+	RunInfo  settings.RunInfo
 	// Defaults is the version's values.yaml.
 	Defaults object.Object
 	// Generated holds the values generated so far.
@@ -50,7 +50,7 @@ type Input struct {
 	IsSketch bool
 	// Missing, if not nil, is told what a lenient render has let pass.
 	Missing *values.Missing
-	// Now is the time of the run. A chart goes by its Moment.
+	// Now is the time of the run. A chart goes by its RunInfo.
 	Now time.Time
 	// ClockAhead moves the time that templates see.
 	ClockAhead time.Duration

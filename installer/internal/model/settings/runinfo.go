@@ -5,48 +5,48 @@ import (
 	"time"
 )
 
-// Moment is what a chart is told of the run that renders it. It is stored with the revision, so that
+// RunInfo is what a chart is told of the run that renders it. It is stored with the revision, so that
 // the same version and settings render the same again. It is part of the record's format.
-type Moment struct {
+type RunInfo struct {
 	IsInstall bool      `json:"isInstall,omitempty"`
 	Revision  int       `json:"revision"`
 	Now       time.Time `json:"now"`
 	// Unserved are the API versions that only came with the revision's own CRDs.
 	Unserved []string `json:"unserved,omitempty"`
-	// Components holds the moment of each one that is not installed for the first time.
-	Components map[string]Moment `json:"components,omitempty"`
+	// Components holds the run info of each one that is not installed for the first time.
+	Components map[string]RunInfo `json:"components,omitempty"`
 }
 
-// FirstInstall is the moment of an install that begins now.
-func FirstInstall() Moment { return Moment{IsInstall: true, Revision: 1, Now: time.Now().UTC()} }
+// FirstInstall is the run info of an install that begins now.
+func FirstInstall() RunInfo { return RunInfo{IsInstall: true, Revision: 1, Now: time.Now().UTC()} }
 
-// Of is the moment of a component, or for "" that of the main part.
-func (m Moment) Of(component string) Moment {
+// Of is the run info of a component, or for "" that of the main part.
+func (m RunInfo) Of(component string) RunInfo {
 	if component == "" {
 		return m
 	}
 	own, isKnown := m.Components[component]
 	if !isKnown {
-		own = Moment{IsInstall: true, Revision: 1, Now: m.Now}
+		own = RunInfo{IsInstall: true, Revision: 1, Now: m.Now}
 	}
 	own.Unserved = m.Unserved
 	return own
 }
 
-// With is a copy with another moment for a component, or for "" for the main part.
-func (m Moment) With(component string, own Moment) *Moment {
+// With is a copy with other run info for a component, or for "" for the main part.
+func (m RunInfo) With(component string, own RunInfo) *RunInfo {
 	if component == "" {
 		own.Components = m.Components
 		return &own
 	}
-	components := map[string]Moment{}
+	components := map[string]RunInfo{}
 	maps.Copy(components, m.Components)
 	components[component], m.Components = own, components
 	return &m
 }
 
 // AsInstall is a copy in which every part is installed for the first time.
-func (m Moment) AsInstall() *Moment {
+func (m RunInfo) AsInstall() *RunInfo {
 	m.IsInstall = true
 	all := &m
 	for component, own := range m.Components {
@@ -57,10 +57,10 @@ func (m Moment) AsInstall() *Moment {
 }
 
 // AsUpgrade is a copy in which the main part and some components are upgraded for the first time.
-func (m Moment) AsUpgrade(components []string) *Moment {
+func (m RunInfo) AsUpgrade(components []string) *RunInfo {
 	all := &m
 	for _, component := range append([]string{""}, components...) {
-		all = all.With(component, Moment{Revision: 2, Now: m.Now})
+		all = all.With(component, RunInfo{Revision: 2, Now: m.Now})
 	}
 	return all
 }
