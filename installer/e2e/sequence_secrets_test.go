@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/davit/davit/installer"
 	"github.com/davit/davit/installer/internal/model/object"
 )
 
@@ -17,9 +18,18 @@ import (
 // givenPassword is the one that the operator's file has for a release.
 func (r release) givenPassword() string { return "Given-" + r.level + "-Xq7Lw" }
 
-// plant notes every password that the cluster has now.
+// givenIn lists the passwords that were given for some revisions. Once its revisions are no longer kept, nothing can know such a one.
+func (s *sequence) givenIn(kept []installer.Revision) (passwords []string) {
+	for _, revision := range kept {
+		if r, isKnown := s.completed[revision.Revision]; isKnown {
+			passwords = append(passwords, r.givenPassword())
+		}
+	}
+	return passwords
+}
+
+// plant notes every generated password that the cluster has now.
 func (s *sequence) plant() {
-	s.planted.Insert(s.givenPassword())
 	for _, name := range passwordSecrets {
 		s.planted.Insert(s.secretValue(name, "password"))
 	}
@@ -44,7 +54,7 @@ func (s *sequence) showsNoPassword() {
 	s.run("install --upgrade --allow-downgrade --dry-run --set refuse=true").exits(1)
 	s.printed = append(s.printed, outcome{t: s.t, command: "report", out: s.report()})
 	for _, o := range s.printed {
-		for password := range s.planted {
+		for _, password := range append(s.givenIn(latest), s.planted.UnsortedList()...) {
 			o.omits(password, strings.TrimRight(object.Base64(password), "="))
 		}
 	}

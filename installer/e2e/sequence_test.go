@@ -54,7 +54,7 @@ type sequence struct {
 	model
 	webhookAddress string
 	done           []stepName
-	// planted are all the passwords that there have been, and printed the output that is yet to be searched for them.
+	// planted are all the generated passwords that there have been, and printed the output that is yet to be searched for them.
 	planted sets.Set[string]
 	printed []outcome
 }
