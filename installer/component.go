@@ -84,7 +84,9 @@ func (in *Installation) Steps(ctx context.Context, version string) ([]string, er
 		return []string{to.Name}, nil // the plan says why, if it cannot be reached
 	}
 	var steps []string
-	if check.IsAtRequiredStop(h, path[0]) && in.target.Bundle.Has(reached.Version) && h.Latest() == reached {
+	// The namespace half can run only at the cluster half's version.
+	canRerun := in.target.Bundle.Has(reached.Version) && (in.target.Scope != record.NamespaceScope || h.ClusterVersion() == reached.Version)
+	if check.IsAtRequiredStop(h, path[0]) && h.Latest() == reached && canRerun {
 		steps = append(steps, reached.Version)
 	}
 	for _, v := range path {

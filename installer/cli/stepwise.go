@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/davit/davit/installer"
@@ -36,6 +37,9 @@ func (v *invocation) stepwise(flags *runFlags, before func(*installer.Plan) erro
 			step.read.Regenerate = nil
 		}
 		if err := v.change(&step, (*installer.Installation).Plan, before); err != nil {
+			if i > 0 {
+				return fmt.Errorf("the step from %s to %s: %w", steps[i-1], version, err)
+			}
 			return err
 		}
 		if flags.dryRun && !isLast {

@@ -324,11 +324,12 @@ func TestTheClusterHalfDoesNotLeaveTheOtherBehindARequiredStop(t *testing.T) {
 	needControllers(t)
 	t.Parallel()
 	a := stoppingProduct(t)
-	a.ok("install --upgrade --scope cluster --version 2.0.0")
-	a.refused("install --upgrade --scope cluster --version 3.0.0", "the namespace half is at 1.0.0", "upgrade both halves with --version 2.0.0 first")
+	a.run("install --upgrade --stepwise --scope cluster").exits(1).says("the step from 2.0.0 to 3.0.0")
+	a.refused("install --upgrade --scope cluster", "the namespace half is at 1.0.0", "upgrade both halves with --version 2.0.0 first")
 	a.ok("install --upgrade --scope namespace --version 2.0.0 --wait")
-	a.ok("install --upgrade --scope cluster --version 3.0.0")
-	a.ok("install --upgrade --scope namespace --version 3.0.0")
+	a.ok("install --upgrade --stepwise --scope cluster")
+	a.ok("install --upgrade --stepwise --scope namespace")
+	a.has("ConfigMap/conf", "data: {v: three}")
 }
 
 func TestTheClusterHalfGoesOnFromWhereRunsOfBothHaveCome(t *testing.T) {

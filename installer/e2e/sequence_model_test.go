@@ -114,7 +114,11 @@ func (s *sequence) keepsPromises() {
 	// A required stop counts only once it has run.
 	rerun := s.ok(fmt.Sprintf("install --upgrade --allow-downgrade --version %d.0.0 --wait=%t", s.version, s.version == requiredStop))
 	rerun.readOnly()
-	s.showsNoPassword()
+	s.plant()
+	// The search takes longer than the step, and also goes through the output of the steps that it has passed over.
+	if len(s.done)%2 == 0 {
+		s.showsNoPassword()
+	}
 }
 
 func (s *sequence) hasItsData() {

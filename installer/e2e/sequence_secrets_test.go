@@ -39,7 +39,6 @@ func (s *sequence) plant() {
 
 // showsNoPassword has an event quote the passwords, runs the commands that only read, and goes through all the output so far.
 func (s *sequence) showsNoPassword() {
-	s.plant()
 	live := []string{s.secretValue("db", "password"), s.secretValue("file", "conf")[len("requirepass "):], s.givenPassword()}
 	s.create(fmt.Sprintf(`{apiVersion: v1, kind: Event, metadata: {name: refused-%d}, type: Warning, reason: Failed, message: "refused %s",
 		involvedObject: {kind: Deployment, name: web, namespace: NS, uid: %s}}`, len(s.done), strings.Join(live, " "), s.get("Deployment/web").UID()))
@@ -53,8 +52,13 @@ func (s *sequence) showsNoPassword() {
 	s.planted.Insert("Other-Xq7Lw")
 	s.run("install --upgrade --allow-downgrade --dry-run --set refuse=true").exits(1)
 	s.printed = append(s.printed, outcome{t: s.t, command: "report", out: s.report()})
+	s.hasPrintedNoPassword(s.givenIn(latest))
+}
+
+// hasPrintedNoPassword goes through the output that is yet to be searched.
+func (s *sequence) hasPrintedNoPassword(given []string) {
 	for _, o := range s.printed {
-		for _, password := range append(s.givenIn(latest), s.planted.UnsortedList()...) {
+		for _, password := range append(given, s.planted.UnsortedList()...) {
 			o.omits(password, strings.TrimRight(object.Base64(password), "="))
 		}
 	}

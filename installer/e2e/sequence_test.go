@@ -72,6 +72,7 @@ func TestRandomSequences(t *testing.T) {
 			if s.installed {
 				s.equalsAFreshInstall()
 			}
+			s.hasPrintedNoPassword(s.givenIn(s.history()))
 			s.ok("uninstall --purge -y")
 		})
 	}

@@ -93,24 +93,35 @@ func Run(ctx context.Context, b *installer.Bundle, config *rest.Config, opts Opt
 			return nil, err
 		}
 	}
+	allOn := t.withAllOn()
+	if allOn != nil {
+		if err := allOn.checkClusterIsFree(ctx, t.newest); err != nil {
+			return nil, err
+		}
+	}
 	rows := []Row{t.tryFresh(ctx, len(origins) > 0)}
 	for _, from := range origins {
 		rows = append(rows, t.tryUpgrade(ctx, from))
 	}
+	if allOn != nil {
+		rows = append(rows, allOn.tryFresh(ctx, false))
+		rows[len(rows)-1].HasAllOn = true
+	}
+	return rows, context.Cause(ctx)
+}
+
+// withAllOn is the trial with the optional components that the values say nothing of, or nil if there are none.
+func (t *trial) withAllOn() *trial {
 	allOn := *t
 	for _, c := range t.newest.Components {
 		if !c.Enabled && object.Object(t.Settings.Values).Get(product.Key, c.Name, "enabled") == nil {
 			allOn.Settings.Values = render.SwitchedOn(allOn.Settings.Values, t.newest, c.Name)
 		}
 	}
-	if !object.Equal(allOn.Settings.Values, t.Settings.Values) {
-		if err := allOn.checkClusterIsFree(ctx, t.newest); err != nil {
-			return nil, err
-		}
-		rows = append(rows, allOn.tryFresh(ctx, false))
-		rows[len(rows)-1].HasAllOn = true
+	if object.Equal(allOn.Settings.Values, t.Settings.Values) {
+		return nil
 	}
-	return rows, context.Cause(ctx)
+	return &allOn
 }
 
 // chooseNamespaces moves each component that has a namespace of its own too.
