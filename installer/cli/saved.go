@@ -6,10 +6,11 @@ import (
 	"os"
 	"slices"
 
-	"github.com/davit/davit/installer"
-	"github.com/davit/davit/installer/internal/artifact/safefile"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/davit/davit/installer"
+	"github.com/davit/davit/installer/internal/artifact/safefile"
 )
 
 // savedPlanFlag is install's --plan.

@@ -6,13 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/davit/davit/installer/internal/source/document"
-	"github.com/davit/davit/installer/internal/source/values"
-
 	gocmp "github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/source/document"
+	"github.com/davit/davit/installer/internal/source/values"
 	"github.com/davit/davit/installer/internal/testing/testcluster"
 )
 

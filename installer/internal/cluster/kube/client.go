@@ -16,12 +16,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/client-go/transport"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // a kubeconfig's auth-provider, such as oidc
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 
 	"github.com/davit/davit/installer/internal/model/object"
 )

@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/davit/davit/installer/internal/model/stage"
-
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/stage"
 )
 
 // LossKind is the sort of thing that is lost.

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/davit/davit/installer/internal/option"
-
 	"github.com/davit/davit/installer/code"
 	"github.com/davit/davit/installer/internal/cluster/health"
 	"github.com/davit/davit/installer/internal/cluster/kube"
@@ -18,6 +16,7 @@ import (
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/option"
 )
 
 // AwaitReady waits for objects to be ready. One that has failed for good ends the wait at once.

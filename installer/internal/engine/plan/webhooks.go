@@ -56,7 +56,9 @@ func Foreseen(in Input) []snapshot.Question {
 	return nil
 }
 
-func isDown(workload object.Object) bool { return workload.KeepsPodsRunning() && !workload.HasReadyPods() }
+func isDown(workload object.Object) bool {
+	return workload.KeepsPodsRunning() && !workload.HasReadyPods()
+}
 
 // registeredWebhooks lists those that the application has registered by itself, while a workload of its is down.
 func registeredWebhooks(d *draft) []object.Webhook {

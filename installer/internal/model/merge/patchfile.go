@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/shape"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 )
 
 // This file applies and writes the patches that an operator gives with --patch.

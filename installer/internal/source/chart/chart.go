@@ -10,9 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"helm.sh/helm/v4/pkg/chart/common"
-
 	"github.com/Masterminds/semver/v3"
+	"helm.sh/helm/v4/pkg/chart/common"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 

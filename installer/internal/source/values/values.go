@@ -5,9 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 
-	"github.com/davit/davit/installer/internal/model/settings"
-
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 )
 
 // Overlay lays over on top of under, mapping by mapping. A null stays, so that it can

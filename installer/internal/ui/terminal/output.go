@@ -6,8 +6,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/davit/davit/installer/internal/english"
 	"github.com/spf13/pflag"
+
+	"github.com/davit/davit/installer/internal/english"
 )
 
 // Format is the value of -o.
