@@ -170,3 +170,12 @@ func TestARefusedDryRunDoesNotRepeatAnotherChecksFinding(t *testing.T) {
 		t.Errorf("alone it has become %+v", got)
 	}
 }
+
+func TestARemedyNamesTheValuesNearestTheTopFirst(t *testing.T) {
+	var c checker
+	c.Desired.ValuesOf = map[string]object.Object{"": parse(t, `{backup: {job: {storageClass: ""}}, persistence: {size: 1Gi, storageClass: ""}}`)}
+	remedy := c.valuesNamedLike(&plan.Step{}, storageClassKey)
+	if want := "(see persistence.storageClass, backup.job.storageClass)"; !strings.HasSuffix(remedy, want) {
+		t.Errorf("the remedy is %q, and should end in %q", remedy, want)
+	}
+}

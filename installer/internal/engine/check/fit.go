@@ -127,8 +127,11 @@ func (c checker) valuesWhere(s *plan.Step, fits func(key string, value any) bool
 	if s.Component != "" {
 		prefix = product.Key + "." + s.Component + ".values."
 	}
+	// Only a few are shown, and a chart's main settings lie nearer the top than those of its side parts.
+	leaves := values.Leaves(all)
+	slices.SortStableFunc(leaves, func(a, b values.Key) int { return cmp.Compare(len(a), len(b)) })
 	var keys []string
-	for _, key := range values.Leaves(all) {
+	for _, key := range leaves {
 		if fits(key.String(), all.Get(key...)) {
 			keys = append(keys, prefix+key.String())
 		}
