@@ -232,3 +232,35 @@ func TestAChecksumThatHelm3MadeOfNullDefaultsIsNoEdit(t *testing.T) {
 	a.has("ConfigMap/conf", "data: {text: '"+helms+"'}")
 	a.install(1, "--set agent.size=2").says("ConfigMap 'conf' updated")
 }
+
+func TestNullDefaultsThatHelm3HasPrintedOutlastAnUpgrade(t *testing.T) {
+	t.Parallel()
+	withLevel := func(level string) chartFiles {
+		chart := templated(secret("conf", `file: {{ toYaml .Values.agent | quote }}`))
+		chart["values.yaml"] = "agent: {level: " + level + ", receivers: {grpc: null}}"
+		return chart
+	}
+	for name, takeOver := range map[string]func(*app){
+		"at the release's version": func(a *app) { a.install(1, "--take-ownership").omits("kept") },
+		"with the upgrade":         func(a *app) { a.install(2, "--take-ownership") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newChartApp(t, withLevel("info"), withLevel("warn"))
+			holds := func(level string) {
+				t.Helper()
+				if got, want := a.secretValue("conf", "file"), "level: "+level+"\nreceivers:\n  grpc: null"; got != want {
+					t.Errorf("the file is %q, and should be %q", got, want)
+				}
+			}
+			a.helm(3, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace")
+			takeOver(a)
+			a.install(2)
+			holds("warn")
+			a.ok("rollback -y")
+			holds("info")
+			a.install(2, "--reset-values --set agent.level=debug")
+			holds("debug")
+		})
+	}
+}

@@ -31,6 +31,8 @@ type Store struct {
 	// Held keeps what Helm made of values that cannot be read back, such as a checksum of them. Each entry stands in
 	// for one rendered text in one place, for as long as that stays the same.
 	Held map[string]any `json:"held,omitempty"`
+	// KeepsNulls marks the parts whose Helm release had printed the nulls among its chart's defaults, as Helm 3 does. The main part is "".
+	KeepsNulls map[string]bool `json:"keepsNulls,omitempty"`
 	// Renewals counts how often each object's values were made anew. The pods that read the object roll with the count.
 	Renewals map[string]int64 `json:"renewals,omitempty"`
 }
@@ -46,7 +48,7 @@ func (s Store) Has(key Key) bool {
 
 // IsZero reports whether the store holds nothing.
 func (s Store) IsZero() bool {
-	return len(s.Seed)+len(s.Values)+len(s.Draws)+len(s.Replaced)+len(s.StandIns)+len(s.Retired)+len(s.Held)+len(s.Renewals) == 0
+	return len(s.Seed)+len(s.Values)+len(s.Draws)+len(s.Replaced)+len(s.StandIns)+len(s.Retired)+len(s.Held)+len(s.KeepsNulls)+len(s.Renewals) == 0
 }
 
 // HasSameValues reports whether two stores have the same data under the same keys.
@@ -82,7 +84,8 @@ func (s Store) Under(over Store) Store {
 	return Store{
 		Values: union(s.Values, over.Values), Draws: union(s.Draws, over.Draws), Retired: union(s.Retired, over.Retired),
 		Replaced: joined(s.Replaced, over.Replaced), StandIns: joined(s.StandIns, over.StandIns),
-		Seed: cmp.Or(s.Seed, over.Seed), Held: union(s.Held, over.Held), Renewals: union(s.Renewals, over.Renewals),
+		Seed: cmp.Or(s.Seed, over.Seed), Held: union(s.Held, over.Held), KeepsNulls: union(s.KeepsNulls, over.KeepsNulls),
+		Renewals: union(s.Renewals, over.Renewals),
 	}
 }
 
@@ -130,6 +133,12 @@ func (s Store) HeldFor(at object.Place, rendered any) any {
 		return live
 	}
 	return rendered
+}
+
+// KeepingNulls is the store under which a part's chart sees the nulls among its defaults.
+func (s Store) KeepingNulls(component string) Store {
+	s.KeepsNulls = union(s.KeepsNulls, map[string]bool{component: true})
+	return s
 }
 
 // Renewing is the store under which the pods that read an object roll once more.

@@ -61,6 +61,9 @@ func (c *Chart) prepare(in renderer.Input) (p *prepared, err error) {
 	if err := p.checkSchemas(p.tree, p.in.ValuesKey(), p.scope["Values"]); err != nil {
 		return nil, err
 	}
+	if in.Generated.KeepsNulls[in.Component] {
+		restoreNulls(p.tree, p.scope["Values"].(common.Values))
+	}
 	each(p.tree, c.instrument)
 	return p, nil
 }
