@@ -88,8 +88,13 @@ func (c publicChart) rendersAsHelm() {
 
 // fieldsOf leaves out the namespaces, which Helm does not fill in, and what only a server sets.
 func fieldsOf(printed outcome) map[object.Place]string {
-	fields := map[object.Place]string{}
+	fields, seen := map[object.Place]string{}, map[object.ID]bool{}
 	for _, m := range must(chart.Manifests("output", printed.out)) {
+		// Helm prints each copy of a CRD, and installs the first.
+		if m.Object.ID().IsCRD() && seen[m.Object.ID()] {
+			continue
+		}
+		seen[m.Object.ID()] = true
 		for at, leaf := range m.Object.AsManifest().With(nil, "metadata", "namespace").Leaves() {
 			if leaf != nil {
 				fields[at] = fmt.Sprint(leaf)
