@@ -267,6 +267,9 @@ func (s *sequence) uninstall(*rapid.T) {
 
 func (s *sequence) savedPlan(random *rapid.T) {
 	r := s.drawRelease(random)
+	if s.installed && r == s.release {
+		r.extra = !r.extra // so that there is something to plan
+	}
 	s.ok("install --plan " + s.savePlan(s.flagsFor(r, "")))
 	s.reached(r)
 }
