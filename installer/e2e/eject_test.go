@@ -236,24 +236,29 @@ func TestAChecksumThatHelm3MadeOfNullDefaultsIsNoEdit(t *testing.T) {
 func TestNullDefaultsThatHelm3HasPrintedOutlastAnUpgrade(t *testing.T) {
 	t.Parallel()
 	withLevel := func(level string) chartFiles {
-		chart := templated(secret("conf", `file: {{ toYaml .Values.agent | quote }}`))
+		chart := templated(secret("conf", `file: {{ printf "%s\npassword: %s" (toYaml .Values.agent) (randAlphaNum 16) | quote }}`))
 		chart["values.yaml"] = "agent: {level: " + level + ", receivers: {grpc: null}}"
 		return chart
 	}
 	for name, takeOver := range map[string]func(*app){
 		"at the release's version": func(a *app) { a.install(1, "--take-ownership").omits("kept") },
 		"with the upgrade":         func(a *app) { a.install(2, "--take-ownership") },
+		"with no copy of its chart": func(a *app) {
+			a.chartFiles(1, templated(configMap("other", "a: b")))
+			a.install(2, "--take-ownership")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			a := newChartApp(t, withLevel("info"), withLevel("warn"))
+			a.helm(3, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace")
+			helms := a.secretValue("conf", "file")
 			holds := func(level string) {
 				t.Helper()
-				if got, want := a.secretValue("conf", "file"), "level: "+level+"\nreceivers:\n  grpc: null"; got != want {
+				if got, want := a.secretValue("conf", "file"), strings.Replace(helms, "level: info", "level: "+level, 1); got != want || !strings.Contains(got, "grpc: null") {
 					t.Errorf("the file is %q, and should be %q", got, want)
 				}
 			}
-			a.helm(3, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace")
 			takeOver(a)
 			a.install(2)
 			holds("warn")
@@ -261,6 +266,7 @@ func TestNullDefaultsThatHelm3HasPrintedOutlastAnUpgrade(t *testing.T) {
 			holds("info")
 			a.install(2, "--reset-values --set agent.level=debug")
 			holds("debug")
+			a.refused("eject", "Helm 4 drops the defaults of null")
 		})
 	}
 }

@@ -24,6 +24,7 @@ func (d *Desirer) finishGenerated(ctx context.Context, draft Desired, live snaps
 	if err != nil {
 		return desired, err
 	}
+	desired, stored = d.withNullsOfHelm3(ctx, desired, stored)
 	if desired, err = d.withLiveValues(ctx, desired, stored, live); err != nil {
 		return desired, err
 	}

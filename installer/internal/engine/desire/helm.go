@@ -32,15 +32,12 @@ func (d *Desirer) withHelmsRender(ctx context.Context, desired Desired, live sna
 		if !isHeld {
 			continue
 		}
-		store, err := closestToHelm(ctx, asHelm.with(desired.Generated), component, release.Stored, live)
-		switch {
-		case err != nil && !release.IsOwnVersion:
+		store, err := holdingHelmsValues(ctx, asHelm.with(desired.Generated), release.Stored, live)
+		if err != nil && !release.IsOwnVersion {
 			continue // what Helm has stored will do
-		case err != nil:
-		case release.IsOwnVersion:
+		}
+		if err == nil && release.IsOwnVersion {
 			desired, err = d.rendering().with(store).run(ctx)
-		case store.KeepsNulls[component]:
-			desired, err = d.rendering().with(desired.Generated.KeepingNulls(component)).run(ctx)
 		}
 		if err != nil {
 			return desired, err
@@ -77,47 +74,27 @@ func (d *Desirer) asHelmRendered(component string, release Import) (r rendering,
 	return r, err == nil && r.source.Chart != nil && r.source.Chart.HasTemplatesOf(release.Archive)
 }
 
-// closestToHelm is the store under which a part renders most like its release. Where the nulls that Helm 3 keeps make the
-// difference, the part goes on keeping them: as an edit of a text, they would conflict with the next version's changes to it.
-func closestToHelm(ctx context.Context, asHelm rendering, component string, release *adopt.Stored, live snapshot.Objects) (generated.Store, error) {
-	store, differences, err := holdingHelmsValues(ctx, asHelm, release, live)
-	if err != nil || differences == 0 {
-		return store, err
-	}
-	withNulls, remaining, refusal := holdingHelmsValues(ctx, asHelm.with(asHelm.Generated.KeepingNulls(component)), release, live)
-	if refusal == nil && remaining < differences {
-		return withNulls, nil
-	}
-	return store, nil
-}
-
 // holdingHelmsValues keeps what Helm has made of random values and of the time, where they cannot be read
 // back: a checksum, for one, is of other passwords than those in the Secret. A change of the rendered text ends that.
-// It also counts the other fields that differ.
-func holdingHelmsValues(ctx context.Context, asHelm rendering, release *adopt.Stored, live snapshot.Objects) (store generated.Store, differences int, err error) {
+func holdingHelmsValues(ctx context.Context, asHelm rendering, release *adopt.Stored, live snapshot.Objects) (generated.Store, error) {
 	ours, err := asHelm.run(ctx)
 	if err == nil && len(ours.Generated.NewerThan(asHelm.Generated).Values) > 0 {
 		ours, err = asHelm.with(readBack(ours, asHelm.Generated, liveObjects(live))).run(ctx)
 	}
 	if err != nil {
-		return ours.Generated, 0, err
+		return ours.Generated, err
 	}
-	store = ours.Generated
 	volatile, err := volatilePlaces(ctx, asHelm)
-	renamed, helms := randomlyNamed(ours.Objects, release.Manifests), leavesOf(release.Manifests)
+	renamed, helms, store := randomlyNamed(ours.Objects, release.Manifests), leavesOf(release.Manifests), ours.Generated
 	for at, value := range leavesOf(ours.Objects) {
 		twin, isRenamed := renamed[at.Object]
 		theirs := helms[object.Place{Object: cmp.Or(twin, at.Object), Path: at.Path}]
 		cannotBeRepeated := volatile[at] || isRenamed || differInLineEnds(theirs, value) || areChecksums(at, theirs, value) || differInDigests(theirs, value)
-		switch {
-		case theirs == nil || theirs == value:
-		case cannotBeRepeated:
+		if cannotBeRepeated && theirs != nil && theirs != value {
 			store = store.Holding(at, value, theirs)
-		default:
-			differences++
 		}
 	}
-	return store, differences, err
+	return store, err
 }
 
 var checksum = regexp.MustCompile(`^[0-9a-f]{8,}$`)

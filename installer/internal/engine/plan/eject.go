@@ -177,6 +177,10 @@ func whatHelmDrops(d *draft, installed *record.Revision) []finding.Finding {
 			found = append(found, f.WithRemedy("give them to Helm as values"))
 		}
 	}
+	if len(store.KeepsNulls) > 0 {
+		f := finding.Warning(code.NotKeptByHelm, object.ID{}, "Helm 4 drops the defaults of null that this installation has kept from Helm 3")
+		found = append(found, f.WithRemedy("upgrade with Helm 3, or give Helm those keys as values"))
+	}
 	given := installed.Settings
 	for name, isGiven := range map[option.Option]bool{
 		option.Patches: len(given.Patches) > 0, option.Registry: given.Registry != "", option.PullSecret: given.PullSecret != "",

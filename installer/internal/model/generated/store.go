@@ -31,7 +31,7 @@ type Store struct {
 	// Held keeps what Helm made of values that cannot be read back, such as a checksum of them. Each entry stands in
 	// for one rendered text in one place, for as long as that stays the same.
 	Held map[string]any `json:"held,omitempty"`
-	// KeepsNulls marks the parts whose Helm release had printed the nulls among its chart's defaults, as Helm 3 does. The main part is "".
+	// KeepsNulls marks the parts that read a null among the values as Helm 3 does, because their release depended on that. The main part is "".
 	KeepsNulls map[string]bool `json:"keepsNulls,omitempty"`
 	// Renewals counts how often each object's values were made anew. The pods that read the object roll with the count.
 	Renewals map[string]int64 `json:"renewals,omitempty"`
@@ -135,7 +135,7 @@ func (s Store) HeldFor(at object.Place, rendered any) any {
 	return rendered
 }
 
-// KeepingNulls is the store under which a part's chart sees the nulls among its defaults.
+// KeepingNulls is the store under which a part's chart reads nulls as in Helm 3.
 func (s Store) KeepingNulls(component string) Store {
 	s.KeepsNulls = union(s.KeepsNulls, map[string]bool{component: true})
 	return s

@@ -1,31 +1,39 @@
 package chart
 
 import (
-	"maps"
-
+	"helm.sh/helm/v4/pkg/chart/common"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/source/values"
 )
 
-// restoreNulls puts the nulls of a chart's defaults back among its values. Helm 4 drops them and Helm 3 does not, and
-// in a file that a template makes with toYaml, a key with no value may switch something on.
-func restoreNulls(tree *helmchart.Chart, values map[string]any) {
-	defaults := maps.Clone(tree.Values)
-	// Helm 3 drops those of a subchart too.
+// readNullsAsHelm3 changes the values that Helm 4 has merged for a chart and its subcharts. In Helm 3 a null that is given removes
+// the chart's default, even one that is null. Any other null stays, where Helm 4 drops those among the defaults.
+func readNullsAsHelm3(tree *helmchart.Chart, given, merged object.Object) {
+	defaults := object.Object(tree.Values)
+	settleNulls(defaults, given, merged)
 	for _, sub := range tree.Dependencies() {
-		delete(defaults, sub.Name())
+		passedOn := values.Overlay(defaults.Map(sub.Name()), given.Map(sub.Name()))
+		passedOn[common.GlobalKey] = values.Overlay(passedOn.Map(common.GlobalKey), merged.Map(common.GlobalKey)).Get()
+		readNullsAsHelm3(sub, passedOn, merged.Map(sub.Name()))
 	}
-	copyNulls(defaults, values)
 }
 
-func copyNulls(defaults, values map[string]any) {
-	for key, fallback := range defaults {
-		value, isSet := values[key]
-		if fallback == nil && !isSet {
-			values[key] = nil
-		}
-		innerDefaults, _ := fallback.(map[string]any)
-		if inner, isMapping := value.(map[string]any); isMapping {
-			copyNulls(innerDefaults, inner)
+func settleNulls(defaults, given, merged object.Object) {
+	if merged == nil {
+		return
+	}
+	for key, value := range values.Overlay(defaults, given) {
+		_, hasDefault := defaults[key]
+		_, isGiven := given[key]
+		switch {
+		case value != nil:
+			settleNulls(defaults.Map(key), given.Map(key), merged.Map(key))
+		case isGiven && hasDefault:
+			delete(merged, key)
+		default:
+			merged[key] = nil
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
+	"github.com/davit/davit/installer/internal/model/generated"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/renderer"
@@ -21,8 +22,8 @@ import (
 
 // These tests compare the render with that of the real helm.
 
-func helmTemplate(t *testing.T, chart string, flags []string) ([]document.Manifest, error) {
-	helm, err := testcluster.Helm(4)
+func helmTemplate(t *testing.T, major int, chart string, flags []string) ([]document.Manifest, error) {
+	helm, err := testcluster.Helm(major)
 	if err != nil && os.Getenv("DAVIT_SKIP_NONE") == "" {
 		t.Skip(err)
 	}
@@ -36,7 +37,7 @@ func helmTemplate(t *testing.T, chart string, flags []string) ([]document.Manife
 	return Manifests("helm's output", string(out))
 }
 
-func ourTemplate(t *testing.T, chart string, args []string) ([]document.Manifest, error) {
+func ourTemplate(t *testing.T, store generated.Store, chart string, args []string) ([]document.Manifest, error) {
 	var flags valueflags.Flags
 	set := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.Add(set)
@@ -46,7 +47,7 @@ func ourTemplate(t *testing.T, chart string, args []string) ([]document.Manifest
 	stored, err := values.Stored(given.All)
 	check(t, err)
 	in := input(t, "")
-	in.Values, in.Integers = object.AsMap(stored), values.Integers(given.All)
+	in.Values, in.Integers, in.Generated = object.AsMap(stored), values.Integers(given.All), store
 	c, err := Load(os.DirFS(filepath.Dir(chart)), filepath.Base(chart))
 	if err != nil {
 		return nil, err
@@ -104,9 +105,9 @@ twice: second
 		`--set-json list=[1,{"a":2}] --set-json {"db":{"port":1}} --set-literal note=a,b=c`,
 		"-f " + site + " --set list[1]=d --set-string ratio=2 --set-file note=" + site,
 	} {
-		want, err := helmTemplate(t, filepath.Join(dir, "shop"), strings.Fields(flags))
+		want, err := helmTemplate(t, 4, filepath.Join(dir, "shop"), strings.Fields(flags))
 		check(t, err)
-		got, err := ourTemplate(t, filepath.Join(dir, "shop"), strings.Fields(flags))
+		got, err := ourTemplate(t, generated.Store{}, filepath.Join(dir, "shop"), strings.Fields(flags))
 		check(t, err)
 		if diff := gocmp.Diff(asSet(want), asSet(got)); diff != "" {
 			t.Errorf("with %q (-helm +ours):\n%s", flags, diff)
@@ -122,8 +123,8 @@ func TestHelmsOwnTestChartsRenderAsInHelm(t *testing.T) {
 	check(t, err)
 	compared := 0
 	for _, chart := range charts {
-		want, refusal := helmTemplate(t, chart, nil)
-		got, err := ourTemplate(t, chart, nil)
+		want, refusal := helmTemplate(t, 4, chart, nil)
+		got, err := ourTemplate(t, generated.Store{}, chart, nil)
 		if (refusal == nil) != (err == nil) {
 			t.Errorf("%s: helm says %v, and we say %v", filepath.Base(chart), refusal, err)
 		} else if diff := gocmp.Diff(asSet(want), asSet(got)); diff != "" {
@@ -135,5 +136,29 @@ func TestHelmsOwnTestChartsRenderAsInHelm(t *testing.T) {
 	}
 	if t.Logf("%d of %d charts have objects", compared, len(charts)); compared < 10 {
 		t.Errorf("only %d charts were compared", compared)
+	}
+}
+
+func TestAPartThatKeepsNullsHasTheValuesOfHelm3(t *testing.T) {
+	t.Parallel()
+	for _, dependencies := range []string{"", "dependencies: [{name: db, version: 1.0.0}]"} {
+		dir := t.TempDir()
+		check(t, os.CopyFS(dir, folder(
+			"Chart.yaml", metadata+dependencies,
+			"values.yaml", "{top: null, agent: {grpc: null, level: 1}, global: {zone: null}, db: {port: null, tuning: {parents: null}}}",
+			"templates/values.yaml", configMap("shop", "values: {{ toJson .Values | quote }}"),
+			"charts/db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}",
+			"charts/db/values.yaml", "{port: 5432, own: null, tuning: {own: null, size: 1}}",
+			"charts/db/templates/values.yaml", configMap("db", "values: {{ toJson .Values | quote }}"),
+		)))
+		for _, flags := range []string{"", "--set agent.grpc=null,agent.level=null,agent.new=null,top=null", "--set agent.grpc=on,db.tuning.size=null,db.tuning.own=null"} {
+			want, err := helmTemplate(t, 3, filepath.Join(dir, "shop"), strings.Fields(flags))
+			check(t, err)
+			got, err := ourTemplate(t, generated.Store{}.KeepingNulls(""), filepath.Join(dir, "shop"), strings.Fields(flags))
+			check(t, err)
+			if diff := gocmp.Diff(asSet(want), asSet(got)); diff != "" {
+				t.Errorf("with %q and %q (-helm +ours):\n%s", dependencies, flags, diff)
+			}
+		}
 	}
 }

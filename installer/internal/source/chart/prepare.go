@@ -62,7 +62,7 @@ func (c *Chart) prepare(in renderer.Input) (p *prepared, err error) {
 		return nil, err
 	}
 	if in.Generated.KeepsNulls[in.Component] {
-		restoreNulls(p.tree, p.scope["Values"].(common.Values))
+		readNullsAsHelm3(p.tree, given, object.Object(p.scope["Values"].(common.Values)))
 	}
 	each(p.tree, c.instrument)
 	return p, nil
