@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/davit/davit/installer/internal/cluster/kube"
+	"github.com/davit/davit/installer/internal/model/object"
 )
 
 // This file is about versions with components.
@@ -345,4 +348,40 @@ func TestASavedPlanInstallsIntoANewNamespace(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, configMap("conf", ""))
 	a.ok("install --plan " + a.savePlan("")).says("ConfigMap 'conf' created")
+}
+
+func TestKindsThatAPrerequisiteRegistersByItselfAreItsOwn(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a := newProduct(t, operatorComponent, named("web", "web:{{ .Values.tag }}"))
+	a.component(1, "operator", named("operator", "operator:1"))
+	a.run("install --wait --timeout 2s --set tag=missing").exits(1).says("Deployment 'operator' created")
+	a.create(definition("", crdVersion("v1", true, sized))) // as the controller would
+	a.resource("Widget")
+	a.install(1, "--set tag=1").omits("someone else's", "deleted")
+
+	a.create(widget("v1", "theirs", "size: 2"))
+	a.refused("install --upgrade --set components.operator.enabled=false", "other people's objects depend on it", "theirs")
+	a.delete("Widget/theirs")
+	a.install(1, "--set components.operator.enabled=false").says("Deployment 'operator' deleted")
+	a.install(1, "--set components.operator.enabled=true").says("Deployment 'operator' created")
+	a.ok("uninstall -y")
+	a.install(1).says("Deployment 'operator' created")
+}
+
+func TestAnOwnedObjectInAnotherNamespaceKeepsAComponent(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a, team := newProduct(t, operatorComponent, configMap("conf", "")), newApp(t, configMap("site", ""))
+	a.component(1, "operator", definition("", crdVersion("v1", true, sized)), named("operator", "operator:1"))
+	a.install(1)
+	team.install(1)
+	ownedBy := func(owner object.Object) string {
+		return fmt.Sprintf(`{apiVersion: %s.example.com/v1, kind: Widget, metadata: {name: made,
+			ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: %s, uid: %s}]}}`, a.ns, owner.Name(), owner.UID())
+	}
+	a.create(ownedBy(a.get("ConfigMap/conf")))
+	a.ok("install --upgrade --set components.operator.enabled=false --dry-run")
+	must(a.client().Create(t.Context(), a.resource("Widget").In(team.ns), a.parse(ownedBy(team.get("ConfigMap/site"))), kube.WriteOptions{}))
+	a.refused("install --upgrade --set components.operator.enabled=false", "other people's objects depend on it", team.ns)
 }

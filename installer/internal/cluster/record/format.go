@@ -124,6 +124,8 @@ type Content struct {
 	// Components are those that are switched on. FormerComponents are all that the settings have values for, which a later installer may not know.
 	Components       []Component `json:"components,omitempty"`
 	FormerComponents []string    `json:"formerComponents,omitempty"`
+	// Brought lists, as KIND.GROUP, the kinds of each prerequisite that the installation runs itself, or has run and left served.
+	Brought map[string][]string `json:"brought,omitempty"`
 	// CopiedDefaults are the values that repeated a default when they were given, by dotted key.
 	CopiedDefaults object.Object `json:"copiedDefaults,omitempty"`
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
@@ -59,8 +61,37 @@ func (d *Desirer) hasOwn(c *bundle.Component) bool {
 	// Its controller may register the kinds, or Helm may have been given them.
 	return slices.ContainsFunc(d.snapshot.History.Current(), func(r *record.Revision) bool {
 		own := r.Component(c.Name)
-		return own != nil && !own.IsProvided && (r.Action != record.Uninstall || r.Ejected) && r.Status == record.Complete
+		return own != nil && !own.IsProvided && (r.Action != record.Uninstall || r.Ejected) || r.Brought[c.Name] != nil
 	})
+}
+
+// broughtKinds notes the kinds of each prerequisite that is the installation's own. Those that its controller has
+// registered outlive it, and must not pass for someone else's then.
+func (d *Desirer) broughtKinds(desired Desired) map[string][]string {
+	runsOwn := func(name string) bool {
+		return slices.ContainsFunc(desired.Components, func(c record.Component) bool { return c.Name == name && !c.IsProvided })
+	}
+	isServed := func(kind string) bool { return len(d.snapshot.API.Kinds[schema.ParseGroupKind(kind)]) > 0 }
+	brought := map[string][]string{}
+	for _, r := range d.snapshot.History.Current() {
+		for name, kinds := range r.Brought {
+			if runsOwn(name) || slices.ContainsFunc(kinds, isServed) {
+				brought[name] = kinds
+			}
+		}
+	}
+	if d.Source == nil {
+		return brought
+	}
+	for _, c := range d.Source.Version.Components {
+		if runsOwn(c.Name) && len(c.UnlessPresent) > 0 {
+			brought[c.Name] = nil
+			for _, kind := range c.UnlessPresent {
+				brought[c.Name] = append(brought[c.Name], kind.GroupKind().String())
+			}
+		}
+	}
+	return brought
 }
 
 // isServed is an error if the kinds are there in part, or are broken: that is not the same as absent.

@@ -69,8 +69,9 @@ type Desired struct {
 	// Components are those that are switched on, and ComponentOf has that of each object that is not of the main part.
 	Components  []record.Component
 	ComponentOf map[object.ID]string
-	// FormerComponents are as in a revision.
+	// FormerComponents and Brought are as in a revision.
 	FormerComponents []string
+	Brought          map[string][]string
 	// Found is, for a rollback to the state that an adoption found, what the record is to say of each object.
 	Found map[object.ID]*record.Entry
 
@@ -228,6 +229,7 @@ func (d *Desirer) Finish(ctx context.Context, draft Desired, live snapshot.Objec
 		}
 	}
 	desired = d.withFinalStore(desired, live)
+	desired.Brought = d.broughtKinds(desired)
 	desired.Findings = append(desired.Findings, d.certificateWarnings(desired, live)...)
 	return d.withNote(ctx, desired), context.Cause(ctx)
 }

@@ -2,23 +2,17 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/davit/davit/installer/code"
-	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/cluster/record"
-	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/request"
-	"github.com/davit/davit/installer/internal/english"
-	"github.com/davit/davit/installer/internal/model/crd"
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/product"
 	"github.com/davit/davit/installer/internal/model/stage"
-	"github.com/davit/davit/installer/internal/option"
 )
 
 // This file gives each part of a product a lane of its own. Lanes run at the same time, except that one waits for those that it needs.
@@ -173,89 +167,12 @@ func (d *draft) actionFor(component string) record.Action {
 	return record.Install
 }
 
-// isOutgoingComponent reports whether a step is of one that is no longer wanted.
-func (d *draft) isOutgoingComponent(s *Step) bool {
-	return s.Component != "" && !slices.ContainsFunc(d.Desired.Components, func(c record.Component) bool { return c.Name == s.Component && !c.IsProvided })
-}
-
-// spareComponentsInUse leaves an outgoing component in place while other people have objects of its kinds. A purge counts those, and asks.
-func spareComponentsInUse(d *draft) {
-	if d.Request.Purge || d.Request.Skips(finding.LossCheck) {
-		return
-	}
-	outgoing := d.StepsWhere(func(s *Step) bool { return s.IsDropped() && d.isOutgoingComponent(s) })
-	for _, definition := range outgoing {
-		going := slices.DeleteFunc(slices.Clone(outgoing), func(s *Step) bool { return s.Component != definition.Component || s.Action != decide.Delete })
-		if !definition.ID.IsCRD() || definition.Live == nil || len(going) == 0 {
-			continue
-		}
-		users := othersObjectsOf(d, definition)
-		if len(users) == 0 {
-			continue
-		}
-		const most = 3
-		f := finding.Stop(code.ComponentInUse, object.ID{}, "component %s is no longer wanted, and other people's objects depend on it: %s", definition.Component, english.Some(users, most))
-		f.Check, f.Remedy = finding.LossCheck, fmt.Sprintf("keep it switched on, or delete those objects first; or pass %s to remove it all the same", option.SkipCheck.Is(finding.LossCheck))
-		wasLeft := !slices.ContainsFunc(going, func(s *Step) bool { return !s.Entry.Left })
-		if d.Request.Command != request.Install || wasLeft {
-			f = finding.Notice(code.ComponentInUse, object.ID{}, "component %s stays, because other people's objects depend on it: %s", definition.Component, english.Some(users, most))
-		}
-		for _, s := range outgoing {
-			s.Removal.Pinned = s.Removal.Pinned || s.Component == definition.Component
-		}
-		d.decide(going...)
-		d.Findings = append(d.Findings, f)
-	}
-}
-
-// othersObjectsOf leaves out what a controller has made for an owner, which goes with that.
-func othersObjectsOf(d *draft, definition *Step) []string {
-	version := crd.Readable(definition.Live, "")
-	if version == "" {
-		return nil
-	}
-	var users []string
-	for _, item := range d.q.Contents(definition.ID, kube.DefinedBy(definition.Live, version).In("")).Items {
-		if len(item.Owners) == 0 && !d.Decider.Ledger.IsOurs(item.Mark) {
-			users = append(users, item.ID.LongRef())
-		}
-	}
-	return users
-}
-
 // providedNotices names each prerequisite that is someone else's.
 func providedNotices(d *draft) []finding.Finding {
 	var found []finding.Finding
 	for _, c := range d.Desired.Components {
 		if c.IsProvided && d.Request.Command != request.Test {
 			found = append(found, finding.Notice(code.ComponentProvided, object.ID{}, "component %s is someone else's, and is used as it is", c.Name))
-		}
-	}
-	return found
-}
-
-// outgoingFindings says what is left behind by a component that goes, or that moves to another namespace.
-func outgoingFindings(d *draft) []finding.Finding {
-	installed := d.History.Installed()
-	if d.lanes.forward == nil || installed == nil || d.Request.Command != request.Install {
-		return nil
-	}
-	var found []finding.Finding
-	for _, e := range installed.Installs().Entries {
-		s := d.index[e.Manifest.ID()]
-		if e.Component == "" || s == nil || !s.IsDropped() {
-			continue
-		}
-		isDeleteHook := slices.Contains(e.Manifest.Hooks(), object.PreDelete) || slices.Contains(e.Manifest.Hooks(), object.PreUninstall)
-		if isDeleteHook && d.isOutgoingComponent(s) {
-			found = append(found, finding.Warning(code.DeleteHooks, s.ID, "component %s is pruned without this hook, which only an uninstall runs", e.Component))
-		}
-		i := slices.IndexFunc(d.Desired.Components, func(c record.Component) bool { return c.Name == e.Component })
-		hasMoved := i >= 0 && installed.Component(e.Component) != nil && d.Desired.Components[i].Namespace != installed.Component(e.Component).Namespace
-		if hasMoved && s.Live != nil && len(s.Live.Mounts()) > 0 && !d.Request.Skips(finding.LossCheck) {
-			f := finding.Stop(code.ComponentMoves, s.ID, "component %s would move to namespace %s, and start there without its data", e.Component, d.Desired.Components[i].Namespace)
-			f.Check = finding.LossCheck
-			found = append(found, f.WithRemedy("keep it where it is with %s %s.%s.namespace=%s; or move the data, and pass %s", option.Values, product.Key, e.Component, s.ID.Namespace, option.SkipCheck.Is(finding.LossCheck)))
 		}
 	}
 	return found

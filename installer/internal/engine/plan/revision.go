@@ -27,7 +27,7 @@ func draftRevision(d *draft) {
 		Content: &record.Content{
 			Settings: d.Goal.Settings, Generated: d.Desired.Generated, Adoption: d.adoption,
 			Discarded: discardedEdits(d), CopiedDefaults: d.Desired.CopiedDefaults, RunInfo: runInfoToRecord(d), Chart: d.Desired.Chart,
-			Components: d.Desired.Components, FormerComponents: d.Desired.FormerComponents,
+			Components: d.Desired.Components, FormerComponents: d.Desired.FormerComponents, Brought: d.Desired.Brought,
 		},
 	}
 	latest := d.History.Latest()
