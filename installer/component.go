@@ -97,9 +97,9 @@ func (in *Installation) Steps(ctx context.Context, version string) ([]string, er
 
 // historyOfData is the record that says how far the application has come. That is the namespace's, unless only the cluster half has run.
 func (in *Installation) historyOfData(ctx context.Context) (*record.History, error) {
-	h, err := record.NewStore(in.target.Client, in.target.Installation).Heads(ctx)
+	h, err := record.NewStore(in.target.Client, in.target.Installation).Load(ctx)
 	if err == nil && h.Completed() == nil && in.target.Scope == record.ClusterScope {
-		return in.target.Store().Heads(ctx)
+		return in.target.Store().Load(ctx)
 	}
 	return h, err
 }

@@ -385,3 +385,32 @@ func TestAnOwnedObjectInAnotherNamespaceKeepsAComponent(t *testing.T) {
 	must(a.client().Create(t.Context(), a.resource("Widget").In(team.ns), a.parse(ownedBy(team.get("ConfigMap/site"))), kube.WriteOptions{}))
 	a.refused("install --upgrade --set components.operator.enabled=false", "other people's objects depend on it", team.ns)
 }
+
+func TestAnUnfinishedStopIsNotForgotten(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	stuck := docs(claim("data", "none"), job("migrate", `migrate:{{ .Values.tag | default "missing" }}`, "", ""))
+	for name, commands := range map[string][]string{
+		"a patch release":     {"install --upgrade --version 2.0.1"},
+		"a short history":     {"install --upgrade --version 2.0.0 --history-max 1 --label a=b"},
+		"an uninstall":        {"uninstall -y"},
+		"a reinstall":         {"uninstall -y", "install --version 2.0.0"},
+		"a wait that ran out": {"install --upgrade --version 2.0.1 --wait --timeout 1s", "install --upgrade --version 2.0.1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newApp(t, claim("data", "none"), stuck, claim("data", "none"))
+			a.file("manifests/2.0.1/all.yaml.tmpl", stuck)
+			a.file("manifests/bundle.yaml", `{name: app, namespace: NS, versions: {3.0.0: {upgradeFrom: ">=2.0.0"}}}`)
+			a.ok("install --version 1.0.0")
+			a.ok("install --upgrade --version 2.0.0")
+			for _, command := range commands {
+				if o := a.run(command); !strings.Contains(command, "--wait") {
+					o.exits(0)
+				}
+			}
+			a.refused("install --upgrade", "required stop")
+			a.ok("install --upgrade --stepwise --set tag=1").says("Job 'migrate' deleted")
+		})
+	}
+}

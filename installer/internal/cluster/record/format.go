@@ -60,6 +60,8 @@ type Summary struct {
 	Irreversible string `json:"irreversible,omitempty"`
 	// Waits is set if the revision completes only once its Jobs have succeeded and its rollouts have finished.
 	Waits bool `json:"waits,omitempty"`
+	// CameFrom is an older version at which the data may still be, because no run has seen the Jobs and rollouts finish since.
+	CameFrom string `json:"cameFrom,omitempty"`
 	// Ran lists the Jobs and the hooks that must not run again in this revision.
 	Ran []Run `json:"ran,omitempty"`
 	// Counts are owed to workloads if the revision's pre hooks scale them down. A completed revision has none.

@@ -75,6 +75,18 @@ func (h *History) Active() *Revision {
 	return nil
 }
 
+// CameFrom is that of the last completed revision, unless that one has waited.
+func (h *History) CameFrom() string {
+	switch r := h.Completed(); {
+	case r == nil || r.Waits && r.Action != Uninstall:
+		return ""
+	case r.IsOfEarlierFormat():
+		return h.versionBefore(r)
+	default:
+		return r.CameFrom
+	}
+}
+
 // Listed is the revisions as the operator sees them: with the state that an adoption found before that adoption.
 func (h *History) Listed() []*Revision {
 	var all []*Revision

@@ -76,3 +76,13 @@ func (s Summary) MayHaveMigrated(ofChart bool) bool {
 	ranUpgradeHook := slices.ContainsFunc(s.Ran, func(run Run) bool { return run.Event == object.PreUpgrade || run.Event == object.PostUpgrade })
 	return s.Migrates || s.IsOfEarlierFormat() && !ofChart && ranUpgradeHook
 }
+
+// versionBefore stands in for the CameFrom of an earlier format, as far as the history goes back.
+func (h *History) versionBefore(last *Revision) string {
+	for _, r := range slices.Backward(h.Listed()) {
+		if r.Status == Complete && r.Version != last.Version && last.Action != Uninstall {
+			return r.Version
+		}
+	}
+	return ""
+}

@@ -22,7 +22,7 @@ func draftRevision(d *draft) {
 		Summary: record.Summary{
 			Number: nextNumber(d), Version: d.Goal.Version, Action: d.Goal.Action, Status: record.Pending, Restores: d.Goal.Restores,
 			Namespace: d.Installation.Namespace, HistoryMax: d.Request.HistoryMax, Source: d.Goal.Source, Ran: hooksThatHelmHasRun(d),
-			Waits: d.Request.Wait,
+			Waits: d.Request.Wait, CameFrom: cameFrom(d),
 		},
 		Content: &record.Content{
 			Settings: d.Goal.Settings, Generated: d.Desired.Generated, Adoption: d.adoption,
@@ -71,8 +71,11 @@ func hasNewsToRecord(d *draft) bool {
 	}
 	// An unchanged rerun writes nothing, though an earlier format does not say which file gave what.
 	hasOtherFiles := !latest.IsOfEarlierFormat() && !latest.Settings.Origins.Equal(d.Goal.Settings.Origins) && !onlyJoinsHalves(d)
-	pushesOtherwise := object.Digest(latest.Settings.Push) != object.Digest(d.Goal.Settings.Push)
-	return hasOtherFiles || pushesOtherwise || latest.HistoryMax != d.Revision.HistoryMax || latest.Bundle != d.Revision.Bundle
+	return hasOtherFiles || pushesOtherwise(d) || latest.HistoryMax != d.Revision.HistoryMax || latest.Bundle != d.Revision.Bundle
+}
+
+func pushesOtherwise(d *draft) bool {
+	return object.Digest(d.History.Latest().Settings.Push) != object.Digest(d.Goal.Settings.Push)
 }
 
 // amendRevision changes a copy of the revision, which may be one that the record holds already.
@@ -123,7 +126,7 @@ func canResume(latest, revision *record.Revision) bool {
 	return sameDirection && notesAdoption && latest.Installs().Same(revision.Installs()) && latest.ListsAll(revision.Content)
 }
 
-// resume takes up an unfinished revision, and adds to it this run's saved plan and files, and the edits that only this run discards.
+// resume takes up an unfinished revision, and adds to it this run's saved plan, files, push and wait, and the edits that only this run discards.
 func resume(d *draft, latest *record.Revision) {
 	drafted := d.Revision
 	d.Revision, d.storage = latest, op.Stored
@@ -131,9 +134,10 @@ func resume(d *draft, latest *record.Revision) {
 		return d.Decider.Ledger.WasToDiscard(e.Object, e.Path, e.Value)
 	})
 	hasOtherFiles := !latest.Settings.Origins.Equal(drafted.Settings.Origins)
-	if len(discarded) > 0 || latest.Plan != drafted.Plan || hasOtherFiles {
+	runsOtherwise := latest.Plan != drafted.Plan || latest.Waits != drafted.Waits || pushesOtherwise(d)
+	if len(discarded) > 0 || hasOtherFiles || runsOtherwise {
 		d.amendRevision(func(r *record.Revision) {
-			r.Discarded, r.Plan, r.Settings = slices.Concat(r.Discarded, discarded), drafted.Plan, drafted.Settings
+			r.Discarded, r.Plan, r.Settings, r.Waits = slices.Concat(r.Discarded, discarded), drafted.Plan, drafted.Settings, drafted.Waits
 		})
 	}
 }
