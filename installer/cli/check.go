@@ -44,15 +44,16 @@ func (a *app) check() *cobra.Command {
 			for _, f := range verdict.Unknown {
 				v.about(f.Code, f.Object).Info("Unknown: " + f.String())
 			}
-			if err == nil {
+			if err == nil && !flags.quiet {
 				v.Log.Infof("Nothing was found that would keep %s %s from running in namespace %s.", verdict.Name, verdict.Version, verdict.Namespace)
 			}
 			return err
 		}),
 	}
 	flags.addDecisions(cmd)
+	terminal.Group(cmd, whatToInstall, flags.addStepwise)
 	terminal.Group(cmd, imagesHeading, push.addSwitch, push.add)
-	terminal.Group(cmd, outputHeading, flags.addOutput)
+	terminal.Group(cmd, outputHeading, flags.addQuiet, flags.addOutput)
 	terminal.Group(cmd, runHeading, flags.addWait, flags.addTimeout, flags.addRollback, flags.addReason, flags.addImpliedUpgrade)
 	return cmd
 }
@@ -65,6 +66,16 @@ type checkReport struct {
 }
 
 func (v *invocation) verdict(flags *runFlags) (*installer.Verdict, error) {
+	if flags.stepwise {
+		steps, err := v.steps(flags)
+		if err != nil {
+			return nil, err
+		}
+		flags.read = &steps[0].Options
+		if len(steps) > 1 {
+			v.Log.Infof(laterStepsUnchecked, steps[0].Version)
+		}
+	}
 	opts, err := flags.options(v)
 	if err != nil {
 		return nil, err

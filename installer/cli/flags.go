@@ -24,6 +24,7 @@ type runFlags struct {
 	dryRun     bool
 	quiet      bool
 	yes        bool
+	stepwise   bool
 	output     terminal.Format
 	// read, if set, is what the flags have come to already. isFollowed is set for a step that another comes after.
 	read       *installer.Options
@@ -62,6 +63,10 @@ func (f *runFlags) addDecisions(cmd *cobra.Command) {
 func (f *runFlags) addVersion(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Version, "version", "", "The version to install, if not the default one")
 	flags.BoolVar(&f.AllowDowngrade, "allow-downgrade", false, "Allow a version older than the installed one")
+}
+
+func (f *runFlags) addStepwise(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.stepwise, "stepwise", false, "Go through each version that the upgrade requires, and wait for each")
 }
 
 // addImpliedUpgrade lets install's flags be given as they are.

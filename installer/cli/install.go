@@ -15,7 +15,6 @@ import (
 func (a *app) install() *cobra.Command {
 	var flags runFlags
 	var push pushFlags
-	var stepwise bool
 	var saved savedPlanFlag
 	flags.settings.access = &push.access
 	cmd := &cobra.Command{
@@ -46,7 +45,7 @@ func (a *app) install() *cobra.Command {
 		Args: noArgs,
 		RunE: a.run(func(v *invocation) error {
 			before := func(p *installer.Plan) error { return push.before(v, p, flags.dryRun) }
-			if stepwise {
+			if flags.stepwise {
 				return v.stepwise(&flags, before)
 			}
 			makePlan, err := saved.planner(v)
@@ -59,8 +58,7 @@ func (a *app) install() *cobra.Command {
 	terminal.Group(cmd, whatToInstall, func(set *pflag.FlagSet) {
 		set.BoolVar(&flags.Upgrade, "upgrade", false, "Allow changes to what is installed")
 		set.StringVar(&saved.file, "plan", "", "Apply exactly this plan of 'diff --save-plan', or nothing")
-		set.BoolVar(&stepwise, "stepwise", false, "Go through each version that the upgrade requires, and wait for each")
-	})
+	}, flags.addStepwise)
 	cmd.MarkFlagsMutuallyExclusive("plan", "stepwise")
 	saved.settles(cmd, flags.addDecisions)
 	terminal.Group(cmd, runHeading, flags.addDryRun, flags.addWait, flags.addTimeout, flags.addRollback, flags.addReason)

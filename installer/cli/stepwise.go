@@ -13,39 +13,52 @@ func (v *invocation) stepwise(flags *runFlags, before func(*installer.Plan) erro
 	if !flags.Upgrade {
 		return errors.New("--stepwise needs --upgrade")
 	}
-	in, err := v.connect()
+	steps, err := v.steps(flags)
 	if err != nil {
 		return err
 	}
-	steps, err := in.Steps(v.ctx, flags.Version)
-	if err != nil {
-		return err
-	}
-	if len(steps) > 1 {
-		v.Log.Infof("Going through %s.", strings.Join(steps, ", "))
-	}
-	// The values are read once, since a file may be a pipe.
-	opts, err := flags.options(v)
-	if err != nil {
-		return err
-	}
-	for i, version := range steps {
-		step, isLast := *flags, i == len(steps)-1
-		step.read = new(opts)
-		step.read.Version, step.read.Wait, step.isFollowed = version, opts.Wait || len(steps) > 1, !isLast && !flags.dryRun
-		if !isLast {
-			step.read.Regenerate = nil
-		}
-		if err := v.change(&step, (*installer.Installation).Plan, before); err != nil {
+	for i, step := range steps {
+		own, isLast := *flags, i == len(steps)-1
+		own.read, own.isFollowed = &step.Options, !isLast && !flags.dryRun
+		if err := v.change(&own, (*installer.Installation).Plan, before); err != nil {
 			if i > 0 {
-				return fmt.Errorf("the step from %s to %s: %w", steps[i-1], version, err)
+				return fmt.Errorf("the step from %s to %s: %w", steps[i-1].Version, step.Version, err)
 			}
 			return err
 		}
 		if flags.dryRun && !isLast {
-			v.Log.Infof("The later steps can be checked only once %s is installed.", version)
+			v.Log.Infof(laterStepsUnchecked, step.Version)
 			return nil
 		}
 	}
 	return nil
+}
+
+const laterStepsUnchecked = "The later steps can be checked in full only once %s is installed."
+
+// steps reads the values once, since a file may be a pipe, and says which way the upgrade takes.
+func (v *invocation) steps(flags *runFlags) ([]installer.Step, error) {
+	opts, err := flags.options(v)
+	if err != nil {
+		return nil, err
+	}
+	in, err := v.connect()
+	if err != nil {
+		return nil, err
+	}
+	steps, err := in.Steps(v.ctx, opts)
+	if len(steps) < 2 {
+		return steps, err
+	}
+	var versions []string
+	for _, step := range steps {
+		versions = append(versions, step.Version)
+	}
+	v.Log.Infof("Going through %s.", strings.Join(versions, ", "))
+	for _, step := range steps {
+		if step.Postpones {
+			v.Log.Infof("Version %s does not take all that you have given, so that applies after it.", step.Version)
+		}
+	}
+	return steps, nil
 }

@@ -414,3 +414,36 @@ func TestAnUnfinishedStopIsNotForgotten(t *testing.T) {
 		})
 	}
 }
+
+func TestStepwiseLooksAhead(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a := newApp(t, configMap("conf", "v: one"), configMap("conf", "v: two"), docs(configMap("conf", "v: {{ .Values.host }}"), configMap("new", "a: b")))
+	a.file("manifests/2.0.0/values.schema.json", `{"additionalProperties": false}`)
+	a.file("manifests/3.0.0/values.schema.json", `{"required": ["host"]}`)
+	a.file("manifests/bundle.yaml", `{name: app, namespace: NS, versions: {3.0.0: {upgradeFrom: ">=2.0.0", kubeVersion: ">=1.999"}}}`)
+	a.ok("install --version 1.0.0")
+	const stepwise = "install --upgrade --stepwise"
+	a.refused(stepwise+" --set host=a", "the step to 3.0.0", "needs Kubernetes")
+
+	a.file("manifests/bundle.yaml", `{name: app, namespace: NS, versions: {3.0.0: {upgradeFrom: ">=2.0.0"}}}`)
+	a.refused(stepwise, "the step to 3.0.0", "1 required value")
+	a.refused(stepwise+" --set host=a --patch "+tempFile(t, configMap("mistyped", "a: c")), "matches no object of version 3.0.0")
+	given := " --set host=a --patch " + tempFile(t, configMap("new", "a: c"))
+	a.ok("check --stepwise --quiet" + given).readOnly()
+	a.ok(stepwise + given).says("Version 2.0.0 does not take all")
+	a.has("ConfigMap/conf", "data: {v: a}")
+	a.has("ConfigMap/new", "data: {a: c}")
+}
+
+func TestATakeOverGoesThroughRequiredStops(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a := newChartApp(t, templated(configMap("conf", "v: one")))
+	a.helm(4, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace")
+	a.chartFiles(2, templated(configMap("conf", "v: two"), job("migrate", "migrate:1", "", "")))
+	a.chartFiles(3, templated(configMap("conf", "v: three")))
+	a.file("manifests/bundle.yaml", `{name: app, namespace: NS, versions: {1.0.0: {chart: app}, 2.0.0: {chart: app}, 3.0.0: {chart: app, upgradeFrom: ">=2.0.0"}}}`)
+	a.ok("install --upgrade --take-ownership --stepwise").says("Going through 2.0.0, 3.0.0", "Job 'migrate' created")
+	a.has("ConfigMap/conf", "data: {v: three}")
+}

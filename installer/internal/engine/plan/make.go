@@ -17,6 +17,7 @@ import (
 	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/engine/snapshot"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/model/stage"
 	"github.com/davit/davit/installer/internal/parallel"
 )
@@ -163,7 +164,7 @@ func isUpgradeAfterAll(d *draft) bool {
 func checkInput(d *draft, subjects []decide.Subject) error {
 	for _, patch := range d.Desired.UnmatchedPatches {
 		if d.Request.Gives(patch) {
-			return fmt.Errorf("the patch for %s matches no object of version %s", patch.ID(), d.Goal.Version)
+			return settings.Unfit(fmt.Errorf("the patch for %s matches no object of version %s", patch.ID(), d.Goal.Version))
 		}
 	}
 	if d.isUninstall() {

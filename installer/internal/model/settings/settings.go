@@ -2,6 +2,9 @@
 package settings
 
 import (
+	"errors"
+
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/imageref"
 	"github.com/davit/davit/installer/internal/model/object"
 )
@@ -46,3 +49,9 @@ type Push struct {
 	PlainHTTP    bool     `json:"plainHTTP,omitempty"`
 	AllowedHosts []string `json:"allowedHosts,omitempty"`
 }
+
+// ErrUnfit is matched by the error of a version that refuses some values or patches, whatever the cluster holds.
+var ErrUnfit = errors.New("the settings do not fit the version")
+
+// Unfit is an error with the same words that matches ErrUnfit.
+func Unfit(err error) error { return english.Reworded(errors.Join(err, ErrUnfit), err.Error()) }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/settings"
 	"github.com/davit/davit/installer/internal/source/document"
 )
 
@@ -75,7 +76,7 @@ func (s *Schema) Check(values object.Object) error {
 	}
 	problems := describe(failure)
 	slices.Sort(problems)
-	return document.Position{File: s.file}.Errorf("the values break the schema: %s", strings.Join(slices.Compact(problems), "; "))
+	return settings.Unfit(document.Position{File: s.file}.Errorf("the values break the schema: %s", strings.Join(slices.Compact(problems), "; ")))
 }
 
 func describe(e *jsonschema.ValidationError) []string {
