@@ -55,7 +55,7 @@ func (in *Installation) planTarget(ctx context.Context) (target planTarget, err 
 }
 
 // PlanSaved decides a saved plan again. The new plan is blocked, with a finding for each object, if it would write
-// anything else. Of the options it takes Wait, Timeout, RollbackOnFailure, Reason and ShowSecrets, over the saved ones.
+// anything else. Of the options it takes Wait, Timeout, RollbackOnFailure, Reason, Push and ShowSecrets, over the saved ones.
 func (in *Installation) PlanSaved(ctx context.Context, saved *SavedPlan, opts Options) (*Plan, error) {
 	content := saved.content
 	target, err := in.planTarget(ctx)
@@ -71,6 +71,7 @@ func (in *Installation) PlanSaved(ctx context.Context, saved *SavedPlan, opts Op
 	}
 	req := content.Request
 	req.Approval, req.Wait, req.Reason = &content.Approval, req.Wait || given.Wait, cmp.Or(given.Reason, req.Reason)
+	req.Settings.Push = cmp.Or(given.Settings.Push, req.Settings.Push)
 	req.Approval.Digest, req.RollbackOnFailure = saved.Digest(), opts.RollbackOnFailure || content.RollbackOnFailure
 	return in.settledPlan(ctx, req, Options{
 		Timeout: cmp.Or(opts.Timeout, content.Timeout), RollbackOnFailure: req.RollbackOnFailure, ShowSecrets: opts.ShowSecrets,

@@ -60,26 +60,18 @@ func (f *pushFlags) open(v *invocation) (*images.Archive, error) {
 	return images.OpenSection("in this installer", v.Images)
 }
 
-// pushWhatIsNew leaves the registry alone unless the run brings another version, or an image that no object names yet.
-func (f *pushFlags) pushWhatIsNew(v *invocation, p *installer.Plan, dryRun bool) error {
+// pushWhatIsNew leaves the registry alone unless the run brings another version, or an image that may be new.
+func (f *pushFlags) pushWhatIsNew(v *invocation, p *installer.Plan, dryRun bool) (err error) {
 	if !p.Changes {
 		return nil
 	}
 	names := p.Images
 	if p.From == p.Version {
-		var before, after strings.Builder
-		for _, o := range p.Objects {
-			before.Write(object.JSON(o.Live()))
-			if o.Changes() {
-				after.Write(object.JSON(o.Body()))
-			}
+		arriving, unnamed := sortImages(p)
+		if unnamed, err = f.lacking(v, p, unnamed); err != nil {
+			return err
 		}
-		mirror := imageref.Mirror{Registry: p.Registry, Flatten: p.Flatten}
-		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-			ref, _ := imageref.Parse(name) // the plan's are valid
-			moved := mirror.Move(ref).String()
-			return !strings.Contains(after.String(), moved) || strings.Contains(before.String(), moved+`"`)
-		})
+		names = append(arriving, unnamed...)
 	}
 	switch {
 	case len(names) == 0:
@@ -90,18 +82,50 @@ func (f *pushFlags) pushWhatIsNew(v *invocation, p *installer.Plan, dryRun bool)
 	return f.pushFor(v, p, names, dryRun)
 }
 
-// requireInRegistry is for an installer that holds no images, which may have been pushed by themselves.
-func (f *pushFlags) requireInRegistry(v *invocation, p *installer.Plan, names []string) error {
+// sortImages lists those that an object is about to name, and those that none names. Only the registry knows whether these are new.
+func sortImages(p *installer.Plan) (arriving, unnamed []string) {
+	var before, after strings.Builder
+	for _, o := range p.Objects {
+		before.Write(object.JSON(o.Live()))
+		if o.Changes() {
+			after.Write(object.JSON(o.Body()))
+		}
+	}
+	mirror := imageref.Mirror{Registry: p.Registry, Flatten: p.Flatten}
+	for _, name := range p.Images {
+		ref, _ := imageref.Parse(name) // the plan's are valid
+		switch moved := mirror.Move(ref).String(); {
+		case strings.Contains(before.String(), moved+`"`):
+		case strings.Contains(after.String(), moved):
+			arriving = append(arriving, name)
+		default:
+			unnamed = append(unnamed, name)
+		}
+	}
+	return arriving, unnamed
+}
+
+// lacking only warns if the registry does not say which of some images it lacks.
+func (f *pushFlags) lacking(v *invocation, p *installer.Plan, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
 	access, err := f.accessWith(v, accessOf(p))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	lacking, err := images.Lacking(v.ctx, images.PushOptions{Registry: p.Registry, Flatten: p.Flatten, Images: names, Access: access})
 	if err != nil {
-		v.Log.Warnf("this installer holds no images, and whether the registry has them is not known: %s", flagnames.In(err.Error()))
+		v.Log.Warnf("whether the registry has the images is not known: %s", flagnames.In(err.Error()))
 	}
-	if len(lacking) == 0 {
-		return context.Cause(v.ctx)
+	return lacking, context.Cause(v.ctx)
+}
+
+// requireInRegistry is for an installer that holds no images, which may have been pushed by themselves.
+func (f *pushFlags) requireInRegistry(v *invocation, p *installer.Plan, names []string) error {
+	lacking, err := f.lacking(v, p, names)
+	if err != nil || len(lacking) == 0 {
+		return err
 	}
 	const most = 3
 	return fmt.Errorf("the registry lacks %s, and this installer holds no images; name their archive with --from, or pass --push-images=false", english.Some(lacking, most))

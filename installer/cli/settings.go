@@ -46,7 +46,7 @@ func (f *settingsFlags) read(v *invocation) (installer.Settings, error) {
 	}
 	settings.Registry, settings.Flatten, settings.ImagePullSecret = f.registry, f.flatten, f.pullSecret
 	settings.SkipCRDs = f.skipCRDs
-	if f.access != nil && !v.flags.Changed("plan") {
+	if f.access != nil {
 		if settings.RegistryCA, err = f.access.CA(); err != nil {
 			return settings, err
 		}

@@ -299,3 +299,32 @@ func TestAnEmbeddedBundleIsInspectedByItsOwnInstaller(t *testing.T) {
 	t.Parallel()
 	newApp(t).program("myapp", "inspect", "--files").exits(0).says("part of the program", "Rights (", "manifests/1.2.0/crd.yaml")
 }
+
+func TestAPushIsRememberedFromAnyRunAndBringsDeclaredImages(t *testing.T) {
+	t.Parallel()
+	vendor, _ := serveRegistry(t, nil)
+	site, _ := serveRegistry(t, nil)
+	a := newApp(t)
+	delivery := func(operand string) string {
+		a.file("manifests/bundle.yaml", "{name: app, namespace: NS, versions: {1.0.0: {images: ['"+vendor+"/operand:"+operand+"']}}}")
+		a.file("manifests/1.0.0/all.yaml", configMap("conf", "operand: v"+operand))
+		publish(vendor + "/operand:" + operand)
+		return a.pack("--with-images")
+	}
+	first, saved := delivery("1"), filepath.Join(t.TempDir(), "plan")
+	a.program(first, "diff", "--registry", site, "--save-plan", saved).exits(1)
+	a.program(first, "install", "--plan", saved, "--push-images").exits(0).says("operand:1' pushed")
+	a.program(delivery("2"), "install", "--upgrade").exits(0).says("operand:2' pushed")
+}
+
+func TestSwitchesOfEveryShapeAreTurnedOn(t *testing.T) {
+	t.Parallel()
+	chart := templated(`{{ range .Values.workers }}{{ if .enabled }}`+named("{{ .name }}", "listed-{{ .name }}:1")+"\n---\n{{ end }}{{ end }}",
+		`{{ if eq .Values.text.enabled "true" }}`+named("text", "text:1")+`{{ end }}`,
+		`{{ if .Values.blank.enabled }}`+named("blank", "blank:1")+`{{ end }}`,
+		`{{ if dig "deep" "enabled" false .Values.AsMap }}`+named("dug", "dug:1")+`{{ end }}`)
+	chart["values.yaml"] = `{workers: [{name: a, enabled: true}, {name: b, enabled: false}], text: {enabled: "false"}, blank: {enabled: ""}, extra: {install: false}}`
+	chart["Chart.yaml"] = "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: extra, version: 1.0.0, condition: extra.install}]}"
+	chart["charts/extra/Chart.yaml"], chart["charts/extra/templates/all.yaml"] = "{apiVersion: v2, name: extra, version: 1.0.0}", named("extra", "extra:1")
+	newChartApp(t, chart).ok("images list").says("listed-b:1", "workers[1].enabled=true", "text:1", "blank:1", "dug:1", "extra:1")
+}

@@ -1,8 +1,11 @@
 package delivery
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/davit/davit/installer/internal/model/object"
 	"github.com/davit/davit/installer/internal/model/product"
@@ -51,24 +54,61 @@ func switchesIn(p render.Part, given object.Object) []toggle {
 		text, _ := p.Version.Bundle.ReadText(name) // it has rendered
 		keys = append(keys, values.SwitchesIn(text)...)
 	}
-	keys = append(keys, slices.DeleteFunc(values.Leaves(effective), func(key values.Key) bool { return !strings.HasSuffix(strings.ToLower(key[len(key)-1]), "enabled") })...)
+	isRead := sets.New[string]()
+	for _, key := range keys {
+		isRead.Insert(key.String())
+	}
+	keys = append(keys, values.Leaves(effective)...)
 	slices.SortFunc(keys, slices.Compare)
 	var all []toggle
 	for _, key := range slices.CompactFunc(keys, slices.Equal) {
-		if isOff := effective.Get(key...) == false || effective.Get(key...) == nil; !isOff {
-			continue
-		}
-		alone := toggle{slices.Concat(place, key).String(), values.Overlay(given, nil).With(true, slices.Concat(place, key)...)}
-		withParents := alone
-		for depth := range len(key) - 1 {
-			if above := append(slices.Clone(key[:depth]), "enabled"); effective.Get(above...) == false {
-				withParents.values = withParents.values.With(true, slices.Concat(place, above)...)
+		for _, on := range turnedOn(effective.Get(key...), isRead.Has(key.String()) || isNamedLikeSwitch(key)) {
+			alone := toggle{slices.Concat(place, key).String() + on.path, values.Overlay(given, nil).With(on.value, slices.Concat(place, key)...)}
+			withParents := alone
+			for depth := range len(key) - 1 {
+				above := append(slices.Clone(key[:depth]), "enabled")
+				if effective.Get(above...) == false {
+					withParents.values = withParents.values.With(true, slices.Concat(place, above)...)
+				}
+			}
+			all = append(all, alone)
+			if !object.Equal(withParents.values, alone.values) {
+				all = append(all, withParents)
 			}
 		}
-		all = append(all, alone)
-		if !object.Equal(withParents.values, alone.values) {
-			all = append(all, withParents)
+	}
+	return all
+}
+
+// variant is a value with one switch on: itself, or the one at a path inside it.
+type variant struct {
+	path  string
+	value any
+}
+
+func isNamedLikeSwitch(key values.Key) bool {
+	return strings.HasSuffix(strings.ToLower(key[len(key)-1]), "enabled")
+}
+
+// turnedOn has a variant for each switch that is off in a value. A list is given whole, so it has one for each switch in its items.
+func turnedOn(value any, isSwitch bool) []variant {
+	var all []variant
+	for i, item := range object.AsList(value) {
+		for _, key := range values.Leaves(object.AsMap(item)) {
+			for _, on := range turnedOn(object.AsMap(item).Get(key...), isNamedLikeSwitch(key)) {
+				list := slices.Clone(object.AsList(value))
+				list[i] = object.AsMap(item).With(on.value, key...).Get()
+				all = append(all, variant{fmt.Sprintf("[%d].%s%s", i, key, on.path), list})
+			}
 		}
+	}
+	switch {
+	case !isSwitch:
+		return all
+	case value == "false":
+		return []variant{{value: "true"}}
+	case value == false || value == nil || value == "":
+		return []variant{{value: true}}
 	}
 	return all
 }

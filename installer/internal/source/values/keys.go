@@ -75,13 +75,20 @@ func Undeclared(given, defaults object.Object) []Key {
 	return keys
 }
 
-var readSwitch = regexp.MustCompile(`\.Values((?:\)?\.\w+)*\)?\.enabled)\b`)
+var (
+	readSwitch = regexp.MustCompile(`\.Values((?:\)?\.\w+)*\)?\.enabled)\b`)
+	dugSwitch  = regexp.MustCompile(`\bdig((?:\s+"[\w-]+")*\s+"enabled")\s+\S+\s+\(?\$?\.Values((?:\.\w+)*)`)
+)
 
 // SwitchesIn lists the keys named "enabled" that a template's text reads.
 func SwitchesIn(template string) []Key {
 	var keys []Key
 	for _, parts := range readSwitch.FindAllStringSubmatch(template, -1) {
 		keys = append(keys, strings.FieldsFunc(parts[1], func(r rune) bool { return r == '.' || r == ')' }))
+	}
+	for _, parts := range dugSwitch.FindAllStringSubmatch(template, -1) {
+		path := strings.TrimSuffix(parts[2], ".AsMap") + parts[1]
+		keys = append(keys, strings.Fields(strings.NewReplacer(".", " ", `"`, " ").Replace(path)))
 	}
 	return keys
 }
