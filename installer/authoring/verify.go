@@ -84,13 +84,14 @@ func printVerified(t *terminal.Terminal, rows []verify.Row) error {
 	var failures []string
 	for _, row := range rows {
 		cells := []string{cmp.Or(row.From, "nothing"), row.To}
+		start := cells[0]
 		if row.HasAllOn {
-			cells[1] += " (all on)"
+			cells[1], start = cells[1]+" (all on)", start+" (all on)"
 		}
 		for _, step := range verify.Steps {
 			cells = append(cells, string(row.Outcomes[step]))
 			if err := row.Failures[step]; err != nil {
-				failures = append(failures, fmt.Sprintf("from %s, %s: %v", cells[0], step, err))
+				failures = append(failures, fmt.Sprintf("from %s, %s: %v", start, step, err))
 			}
 		}
 		table = append(table, cells)

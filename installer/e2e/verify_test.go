@@ -36,3 +36,12 @@ func TestVerifyFindsWhatIsWrongWithAnUpgrade(t *testing.T) {
 		})
 	}
 }
+
+func TestVerifyUpgradesOptionalComponents(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a := newProduct(t, "db: {enabled: false}", configMap("conf", ""), configMap("conf", ""))
+	a.component(1, "db", claim("data", "slow"))
+	a.component(2, "db", claim("data", "fast"))
+	a.program("davit", "verify", a.folder(), "--timeout", "20s").exits(1).says("from 1.0.0 (all on), upgrade: ")
+}

@@ -15,15 +15,19 @@ import (
 
 // This file checks what a first install with the default values does not show.
 
-// checkOtherRenders renders a version as an upgrade, and with each optional component on.
+// checkOtherRenders renders a version as an upgrade, with each optional component on, and with all of them.
 func (l *linter) checkOtherRenders(r *release) {
-	variants := []render.Request{r.request}
+	variants, allOn := []render.Request{r.request}, r.request
 	for _, c := range r.source.Version.Components {
 		if !slices.ContainsFunc(r.Parts, func(p render.Part) bool { return p.Component == c.Name }) {
 			on := r.request
 			on.Values = render.SwitchedOn(on.Values, r.source.Version, c.Name)
+			allOn.Values = render.SwitchedOn(allOn.Values, r.source.Version, c.Name)
 			variants = append(variants, on)
 		}
+	}
+	if hasSeveralOptional := len(variants) > 2; hasSeveralOptional {
+		variants = append(variants, allOn)
 	}
 	for i, req := range variants {
 		if i > 0 {

@@ -53,7 +53,7 @@ const (
 // Row is what has come of one way to the newest version. From is "" for a fresh install.
 type Row struct {
 	From, To string
-	// HasAllOn is set for the fresh install with every optional component.
+	// HasAllOn is set if the newest version's optional components are on from the start.
 	HasAllOn bool
 	Outcomes map[Step]Outcome
 	Failures map[Step]error
@@ -79,7 +79,7 @@ type trial struct {
 
 var errNeedless = errors.New("nothing to do")
 
-// Run returns a row for a fresh install, and one for each version that may upgrade to the newest.
+// Run returns a row for a fresh install, and one for each version that may upgrade to the newest. With optional components, it has each twice.
 func Run(ctx context.Context, b *installer.Bundle, config *rest.Config, opts Options) ([]Row, error) {
 	t := &trial{Options: opts, newest: opts.Bundle.Versions[len(opts.Bundle.Versions)-1]}
 	namespace := t.chooseNamespaces()
@@ -99,15 +99,22 @@ func Run(ctx context.Context, b *installer.Bundle, config *rest.Config, opts Opt
 			return nil, err
 		}
 	}
+	rows := t.tryAll(ctx, origins)
+	if allOn != nil {
+		for _, row := range allOn.tryAll(ctx, origins) {
+			row.HasAllOn = true
+			rows = append(rows, row)
+		}
+	}
+	return rows, context.Cause(ctx)
+}
+
+func (t *trial) tryAll(ctx context.Context, origins []*bundle.Version) []Row {
 	rows := []Row{t.tryFresh(ctx, len(origins) > 0)}
 	for _, from := range origins {
 		rows = append(rows, t.tryUpgrade(ctx, from))
 	}
-	if allOn != nil {
-		rows = append(rows, allOn.tryFresh(ctx, false))
-		rows[len(rows)-1].HasAllOn = true
-	}
-	return rows, context.Cause(ctx)
+	return rows
 }
 
 // withAllOn is the trial with the optional components that the values say nothing of, or nil if there are none.
