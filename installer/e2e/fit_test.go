@@ -70,6 +70,30 @@ func TestAllRequiredValuesAreNamedAtOnce(t *testing.T) {
 	a.ok("install -f " + tempFile(t, strings.ReplaceAll(file, `""`, "given")))
 }
 
+func TestARequiredValueIsNamedThroughParentheses(t *testing.T) {
+	t.Parallel()
+	a := newChartApp(t, templated(configMap("conf", `a: {{ required "Where." ((.Values.global).web).domain }}, b: {{ (.Values.db).user | required "Who." }}`)))
+	a.refused("install", "db:\n  # Who.\n  user: \"\"\nglobal:\n  web:\n    # Where.\n    domain: \"\"")
+}
+
+func TestCheckTakesNoHostForTheMakerOfASecret(t *testing.T) {
+	t.Parallel()
+	reader := strings.Replace(reading(deployment("web:1"), "secretRef", "postgres"), "name: web, ", "name: web, env: [{name: HOST, value: postgres}], ", 1)
+	newApp(t, reader).refused("check", "need Secret 'postgres'")
+	rights := `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: web}, rules: [{apiGroups: [""], resources: [secrets], verbs: [create]}]}`
+	newApp(t, docs(reader, rights)).ok("check").says("will be made by a controller")
+}
+
+func TestCheckCountsThePodsThatGoOnlyAfterAWait(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, requesting(named("old", "old:1"), "3"), requesting(named("new", "new:1"), "3")).on(ownCluster(t, testcluster.Options{}))
+	a.addNode("only", "", "", "4")
+	a.install(1)
+	a.create(`{apiVersion: v1, kind: Pod, metadata: {name: old, labels: {app: old}}, spec: {nodeName: only, containers: [{name: old, image: "old:1", resources: {requests: {cpu: 3}}}]}}`)
+	a.ok("check")
+	a.refused("check --wait", "Deployment 'new'", "Insufficient cpu", "Deployment 'old' goes only after")
+}
+
 func TestAWaitSaysWhatHoldsItUp(t *testing.T) {
 	needControllers(t)
 	t.Parallel()

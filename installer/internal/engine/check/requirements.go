@@ -107,6 +107,8 @@ func (c checker) possibleMakers() makers {
 	var m makers
 	var text bytes.Buffer
 	hasHook := slices.ContainsFunc(c.Desired.Objects, func(o object.Object) bool { return o.IsHook() && o.Traits().RunsToCompletion })
+	grantsRights := slices.ContainsFunc(c.Desired.Objects, func(o object.Object) bool { return o.Traits().Authorizes })
+	own := object.ByID(c.Desired.Objects)
 	for _, o := range c.Desired.Objects {
 		switch {
 		case o.Traits().Custom:
@@ -125,6 +127,12 @@ func (c checker) possibleMakers() makers {
 			text.Write(object.JSON(o.Get("spec", "tls")))
 		case o.Traits().HoldsKeys && !o.Traits().HoldsSecrets && hasHook:
 			text.Write(object.JSON(o["data"])) // a hook's script
+		}
+		// A program that has no rights makes nothing, whatever its arguments name.
+		account := o.PodTemplate().Str("spec", "serviceAccountName")
+		hasOthersAccount := account != "" && account != "default" && own[object.NewID(object.ServiceAccount, o.Namespace(), account)] == nil
+		if !grantsRights && !hasOthersAccount && !o.IsHook() {
+			continue
 		}
 		for _, container := range o.Containers() {
 			text.Write(object.JSON([]any{container["command"], container["args"]}))

@@ -18,9 +18,12 @@ import (
 
 	"github.com/davit/davit/installer/internal/cluster/kube"
 	"github.com/davit/davit/installer/internal/engine/finding"
+	"github.com/davit/davit/installer/internal/engine/op"
 	"github.com/davit/davit/installer/internal/engine/plan"
+	"github.com/davit/davit/installer/internal/english"
 	"github.com/davit/davit/installer/internal/model/fit"
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/model/stage"
 )
 
 // This file asks whether the run's pods can be scheduled.
@@ -45,20 +48,55 @@ func (c checker) scheduling(ctx context.Context) []finding.Finding {
 	if err != nil {
 		return append(unknown(question, err), c.stuckRollouts(ctx, starting, nil)...)
 	}
-	site := fit.NewSite(c.workloadsOf(ctx, starting), c.outgoing())
+	workloads := c.workloadsOf(ctx, starting)
+	site := fit.NewSite(workloads, c.outgoing())
+	meanwhile, lingering := c.siteDuringWaits(workloads)
 	for _, node := range nodes {
 		site.AddNode(node)
+		if len(lingering) > 0 {
+			meanwhile.AddNode(node)
+		}
 	}
 	var found []finding.Finding
 	if site.NeedsPods() {
-		if err := c.addPods(ctx, site); err != nil {
+		if err := c.addPods(ctx, site, meanwhile); err != nil {
 			found = unknown("how much room other pods leave", err)
 		}
 	}
-	for _, m := range site.Misfits() {
+	misfits := site.Misfits()
+	for _, m := range misfits {
 		found = append(found, misfit(m.ID, "%s", m.Cause).WithRemedy("%s", c.remedyFor(m)))
 	}
+	if len(misfits) == 0 && len(lingering) > 0 {
+		for _, m := range meanwhile.Misfits() {
+			f := misfit(m.ID, "%s; %s goes only after the run has waited for the new pods", m.Cause, english.Some(lingering, namesShown))
+			found = append(found, f.WithRemedy("make room, or scale that down first"))
+		}
+	}
 	return append(found, c.stuckRollouts(ctx, starting, site)...)
+}
+
+// siteDuringWaits is for the workloads that the run waits for, beside the lingering ones that it prunes afterwards.
+func (c checker) siteDuringWaits(workloads []fit.Workload) (site *fit.Site, lingering []string) {
+	outgoing := slices.DeleteFunc(c.outgoing(), func(o fit.Outgoing) bool {
+		s := c.Step(o.ID)
+		lingers := s != nil && s.IsDropped() && s.Stage > stage.ReadyHooks
+		if lingers {
+			lingering = append(lingering, o.ID.String())
+		}
+		return lingers
+	})
+	awaited := sets.New[object.ID]()
+	for _, wave := range c.Waves {
+		for _, operation := range wave.Operations {
+			if wait, isWait := operation.(op.AwaitReady); isWait && len(lingering) > 0 {
+				for _, s := range wait.Steps {
+					awaited.Insert(s.ID)
+				}
+			}
+		}
+	}
+	return fit.NewSite(slices.DeleteFunc(slices.Clone(workloads), func(w fit.Workload) bool { return !awaited.Has(w.ID) }), outgoing), lingering
 }
 
 // nodesPerPage is small, since a node's status lists its images.
@@ -71,11 +109,14 @@ func typed[T any](o object.Object) *T {
 	return &converted
 }
 
-func (c checker) addPods(ctx context.Context, site *fit.Site) error {
+func (c checker) addPods(ctx context.Context, sites ...*fit.Site) error {
 	running := kube.ListOptions{Fields: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
 	return c.client.Pages(ctx, kube.Pods.In(""), running, func(items []object.Object, _ bool) error {
 		for _, item := range items {
-			site.AddPod(typed[corev1.Pod](item.With(nil, "status").With(nil, "metadata", "managedFields")))
+			pod := typed[corev1.Pod](item.With(nil, "status").With(nil, "metadata", "managedFields"))
+			for _, site := range sites {
+				site.AddPod(pod)
+			}
 		}
 		return nil
 	})

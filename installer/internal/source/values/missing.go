@@ -190,7 +190,7 @@ func (m *Missing) describe(key Key) (description, blank string) {
 
 const (
 	quoted   = `("(?:[^"\\]|\\.)*"|` + "`[^`]*`)"
-	valueKey = `\(?\s*((?:index\s+)?\$?\w*\.[\w.]+(?:\s+"[^"]+")*)`
+	valueKey = `\(*\s*((?:index\s+)?\$?\w*(?:\)?\.\w+)+(?:\s+"[^"]+")*)`
 )
 
 var (
@@ -203,7 +203,7 @@ func RequiredKeys(template string) map[string][]Key {
 	keys := map[string][]Key{}
 	note := func(literal, key string) {
 		if message, err := strconv.Unquote(literal); err == nil {
-			keys[message] = append(keys[message], strings.FieldsFunc(strings.TrimPrefix(key, "index "), func(r rune) bool { return strings.ContainsRune(`. "`, r) }))
+			keys[message] = append(keys[message], strings.FieldsFunc(strings.TrimPrefix(key, "index "), func(r rune) bool { return strings.ContainsRune(`.) "`, r) }))
 		}
 	}
 	for _, parts := range requiredCall.FindAllStringSubmatch(template, -1) {
