@@ -179,6 +179,11 @@ func TestMistakesInAProductAreNamed(t *testing.T) {
 	a.component(1, "a", configMap("a", ""))
 	a.component(1, "b", configMap("b", ""))
 	a.program("davit", "lint", a.folder()).exits(1).says("a needs b needs a")
+
+	a = newProduct(t, "a: {enabled: false}, b: {enabled: false}", configMap("main", ""))
+	a.component(1, "a", configMap("same", ""))
+	a.component(1, "b", configMap("same", ""))
+	a.program("davit", "lint", a.folder()).exits(1).says("ConfigMap 'same'")
 }
 
 func TestAChartGrowsComponentsWithNoRestart(t *testing.T) {
@@ -446,4 +451,13 @@ func TestATakeOverGoesThroughRequiredStops(t *testing.T) {
 	a.file("manifests/bundle.yaml", `{name: app, namespace: NS, versions: {1.0.0: {chart: app}, 2.0.0: {chart: app}, 3.0.0: {chart: app, upgradeFrom: ">=2.0.0"}}}`)
 	a.ok("install --upgrade --take-ownership --stepwise").says("Going through 2.0.0, 3.0.0", "Job 'migrate' created")
 	a.has("ConfigMap/conf", "data: {v: three}")
+}
+
+func TestWhatAComponentReadsOfALaterPartIsWrittenFirst(t *testing.T) {
+	needControllers(t)
+	t.Parallel()
+	a := newProduct(t, "db: {}", docs(secret("login", "password: {{ .Values.global.password }}"), configMap("other", "")))
+	a.component(1, "db", reading(deployment("db:1"), "secretRef", "login"))
+	a.install(1, "--set global.password=first-one").writesInOrder("/deployments", "/configmaps")
+	a.install(1, "--set global.password=second-one").writesInOrder("secrets/login", "deployments/web")
 }

@@ -91,7 +91,7 @@ func (a position) compare(b position) int {
 func (l *lanes) positionOf(component string, at stage.Stage) position {
 	name := product.Name(component)
 	switch {
-	case l.forward == nil || at <= stage.Definitions:
+	case l.forward == nil || at <= stage.SharedConfiguration:
 		return position{}
 	case at > stage.PostDeleteHooks:
 		return position{phase: afterLanes}
@@ -165,6 +165,24 @@ func (d *draft) actionFor(component string) record.Action {
 		return record.Upgrade
 	}
 	return record.Install
+}
+
+// shareConfiguration writes before all lanes what pods would otherwise wait for without end, or start on an old state of.
+func shareConfiguration(d *draft) {
+	if d.lanes.forward == nil {
+		return
+	}
+	for _, user := range d.StepsWhere(func(s *Step) bool { return !s.IsDropped() && s.Manifest.PodSpecPath() != nil }) {
+		for _, id := range slices.Concat(user.Manifest.PodRequirements(), user.Manifest.PodInputs()) {
+			s := d.index[id]
+			if s == nil || s.Stage != stage.Configuration || s.Event != "" || s.Component == user.Component {
+				continue
+			}
+			if !d.lanes.forward.Reaches(product.Name(user.Component), product.Name(s.Component)) {
+				s.Stage = stage.SharedConfiguration
+			}
+		}
+	}
 }
 
 // providedNotices names each prerequisite that is someone else's.

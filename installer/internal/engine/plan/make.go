@@ -99,6 +99,7 @@ var (
 		planDetachedClaims,
 		auditGeneratedValues,
 		planRemovals,
+		shareConfiguration,
 		planWebhooks,
 		planSuccessors,
 		schedule,

@@ -16,6 +16,8 @@ const (
 	RepairWebhooks
 	Namespaces
 	Definitions
+	// SharedConfiguration is what the pods of one part of a product read from another that they do not wait for.
+	SharedConfiguration
 	// ChartPreHooks come before all that Helm would write after them.
 	ChartPreHooks
 	// EarlyMigration rewrites stored objects while the last webhook that can convert them still runs.
@@ -102,5 +104,5 @@ var names = map[Stage]string{
 	ChartPreHooks: "chart-pre-hooks", PurgeHooks: "purge-hooks", ChartPostHooks: "chart-post-hooks",
 	ReadyHooks: "ready-hooks", PostDeleteHooks: "post-delete-hooks",
 	MakeWay: "make-way", RemoveFinalized: "remove-finalized", RemoveWebhookBackends: "remove-webhook-backends",
-	RemoveLastRights: "remove-last-rights", NoteForNamespace: "note-for-namespace",
+	RemoveLastRights: "remove-last-rights", SharedConfiguration: "shared-configuration", NoteForNamespace: "note-for-namespace",
 }
