@@ -15,7 +15,8 @@ import (
 
 // This file says what the output of a run has to hide.
 
-// Mask hides the generated values, and the values of the application's Secrets: as they are, as they will be, and as any kept revision had them.
+// Mask hides the generated values, those of the Secrets that a chart has looked up, and those of the application's own:
+// as they are, as they will be, and as any kept revision had them.
 func (p *Planned) Mask() object.Mask { return p.currentMask().WithLater(p.earlierSecrets) }
 
 // currentMask reads no earlier revision.
@@ -28,7 +29,7 @@ func (p *Planned) currentMask() object.Mask {
 		for _, s := range p.Plan.Steps {
 			objects = append(objects, s.Result.Base)
 		}
-		return slices.Concat(object.SecretValues(objects...), p.Desired.Generated.Secrets(), secretsOf(p.History.Current()))
+		return slices.Concat(object.SecretValues(objects...), p.Desired.Generated.Secrets(), p.Desired.SecretsLookedUp, secretsOf(p.History.Current()))
 	})
 }
 

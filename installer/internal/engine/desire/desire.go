@@ -46,6 +46,8 @@ type Desired struct {
 	Replacements []generated.Replacement
 	// ReadsCluster is set if a chart has looked up something that exists.
 	ReadsCluster bool
+	// SecretsLookedUp are the values of the Secrets among that, which the chart may have copied anywhere.
+	SecretsLookedUp []string
 	// Untouched are the objects that a chart leaves out only because of that. They are listed as they were recorded.
 	Untouched map[object.ID]bool
 	// OldValues is the objects as the last run's settings render them. It is nil if the settings
@@ -193,6 +195,9 @@ func (d *Desirer) Draft(ctx context.Context) (Desired, error) {
 	}
 	desired, err := d.render(ctx)
 	if err == nil && d.findMovedComponents(desired) {
+		desired, err = d.render(ctx)
+	}
+	if err == nil && d.findDepartedValues(desired) {
 		desired, err = d.render(ctx)
 	}
 	if err != nil {

@@ -17,8 +17,12 @@ func (d *Desirer) finishGenerated(ctx context.Context, draft Desired, live snaps
 	case d.Source == nil:
 		return d.withLiveValuesInRecord(draft, live), nil
 	case d.request.Approval != nil:
-		_, err := d.withHelmsRender(ctx, draft, live)
-		return draft, err
+		// A value that has been rotated since the plan was saved changes the objects, which then depart from the plan.
+		desired, err := d.withRotations(ctx, draft, draft.Generated, live)
+		if err == nil {
+			_, err = d.withHelmsRender(ctx, desired, live)
+		}
+		return desired, err
 	}
 	desired, stored, err := d.withValuesOfWholeRun(ctx, draft, live)
 	if err != nil {
@@ -40,16 +44,12 @@ func (d *Desirer) withLiveValues(ctx context.Context, draft Desired, stored gene
 	if err != nil {
 		return draft, err
 	}
-	store := readBack(draft, stored, existing)
-	store = store.Rotating(d.rotationsToAdopt(store, draft.Objects, live))
-	desired = draft
-	if !store.HasSameValues(draft.Generated) {
-		if desired, err = d.rendering().with(store).run(ctx); err != nil {
-			return desired, err
-		}
+	desired, err = d.withRotations(ctx, draft, readBack(draft, stored, existing), live)
+	if err != nil {
+		return desired, err
 	}
 	if standIns := d.standIns(ctx, desired, stored, existing); len(standIns) > 0 {
-		store = desired.Generated
+		store := desired.Generated
 		store.StandIns = slices.Concat(store.StandIns, standIns)
 		if desired, err = d.rendering().with(store).run(ctx); err != nil {
 			return desired, err

@@ -86,11 +86,13 @@ func holdingHelmsValues(ctx context.Context, asHelm rendering, release *adopt.St
 	}
 	volatile, err := volatilePlaces(ctx, asHelm)
 	renamed, helms, store := randomlyNamed(ours.Objects, release.Manifests), leavesOf(release.Manifests), ours.Generated
+	running := leavesOf(slices.Collect(maps.Values(liveObjects(live))))
 	for at, value := range leavesOf(ours.Objects) {
 		twin, isRenamed := renamed[at.Object]
 		theirs := helms[object.Place{Object: cmp.Or(twin, at.Object), Path: at.Path}]
 		cannotBeRepeated := volatile[at] || isRenamed || differInLineEnds(theirs, value) || areChecksums(at, theirs, value) || differInDigests(theirs, value)
-		if cannotBeRepeated && theirs != nil && theirs != value {
+		isReadBack := running[at] == value // someone has rotated it since Helm wrote it
+		if cannotBeRepeated && theirs != nil && theirs != value && !isReadBack {
 			store = store.Holding(at, value, theirs)
 		}
 	}

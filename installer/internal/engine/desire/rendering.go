@@ -127,7 +127,7 @@ func (r rendering) run(ctx context.Context) (Desired, error) {
 	desired := Desired{
 		Objects: release.Objects(), Generated: release.Generated, Notes: release.Notes, Images: release.Images,
 		UnmatchedPatches: release.Unmatched, ReadsCluster: readsCluster.Load(), outdated: release.Outdated,
-		missing: missing,
+		missing: missing, SecretsLookedUp: object.SecretValues(lookedUp...),
 	}
 	desired.describeParts(release)
 	if r.Registry != "" {

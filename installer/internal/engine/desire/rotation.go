@@ -1,6 +1,7 @@
 package desire
 
 import (
+	"context"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -13,7 +14,7 @@ import (
 )
 
 // This file is about generated values that someone has replaced in a live object. That is an edit like any other for as long
-// as its field stays as it is. Once a run changes, moves or deletes the field, the live value becomes the stored one.
+// as its field stays as it is. Once a run changes, moves, copies or deletes the field, the live value becomes the stored one.
 
 // rotations lists what has taken the place of the store's values in the live objects.
 func (d *Desirer) rotations(store generated.Store, live snapshot.Objects) []generated.Replacement {
@@ -52,7 +53,7 @@ func (d *Desirer) rotationsToAdopt(store generated.Store, objects []object.Objec
 	manifests := d.recordedManifests()
 	slices.Reverse(manifests)
 	recorded, wanted, search := generated.Fields(manifests...), generated.Fields(objects...), store.Search()
-	landings, disputed := search.Landings(manifests...), disputedAmong(rotations)
+	landings, comingLandings, disputed := search.Landings(manifests...), search.Landings(objects...), disputedAmong(rotations)
 	return slices.DeleteFunc(rotations, func(r generated.Replacement) bool {
 		at := r.At[0]
 		isRegenerated := slices.ContainsFunc(d.request.Regenerate, func(ref string) bool {
@@ -60,9 +61,36 @@ func (d *Desirer) rotationsToAdopt(store generated.Store, objects []object.Objec
 			return slices.ContainsFunc(landings[r.Old], t.covers)
 		})
 		isDiscarded := d.request.Resets(at.Object) && slices.Contains(search.TextsIn(at, wanted[at]), r.Old)
-		staysAnEdit := wanted[at] == recorded[at] && !isRegenerated || disputed.Has(r.Old)
+		getsNewCopy := slices.ContainsFunc(comingLandings[r.Old], func(to object.Place) bool { return !to.IsAnnotation() && !slices.Contains(landings[r.Old], to) })
+		staysAnEdit := wanted[at] == recorded[at] && !isRegenerated && !getsNewCopy || disputed.Has(r.Old)
 		return isDiscarded || staysAnEdit
 	})
+}
+
+// withRotations renders a draft again with a store, and with the rotations that cannot stay edits.
+func (d *Desirer) withRotations(ctx context.Context, draft Desired, store generated.Store, live snapshot.Objects) (Desired, error) {
+	if rotations := d.rotationsToAdopt(store, draft.Objects, live); len(rotations) > 0 {
+		store = d.rotated(ctx, draft, store, rotations)
+	}
+	if store.HasSameValues(draft.Generated) {
+		return draft, nil
+	}
+	return d.rendering().with(store).run(ctx)
+}
+
+// rotated also notes what follows from some rotations, such as a hash, since a rollback renders nothing.
+func (d *Desirer) rotated(ctx context.Context, draft Desired, store generated.Store, rotations []generated.Replacement) generated.Store {
+	hashes := slices.DeleteFunc(store.Keys(), func(key generated.Key) bool { return !store.Values[key].Family.IsDerived() })
+	// A chart that looks up the password has hashed the new one already.
+	before, errBefore := d.renderAfresh(ctx, store.Replacing(d.Goal.Generated.Only(hashes...), nil), draft)
+	after, errAfter := d.renderAfresh(ctx, before.Generated.Rotating(rotations), draft)
+	if errBefore != nil || errAfter != nil {
+		return store.Rotating(rotations)
+	}
+	rehashed := after.Generated.Only(hashes...)
+	changes := before.Generated.ChangesIn(rehashed, before.Objects)
+	consequences := generated.ConsequencesOfRotations(before.Objects, after.Objects, slices.Concat(rotations, changes))
+	return store.Rotating(rotations).Replacing(rehashed, append(changes, consequences...))
 }
 
 // isOfClusterHalf reports whether a run of the namespace half has a value from the other, and so cannot change it.

@@ -2,6 +2,7 @@
 package certs
 
 import (
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -58,4 +59,16 @@ func AsNames(commonName string, ips, hosts []any) []string {
 		cert.DNSNames = append(cert.DNSNames, fmt.Sprint(host))
 	}
 	return Names(cert)
+}
+
+// SignedAnew is a certificate with the same names, key and dates, that another CA has signed.
+func SignedAnew(cert *x509.Certificate, ca, caKey string) (string, error) {
+	authority, err := tls.X509KeyPair([]byte(ca), []byte(caKey))
+	if err != nil {
+		return "", err
+	}
+	template := *cert
+	template.SignatureAlgorithm, template.AuthorityKeyId = x509.UnknownSignatureAlgorithm, nil
+	signed, err := x509.CreateCertificate(rand.Reader, &template, authority.Leaf, cert.PublicKey, authority.PrivateKey)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})), err
 }

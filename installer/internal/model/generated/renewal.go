@@ -146,7 +146,26 @@ func (s Store) Restoring(earlier Store, now time.Time) Store {
 		}
 	}
 	s.Replaced = slices.Concat(s.Replaced, back, s.consequencesUndone(earlier, back))
-	return s.With(values)
+	return s.With(values).withOrphansSigned(earlier)
+}
+
+// withOrphansSigned has each CA sign the certificates that no object held when it was made anew.
+func (s Store) withOrphansSigned(earlier Store) Store {
+	for _, key := range earlier.Keys() {
+		value := s.Values[key]
+		if value.Family != Signed || value.ByHand || value.Dropped || value.Certificate() == nil || s.signerOf(value) != "" {
+			continue
+		}
+		authority := object.AsMap(s.Values[earlier.signerOf(earlier.Values[key])].Data)
+		cert, err := certs.SignedAnew(value.Certificate(), authority.Str("Cert"), authority.Str("Key"))
+		if err != nil {
+			continue // the store does not hold its CA, or not that one's key
+		}
+		signed := value
+		signed.Data = object.AsMap(value.Data).With(cert, "Cert").Get()
+		s = s.Replacing(Store{Values: map[Key]Value{key: signed}}, value.changesIn(signed))
+	}
+	return s
 }
 
 // consequencesUndone takes back the digests and the like of values that go back, unless another value has changed too.

@@ -98,3 +98,16 @@ func Consequences(before, after []object.Object, replacements []Replacement) []R
 	})
 	return all
 }
+
+// ConsequencesOfRotations is Consequences for texts that a person has chosen, and that a template may escape.
+func ConsequencesOfRotations(before, after []object.Object, rotations []Replacement) []Replacement {
+	direct := NewSubstitution(rotations)
+	all := slices.DeleteFunc(Consequences(before, after, nil), func(r Replacement) bool {
+		isPartOfOne := slices.ContainsFunc(rotations, func(rotation Replacement) bool { return rotation.Old != r.Old && strings.Contains(rotation.Old, r.Old) })
+		return isPartOfOne || direct.InText(r.At[0], r.Old) == r.New
+	})
+	for i, r := range all {
+		all[i].OnlyAt = slices.ContainsFunc(rotations, func(rotation Replacement) bool { return rotation.Old == r.Old })
+	}
+	return all
+}

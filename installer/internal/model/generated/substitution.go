@@ -15,6 +15,8 @@ type Replacement struct {
 	New string `json:"new"`
 	// At are the fields that held the old one.
 	At []object.Place `json:"at,omitempty"`
+	// OnlyAt is set if the new one is spelled so in those fields alone, as a password is when it is escaped for a URL.
+	OnlyAt bool `json:"onlyAt,omitempty"`
 	// IsUnmistakable is set if the old one has just been drawn, and so is no word even if it looks like one.
 	IsUnmistakable bool `json:"-"`
 }
@@ -23,6 +25,8 @@ type Replacement struct {
 type Substitution struct {
 	search *Search
 	final  map[string]string
+	// spelled goes before final, in the fields that it has.
+	spelled map[string]map[field]string
 }
 
 // NewSubstitution takes replacements in the order in which they were made. It is nil, and changes nothing, if there are none.
@@ -30,14 +34,24 @@ func NewSubstitution(replacements []Replacement) *Substitution {
 	if len(replacements) == 0 {
 		return nil
 	}
-	s := &Substitution{final: map[string]string{}}
+	s := &Substitution{final: map[string]string{}, spelled: map[string]map[field]string{}}
 	var sought []Sought
 	for _, r := range slices.Backward(replacements) {
-		s.final[r.Old] = cmp.Or(s.final[r.New], r.New)
 		sought = append(sought, Sought{r.Old, r.At, r.IsUnmistakable})
+		if !r.OnlyAt {
+			s.final[r.Old], s.spelled[r.Old] = cmp.Or(s.final[r.New], r.New), union(s.spelled[r.New], s.spelled[r.Old])
+			continue
+		}
+		for _, at := range r.At {
+			s.spelled[r.Old] = union(s.spelled[r.Old], map[field]string{fieldOf(at): s.textFor(at, r.New)})
+		}
 	}
 	s.search = NewSearch(sought)
 	return s
+}
+
+func (s *Substitution) textFor(at object.Place, text string) string {
+	return cmp.Or(s.spelled[text][fieldOf(at)], s.final[text], text)
 }
 
 // InText is a field's text after the replacements.
@@ -46,7 +60,7 @@ func (s *Substitution) InText(at object.Place, text string) string {
 		return text
 	}
 	return rewriteLayers(text, func(layer string) string {
-		return replaceHits(layer, s.search.in(at, layer), func(hit Hit) string { return laidOutLike(layer[hit.Start:hit.End], s.final[hit.Text]) })
+		return replaceHits(layer, s.search.in(at, layer), func(hit Hit) string { return laidOutLike(layer[hit.Start:hit.End], s.textFor(at, hit.Text)) })
 	})
 }
 
@@ -90,6 +104,9 @@ func Rebased(manifest, live object.Object, replacements []Replacement) object.Ob
 		var sought []Sought
 		successors := map[string]string{}
 		for _, r := range replacements {
+			if r.OnlyAt && !slices.Contains(r.At, at) {
+				continue
+			}
 			sought, successors[r.Old] = append(sought, Sought{Text: r.Old, At: r.At}, Sought{Text: r.New, At: r.At}), r.New
 		}
 		search := NewSearch(sought)

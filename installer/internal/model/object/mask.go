@@ -2,10 +2,13 @@ package object
 
 import (
 	"encoding/base64"
+	"encoding/json"
+	"html"
 	"maps"
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -20,7 +23,7 @@ const (
 	shortestMaskedLine = 16
 )
 
-// Mask hides the values of Secrets wherever they stand in a text: plain, in base64, or escaped for a URL or JSON.
+// Mask hides the values of Secrets wherever they stand in a text: plain, in base64, or escaped for a URL, JSON, YAML or XML.
 // It does no work until it is first used. The zero Mask hides nothing.
 type Mask struct {
 	values func() []string
@@ -140,10 +143,12 @@ func partsOf(value string) []string {
 }
 
 func spellingsOf(value string) []string {
-	quoted := JSON(value)
+	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	forHTML, _ := json.Marshal(value) // any text has a JSON form
 	return append(embeddedBase64(value),
 		value, base64.StdEncoding.EncodeToString([]byte(value)), base64.RawStdEncoding.EncodeToString([]byte(value)),
-		url.QueryEscape(value), url.PathEscape(value), string(quoted[1:len(quoted)-1]),
+		url.QueryEscape(value), url.PathEscape(value), inner(string(JSON(value))), inner(string(forHTML)), inner(strconv.Quote(value)),
+		html.EscapeString(value), strings.ReplaceAll(value, "'", "''"),
 	)
 }
 
