@@ -219,3 +219,15 @@ func TestAnErrorDoesNotQuoteWhatAChartHasLookedUp(t *testing.T) {
 	a.create(secret("theirs", "password: Zq7hunterXw93k"))
 	a.refused("install --upgrade", "***").omits("hunter")
 }
+
+func TestPasswordsThatAreOnlyCountedOutFollowTheirUsers(t *testing.T) {
+	t.Parallel()
+	a := newChartApp(t, templated(`{{ $all := list }}{{ range until (len .Values.users) }}{{ $all = append $all (randAlphaNum 16) }}{{ end }}`,
+		secret("logins", `passwords: {{ join "," $all | quote }}`)))
+	a.install(1, "--set users={alice,bob}")
+	before := a.secretValue("logins", "passwords")
+	a.install(1, "--set users={adam,alice,bob}")
+	if _, others, _ := strings.Cut(a.secretValue("logins", "passwords"), ","); others != before {
+		t.Errorf("alice and bob had %s, and have %s", before, others)
+	}
+}

@@ -92,6 +92,8 @@ var (
 	helperUse   = regexp.MustCompile(`\b(?:include|template)\s+(?:"([^"]*)"|[($.])`)
 	helperName  = regexp.MustCompile(`^(?:define|block)\s+"([^"]*)"`)
 	keyVariable = regexp.MustCompile(`^range\s+(\$\w+)\s*,`)
+	// countedList gives the list of a loop that only counts as far as that is long.
+	countedList = regexp.MustCompile(`\buntil\s+\((?:int\s+\()?\s*len\s+([$.][\w.]*)\s*\)+$`)
 )
 
 // drawers are the names of the helpers that may draw a value. A computed name is "".
@@ -224,7 +226,11 @@ func around(opening, end action, text string) []insertion {
 		if variable := keyVariable.FindStringSubmatch(opening.words); variable != nil {
 			key = variable[1]
 		}
-		return []insertion{before(opening, enterLoop), after(opening, nextElement+" "+key+" ."), after(end, leaveLoop)}
+		counted := "nil"
+		if list := countedList.FindStringSubmatch(opening.words); list != nil {
+			counted = list[1]
+		}
+		return []insertion{before(opening, enterLoop+" "+counted), after(opening, nextElement+" "+key+" ."), after(end, leaveLoop)}
 	case "define":
 		return []insertion{after(opening, fmt.Sprintf("%s %q %q", enterHelper, contentDigest(text), object.Digest(opening.words)[:8])), before(end, leaveHelper)}
 	}

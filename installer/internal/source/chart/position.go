@@ -47,6 +47,15 @@ type frame struct {
 type element struct {
 	key, value any
 	number     int
+	// counted is the list whose items the loop only counts, if any. Each number then stands for its item.
+	counted []any
+}
+
+func (e element) next(key, value any, number int) element {
+	if i, isIndex := value.(int); isIndex && i < len(e.counted) {
+		value = e.counted[i]
+	}
+	return element{key, value, number, e.counted}
 }
 
 func (p *position) file() *fileRun { return p.files[len(p.files)-1] }
@@ -64,10 +73,14 @@ func (p *position) functions() template.FuncMap {
 		},
 		leaveHelper: func() string { return step(func(f *fileRun) { f.frames = f.frames[:len(f.frames)-1] }) },
 		passAction:  func(n int, switchedBy string) string { return step(func(f *fileRun) { f.pass(n, switchedBy) }) },
-		enterLoop:   func() string { return step(func(f *fileRun) { f.loops = append(f.loops, element{}) }) },
+		enterLoop: func(counted any) string {
+			list, _ := counted.([]any)
+			return step(func(f *fileRun) { f.loops = append(f.loops, element{counted: list}) })
+		},
 		nextElement: func(key, value any) string {
 			return step(func(f *fileRun) {
-				f.loops[len(f.loops)-1], f.elements = element{key, value, f.elements + 1}, f.elements+1
+				f.elements++
+				f.loops[len(f.loops)-1] = f.loops[len(f.loops)-1].next(key, value, f.elements)
 			})
 		},
 		leaveLoop: func() string { return step(func(f *fileRun) { f.loops = f.loops[:len(f.loops)-1] }) },
