@@ -122,3 +122,13 @@ func TestEscapedCopiesOfALookedUpPasswordAreMasked(t *testing.T) {
 	a.run("diff").exits(1).says("***").omits("Zq7h")
 	a.ok("install").says("Log in with ***").omits("Zq7h")
 }
+
+func TestAValueRotatedInAllItsPlacesSurvivesAChangeOfOne(t *testing.T) {
+	t.Parallel()
+	a := newChartApp(t, templated(`{{ $p := randAlphaNum 16 }}`, secret("db", `password: {{ quote $p }}`), secret("url", `url: "db://shop:{{ $p }}@{{ .Values.host }}"`)))
+	a.install(1, "--set host=one")
+	a.patch("Secret/db", "stringData: {password: Rotated77}")
+	a.patch("Secret/url", `stringData: {url: "db://shop:Rotated77@one"}`)
+	a.install(1, "--set host=two")
+	a.hasSecret("url", "url", "db://shop:Rotated77@two")
+}

@@ -62,7 +62,10 @@ func (d *Desirer) rotationsToAdopt(store generated.Store, objects []object.Objec
 		})
 		isDiscarded := d.request.Resets(at.Object) && slices.Contains(search.TextsIn(at, wanted[at]), r.Old)
 		getsNewCopy := slices.ContainsFunc(comingLandings[r.Old], func(to object.Place) bool { return !to.IsAnnotation() && !slices.Contains(landings[r.Old], to) })
-		staysAnEdit := wanted[at] == recorded[at] && !isRegenerated && !getsNewCopy || disputed.Has(r.Old)
+		changesWhereRotated := slices.ContainsFunc(landings[r.Old], func(copied object.Place) bool {
+			return wanted[copied] != recorded[copied] && generated.HoldsInstead(generated.Fields(live[copied.Object].Live)[copied], r)
+		})
+		staysAnEdit := wanted[at] == recorded[at] && !changesWhereRotated && !isRegenerated && !getsNewCopy || disputed.Has(r.Old)
 		return isDiscarded || staysAnEdit
 	})
 }
