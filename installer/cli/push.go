@@ -61,17 +61,18 @@ func (f *pushFlags) open(v *invocation) (*images.Archive, error) {
 }
 
 // pushWhatIsNew leaves the registry alone unless the run brings another version, or an image that may be new.
-func (f *pushFlags) pushWhatIsNew(v *invocation, p *installer.Plan, dryRun bool) (err error) {
+func (f *pushFlags) pushWhatIsNew(v *invocation, p *installer.Plan, dryRun bool) error {
 	if !p.Changes {
 		return nil
 	}
 	names := p.Images
 	if p.From == p.Version {
 		arriving, unnamed := sortImages(p)
-		if unnamed, err = f.lacking(v, p, unnamed); err != nil {
+		lacking, _, err := f.askRegistry(v, p, unnamed)
+		if err != nil {
 			return err
 		}
-		names = append(arriving, unnamed...)
+		names = append(arriving, lacking...)
 	}
 	switch {
 	case len(names) == 0:
@@ -91,10 +92,8 @@ func sortImages(p *installer.Plan) (arriving, unnamed []string) {
 			after.Write(object.JSON(o.Body()))
 		}
 	}
-	mirror := imageref.Mirror{Registry: p.Registry, Flatten: p.Flatten}
 	for _, name := range p.Images {
-		ref, _ := imageref.Parse(name) // the plan's are valid
-		switch moved := mirror.Move(ref).String(); {
+		switch moved := inRegistry(p, name); {
 		case strings.Contains(before.String(), moved+`"`):
 		case strings.Contains(after.String(), moved):
 			arriving = append(arriving, name)
@@ -105,27 +104,44 @@ func sortImages(p *installer.Plan) (arriving, unnamed []string) {
 	return arriving, unnamed
 }
 
-// lacking only warns if the registry does not say which of some images it lacks.
-func (f *pushFlags) lacking(v *invocation, p *installer.Plan, names []string) ([]string, error) {
+// askRegistry sorts some images into those that the registry lacks and those that it has. If it does not say, that is a warning, and both are empty.
+func (f *pushFlags) askRegistry(v *invocation, p *installer.Plan, names []string) (lacking, present []string, err error) {
 	if len(names) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
 	access, err := f.accessWith(v, accessOf(p))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	lacking, err := images.Lacking(v.ctx, images.PushOptions{Registry: p.Registry, Flatten: p.Flatten, Images: names, Access: access})
+	absent, err := images.Lacking(v.ctx, images.PushOptions{Registry: p.Registry, Flatten: p.Flatten, Images: names, Access: access})
 	if err != nil {
 		v.Log.Warnf("whether the registry has the images is not known: %s", flagnames.In(err.Error()))
+		return nil, nil, context.Cause(v.ctx)
 	}
-	return lacking, context.Cause(v.ctx)
+	for _, name := range names {
+		if slices.Contains(absent, inRegistry(p, name)) {
+			lacking = append(lacking, name)
+		} else {
+			present = append(present, name)
+		}
+	}
+	return lacking, present, nil
+}
+
+// inRegistry is the name that one of a plan's images has there.
+func inRegistry(p *installer.Plan, name string) string {
+	ref, _ := imageref.Parse(name) // the plan's are valid
+	return imageref.Mirror{Registry: p.Registry, Flatten: p.Flatten}.Move(ref).String()
 }
 
 // requireInRegistry is for an installer that holds no images, which may have been pushed by themselves.
 func (f *pushFlags) requireInRegistry(v *invocation, p *installer.Plan, names []string) error {
-	lacking, err := f.lacking(v, p, names)
+	lacking, _, err := f.askRegistry(v, p, names)
 	if err != nil || len(lacking) == 0 {
 		return err
+	}
+	for i, name := range lacking {
+		lacking[i] = inRegistry(p, name)
 	}
 	const most = 3
 	return fmt.Errorf("the registry lacks %s, and this installer holds no images; name their archive with --from, or pass --push-images=false", english.Some(lacking, most))
@@ -162,6 +178,12 @@ func (f *pushFlags) pushFor(v *invocation, p *installer.Plan, names []string, dr
 	// An image that the values name in the mirror itself is the operator's to provide.
 	mirror := imageref.Mirror{Registry: p.Registry, Flatten: p.Flatten}
 	refs = slices.DeleteFunc(refs, func(ref imageref.Ref) bool { return mirror.Holds(ref) && !archive.Holds(ref.String()) })
+	// One that an earlier delivery has brought need not be in this one.
+	_, present, err := f.askRegistry(v, p, slices.DeleteFunc(imageref.Names(refs), archive.Holds))
+	if err != nil {
+		return err
+	}
+	refs = slices.DeleteFunc(refs, func(ref imageref.Ref) bool { return slices.Contains(present, ref.String()) })
 	push := func(names ...string) error {
 		pushed, err := f.send(v, archive, images.PushOptions{Registry: p.Registry, Flatten: p.Flatten, Images: names, DryRun: dryRun, Access: accessOf(p)})
 		for _, image := range pushed {

@@ -317,6 +317,21 @@ func TestAPushIsRememberedFromAnyRunAndBringsDeclaredImages(t *testing.T) {
 	a.program(delivery("2"), "install", "--upgrade").exits(0).says("operand:2' pushed")
 }
 
+func TestAnImageOfAnEarlierDeliveryNeedNotComeAgain(t *testing.T) {
+	t.Parallel()
+	vendor, _ := serveRegistry(t, nil)
+	site, _ := serveRegistry(t, nil)
+	publish(vendor + "/web:1")
+	publish(vendor + "/reports:1")
+	a := newProduct(t, "reports: {enabled: false}", named("web", vendor+"/web:1"))
+	a.component(1, "reports", named("reports", vendor+"/reports:1"))
+	narrow, switchOn := a.pack("--with-images", "--only-rendered"), []string{"install", "--upgrade", "--set", "components.reports.enabled=true"}
+	a.program(narrow, "install", "--registry", site, "--push-images").exits(0)
+	a.program(narrow, switchOn...).exits(1).says("lacks " + vendor + "/reports:1")
+	a.program(a.pack("--with-images"), "images", "push", "--registry", site).exits(0)
+	a.program(narrow, switchOn...).exits(0)
+}
+
 func TestSwitchesOfEveryShapeAreTurnedOn(t *testing.T) {
 	t.Parallel()
 	chart := templated(`{{ range .Values.workers }}{{ if .enabled }}`+named("{{ .name }}", "listed-{{ .name }}:1")+"\n---\n{{ end }}{{ end }}",
