@@ -172,10 +172,14 @@ func shareConfiguration(d *draft) {
 	if d.lanes.forward == nil {
 		return
 	}
+	configuration := map[object.ID]*Step{}
+	for _, s := range d.StepsWhere(func(s *Step) bool { return s.Stage == stage.Configuration && s.Event == "" }) {
+		configuration[s.ID] = s
+	}
 	for _, user := range d.StepsWhere(func(s *Step) bool { return !s.IsDropped() && s.Manifest.PodSpecPath() != nil }) {
 		for _, id := range slices.Concat(user.Manifest.PodRequirements(), user.Manifest.PodInputs()) {
-			s := d.index[id]
-			if s == nil || s.Stage != stage.Configuration || s.Event != "" || s.Component == user.Component {
+			s := configuration[id]
+			if s == nil || s.Component == user.Component {
 				continue
 			}
 			if !d.lanes.forward.Reaches(product.Name(user.Component), product.Name(s.Component)) {
