@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 
 	"github.com/davit/davit/installer/internal/model/object"
+	"github.com/davit/davit/installer/internal/parallel"
 	"github.com/davit/davit/installer/internal/source/document"
 	"github.com/davit/davit/installer/internal/source/renderer"
 )
@@ -125,20 +127,22 @@ func (p *prepared) lookup(apiVersion, kind, namespace, name string) (map[string]
 
 func (p *prepared) read(texts map[string]string) (result, error) {
 	var r result
-	for _, name := range slices.Sorted(maps.Keys(texts)) {
-		r.size += len(texts[name])
-		if r.size > document.MaxBytes {
-			return r, p.at.Errorf("%v", errTooLarge)
-		}
-		if strings.HasSuffix(name, notesFile) {
-			continue
-		}
-		found, err := p.manifests(name, texts[name])
-		if err != nil {
-			return r, err
-		}
-		r.manifests = append(r.manifests, found...)
+	for _, text := range texts {
+		r.size += len(text)
 	}
+	if r.size > document.MaxBytes {
+		return r, p.at.Errorf("%v", errTooLarge)
+	}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(texts)), func(name string) bool { return strings.HasSuffix(name, notesFile) })
+	found := make([][]document.Manifest, len(names))
+	err := parallel.Each(len(names), runtime.GOMAXPROCS(0), func(i int) (err error) {
+		found[i], err = p.manifests(names[i], texts[names[i]])
+		return err
+	})
+	if err != nil {
+		return r, err
+	}
+	r.manifests = slices.Concat(found...)
 	r.notes = strings.TrimSpace(texts[path.Join(p.tree.Name(), "templates", notesFile)])
 	return r, nil
 }
