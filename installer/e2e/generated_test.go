@@ -231,3 +231,12 @@ func TestPasswordsThatAreOnlyCountedOutFollowTheirUsers(t *testing.T) {
 		t.Errorf("alice and bob had %s, and have %s", before, others)
 	}
 }
+
+func TestPasswordsThatAreNamedByNumberStayWithTheirNumbers(t *testing.T) {
+	t.Parallel()
+	a := newChartApp(t, templated(`{{ range $i := until (len .Values.nodes) }}`, secret(`"node-{{ $i }}"`, "password: "+drawn), `{{ end }}`))
+	a.install(1, "--set nodes={a,b}")
+	first := a.secretValue("node-0", "password")
+	a.install(1, "--set nodes={b,c}")
+	a.hasSecret("node-0", "password", first)
+}

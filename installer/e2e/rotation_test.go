@@ -132,3 +132,31 @@ func TestAValueRotatedInAllItsPlacesSurvivesAChangeOfOne(t *testing.T) {
 	a.install(1, "--set host=two")
 	a.hasSecret("url", "url", "db://shop:Rotated77@two")
 }
+
+func TestAnEditOfOneCopyStaysThereWhenAnotherIsAdded(t *testing.T) {
+	t.Parallel()
+	const draw, password = `{{ $p := randAlphaNum 16 }}`, `password: {{ quote $p }}`
+	a := newChartApp(t, templated(draw, secret("db", password), secret("reports", password)), templated(draw, secret("db", password), secret("reports", password), secret("worker", password)))
+	a.install(1)
+	first := a.secretValue("db", "password")
+	a.patch("Secret/reports", "stringData: {password: Read-Only-77}")
+	a.install(2)
+	a.hasSecret("db", "password", first)
+	a.hasSecret("worker", "password", first)
+	a.hasSecret("reports", "password", "Read-Only-77")
+}
+
+func TestThePasswordOfAUserOfHelmsReleasePassesToNoOne(t *testing.T) {
+	t.Parallel()
+	chart := templated(`{{ range .Values.users }}` + secret("logins", "{{ . }}: "+drawn) + `{{ end }}`)
+	chart["values.yaml"] = "users: [alice]"
+	a := newChartApp(t, chart)
+	a.helm(4, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace")
+	alices := a.secretValue("logins", "alice")
+	a.chartFiles(2, templated(secret("logins", "bob: "+drawn)))
+	a.file("manifests/bundle.yaml", "{name: app, namespace: NS, versions: {1.0.0: {chart: app}, 2.0.0: {chart: app}}}")
+	a.install(2, "--take-ownership")
+	if a.secretValue("logins", "bob") == alices {
+		t.Error("bob has alice's password")
+	}
+}

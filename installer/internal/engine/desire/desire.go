@@ -83,6 +83,9 @@ type Desired struct {
 	outdated []generated.Key
 }
 
+// MayRenderOtherwise reports whether a chart has looked for something that an earlier step of an upgrade may yet create.
+func (d Desired) MayRenderOtherwise() bool { return len(d.missing) > 0 }
+
 // Cluster is what has to be read before the objects are known.
 type Cluster interface {
 	Lookup(context.Context, kube.Ref) ([]object.Object, error)

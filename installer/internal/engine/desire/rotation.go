@@ -61,12 +61,17 @@ func (d *Desirer) rotationsToAdopt(store generated.Store, objects []object.Objec
 			return slices.ContainsFunc(landings[r.Old], t.covers)
 		})
 		isDiscarded := d.request.Resets(at.Object) && slices.Contains(search.TextsIn(at, wanted[at]), r.Old)
-		getsNewCopy := slices.ContainsFunc(comingLandings[r.Old], func(to object.Place) bool { return !to.IsAnnotation() && !slices.Contains(landings[r.Old], to) })
-		changesWhereRotated := slices.ContainsFunc(landings[r.Old], func(copied object.Place) bool {
-			return wanted[copied] != recorded[copied] && generated.HoldsInstead(generated.Fields(live[copied.Object].Live)[copied], r)
+		isRotatedIn := func(held object.Place) bool {
+			return generated.HoldsInstead(generated.Fields(live[held.Object].Live)[held], r)
+		}
+		changesWhereRotated := slices.ContainsFunc(landings[r.Old], func(held object.Place) bool { return wanted[held] != recorded[held] && isRotatedIn(held) })
+		// While a key of its own still has the old value, the edit may be meant for one object alone.
+		isGivenUp := !slices.ContainsFunc(landings[r.Old], func(held object.Place) bool {
+			return generated.IsKey(held) && slices.Contains(generated.Layers(recorded[held]), r.Old) && !isRotatedIn(held)
 		})
-		staysAnEdit := wanted[at] == recorded[at] && !changesWhereRotated && !isRegenerated && !getsNewCopy || disputed.Has(r.Old)
-		return isDiscarded || staysAnEdit
+		getsNewCopy := slices.ContainsFunc(comingLandings[r.Old], func(to object.Place) bool { return !to.IsAnnotation() && !slices.Contains(landings[r.Old], to) })
+		isDisturbed := wanted[at] != recorded[at] || changesWhereRotated || isRegenerated || getsNewCopy && isGivenUp
+		return isDiscarded || !isDisturbed || disputed.Has(r.Old)
 	})
 }
 

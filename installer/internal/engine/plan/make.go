@@ -165,7 +165,11 @@ func isUpgradeAfterAll(d *draft) bool {
 func checkInput(d *draft, subjects []decide.Subject) error {
 	for _, patch := range d.Desired.UnmatchedPatches {
 		if d.Request.Gives(patch) {
-			return settings.Unfit(fmt.Errorf("the patch for %s matches no object of version %s", patch.ID(), d.Goal.Version))
+			err := fmt.Errorf("the patch for %s matches no object of version %s", patch.ID(), d.Goal.Version)
+			if d.Desired.MayRenderOtherwise() {
+				return err
+			}
+			return settings.Unfit(err)
 		}
 	}
 	if d.isUninstall() {

@@ -227,7 +227,7 @@ func around(opening, end action, text string) []insertion {
 			key = variable[1]
 		}
 		counted := "nil"
-		if list := countedList.FindStringSubmatch(opening.words); list != nil {
+		if list := countedList.FindStringSubmatch(opening.words); list != nil && !readsElement(opening, text[opening.end:end.start]) {
 			counted = list[1]
 		}
 		return []insertion{before(opening, enterLoop+" "+counted), after(opening, nextElement+" "+key+" ."), after(end, leaveLoop)}
@@ -235,6 +235,15 @@ func around(opening, end action, text string) []insertion {
 		return []insertion{after(opening, fmt.Sprintf("%s %q %q", enterHelper, contentDigest(text), object.Digest(opening.words)[:8])), before(end, leaveHelper)}
 	}
 	return nil
+}
+
+// readsElement reports whether a loop's body uses its dot or its variables. A number may then name what is drawn for it.
+func readsElement(loop action, body string) bool {
+	declared, _, _ := strings.Cut(loop.words, "until")
+	own := append(token.FindAllString(strings.NewReplacer(",", " ", ":=", " ").Replace(declared), -1)[1:], ".")
+	return slices.ContainsFunc(actionsOf(body), func(a action) bool {
+		return slices.ContainsFunc(token.FindAllString(a.words, -1), func(word string) bool { return slices.Contains(own, word) })
+	})
 }
 
 // contentDigest identifies a template, whatever it is called.
