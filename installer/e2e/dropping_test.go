@@ -242,3 +242,15 @@ func TestHelmsLabelGoesWhenTheVersionDropsIt(t *testing.T) {
 	a.install(2)
 	a.has("Deployment/web", "spec: {template: {metadata: {labels: {app.kubernetes.io/managed-by: null}}}}")
 }
+
+func TestAnInstallAfterAnUninstallDoesNotStartOnAnEmptyClaim(t *testing.T) {
+	t.Parallel()
+	needControllers(t)
+	a := newApp(t, database("db", "postgres:1", "/db", "1Gi", 1), database("pg", "postgres:2", "/db", "1Gi", 1))
+	a.install(1)
+	a.bindClaims(1)
+	a.ok("uninstall -y")
+	a.refused("install", "PersistentVolumeClaim 'd-db-0'", "was uninstalled")
+	a.ok("install --version 1.0.0 --dry-run")
+	a.ok("install --on-drop PersistentVolumeClaim/d-db-0=keep")
+}

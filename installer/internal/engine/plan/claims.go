@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/decide"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/origin"
@@ -40,6 +41,11 @@ func planDetachedClaims(d *draft) {
 			all = append(all, outgoing{manifest.ID(), manifest.Mounts(), "is not taken over"})
 		}
 	}
+	for _, manifest := range uninstalledManifests(d) {
+		if !manifest.Traits().RunsToCompletion && !manifest.IsHook() {
+			all = append(all, outgoing{manifest.ID(), manifest.Mounts(), "was uninstalled"})
+		}
+	}
 	for _, was := range all {
 		for _, mount := range was.mounts {
 			if !slices.ContainsFunc(d.Steps, func(s *Step) bool { return goesOnMounting(s, was.id, mount) }) {
@@ -47,6 +53,24 @@ func planDetachedClaims(d *draft) {
 			}
 		}
 	}
+}
+
+// uninstalledManifests are those that last ran on the data which an uninstall has left.
+func uninstalledManifests(d *draft) []object.Object {
+	last := d.History.Completed()
+	if last == nil || last.Action != record.Uninstall || last.Ejected {
+		return nil
+	}
+	var manifests []object.Object
+	for _, r := range slices.Backward(d.q.EarlierRevisions()) {
+		if r.Status == record.Complete && r.Action != record.Uninstall {
+			for _, e := range r.Installs().Entries {
+				manifests = append(manifests, e.Manifest)
+			}
+			break
+		}
+	}
+	return manifests
 }
 
 // reportDetachedClaims stops a run after which a workload, or its successor, would go on without its data.
