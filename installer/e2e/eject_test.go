@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -269,4 +270,32 @@ func TestNullDefaultsThatHelm3HasPrintedOutlastAnUpgrade(t *testing.T) {
 			a.refused("eject", "Helm 4 drops the defaults of null")
 		})
 	}
+}
+
+func TestAnObjectThatHelmsReleaseLacksStaysOut(t *testing.T) {
+	t.Parallel()
+	a := newChartApp(t, templated(configMap("conf", "v: x{{ .Values.v }}"), named("telemetry", "telemetry:1")))
+	filter := filepath.Join(t.TempDir(), "filter")
+	if err := os.WriteFile(filter, []byte("#!/bin/sh\nexec grep -v telemetry\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	a.helm(3, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace", "--post-renderer", filter)
+	a.install(1, "--take-ownership").says("a remembered patch leaves it out")
+	a.install(1, "--set v=2")
+	a.gone("Deployment/telemetry")
+	a.install(1, "--reset-values").says("Deployment 'telemetry' created")
+}
+
+func TestHelmGetsTheChartThatWasFoundAndTheClaimThatWasLeft(t *testing.T) {
+	t.Parallel()
+	chart := templated(configMap("conf", "v: {{ .Chart.Version }}"), `{{ if .Values.db }}`+claim("data", "none")+`{{ end }}`)
+	a := newChartApp(t, chart)
+	a.helm(4, "install", "app", a.chartFolder(), "-n", "NS", "--create-namespace")
+	a.chartFiles(2, chart)
+	a.file("manifests/bundle.yaml", "{name: app, namespace: NS, versions: {1.0.0: {chart: app}, 2.0.0: {chart: app}}}")
+	a.install(2, "--take-ownership --set db=true")
+	a.ok("rollback")
+	a.ok("eject -y")
+	a.helm(4, "list", "-n", "NS").says("app-1.0.0")
+	a.helm(4, "upgrade", "app", a.chartFolder(), "-n", "NS", "--set", "db=true")
 }

@@ -3,6 +3,7 @@
 package record
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -179,6 +180,20 @@ type Adoption struct {
 	FromVersion string `json:"fromVersion,omitempty"`
 	// Found are the entries of the found state.
 	Found []Entry `json:"found,omitempty"`
+	// Charts are those of the releases that were found, by component.
+	Charts map[string]*Chart `json:"charts,omitempty"`
+}
+
+// foundState is the content of the revision before an adoption.
+func (c *Content) foundState() *Content {
+	found := &Content{
+		Settings: c.Settings, Generated: c.Generated, RunInfo: c.RunInfo, Entries: c.Adoption.Found,
+		Chart: cmp.Or(c.Adoption.Charts[""], c.Chart), Components: slices.Clone(c.Components),
+	}
+	for i, component := range found.Components {
+		found.Components[i].Chart = cmp.Or(c.Adoption.Charts[component.Name], component.Chart)
+	}
+	return found
 }
 
 // Entry is one object that the installation tracks.

@@ -134,7 +134,7 @@ func (s *Store) WithContent(ctx context.Context, r *Revision) (*Revision, error)
 		loaded.Entries = moved(loaded.Entries, r.Namespace, s.Namespace)
 	}
 	if r.Action == Found && loaded.Adoption != nil {
-		loaded.Content = &Content{Settings: loaded.Settings, Generated: loaded.Generated, RunInfo: loaded.RunInfo, Chart: loaded.Chart, Components: loaded.Components, Entries: loaded.Adoption.Found}
+		loaded.Content = loaded.foundState()
 	}
 	return &loaded, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/kube"
@@ -168,11 +169,14 @@ func (d *Desirer) findMovedComponents(draft Desired) (found bool) {
 func (desired *Desired) describeParts(release *render.Release) {
 	beside := map[string][]object.ID{}
 	desired.ComponentOf, desired.ValuesOf = map[object.ID]string{}, map[string]object.Object{}
+	desired.ofTemplates = sets.New[object.ID]()
 	for _, m := range release.Manifests {
 		if m.Component != "" {
 			desired.ComponentOf[m.Object.ID()] = m.Component
 		}
-		if !m.IsOfTemplate {
+		if m.IsOfTemplate {
+			desired.ofTemplates.Insert(m.Object.ID())
+		} else {
 			beside[m.Component] = append(beside[m.Component], m.Object.ID())
 		}
 	}

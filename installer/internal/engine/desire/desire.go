@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -79,6 +80,8 @@ type Desired struct {
 
 	// missing are the objects that a chart has looked up and not found, and the collections that it has listed.
 	missing sets.Set[object.ID]
+	// ofTemplates are the objects that come from a chart's templates.
+	ofTemplates sets.Set[object.ID]
 	// outdated are the certificates that were made for other names, or with another key, than the version asks for.
 	outdated []generated.Key
 }
@@ -111,6 +114,8 @@ type Desirer struct {
 	provided, former map[string]bool
 	// helmsRender is as in Desired.
 	helmsRender []object.Object
+	// withheld names each object that stays out because Helm's release lacks it.
+	withheld []finding.Finding
 	// ownGroups are API groups that the installation provides, if the version would drop something for finding them.
 	ownGroups map[string]bool
 }
@@ -197,11 +202,10 @@ func (d *Desirer) Draft(ctx context.Context) (Desired, error) {
 		return desired, nil
 	}
 	desired, err := d.render(ctx)
-	if err == nil && d.findMovedComponents(desired) {
-		desired, err = d.render(ctx)
-	}
-	if err == nil && d.findDepartedValues(desired) {
-		desired, err = d.render(ctx)
+	for _, changesGoal := range []func(Desired) bool{d.findMovedComponents, d.findDepartedValues, d.findWithheldObjects} {
+		if err == nil && changesGoal(desired) {
+			desired, err = d.render(ctx)
+		}
 	}
 	if err != nil {
 		return desired, err
@@ -227,7 +231,7 @@ func (d *Desirer) Finish(ctx context.Context, draft Desired, live snapshot.Objec
 		return desired, err
 	}
 	if d.Source != nil {
-		desired.Findings = append(desired.Findings, d.unmovedNamespaces(desired)...)
+		desired.Findings = slices.Concat(desired.Findings, d.withheld, d.unmovedNamespaces(desired))
 		desired = d.withPastHooks(d.withUntouched(ctx, d.settled(ctx, d.compareValues(ctx, desired)), live))
 		desired.HelmsRender, desired.Inherited = d.helmsRender, d.droppedFromReleases(desired)
 		for _, name := range object.Keys(d.Goal.Settings.Values.Map(product.Key)) {

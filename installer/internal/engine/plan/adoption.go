@@ -58,8 +58,19 @@ func prepareAdoption(d *draft) error {
 	noteLeftovers(d, sources)
 	d.Findings = slices.Concat(d.Findings, otherManagers(taken), unknownVersion(d, taken))
 	// A later run that finishes the adoption could no longer recognise a half-upgraded application.
-	d.adoption = &record.Adoption{FromVersion: sources.Version.Name}
+	d.adoption = &record.Adoption{FromVersion: sources.Version.Name, Charts: foundCharts(d)}
 	return nil
+}
+
+// foundCharts are those that differ from the run's own. An eject after a rollback to the found state needs them.
+func foundCharts(d *draft) map[string]*record.Chart {
+	charts := map[string]*record.Chart{}
+	for component, release := range d.Goal.Imports {
+		if archive, _ := object.Decode(release.Archive); archive["metadata"] != nil && !release.OnlyTakesOver {
+			charts[component] = &record.Chart{Outline: object.Object{"metadata": archive["metadata"], "values": archive["values"]}, Values: release.Values}
+		}
+	}
+	return charts
 }
 
 // takenObjects lists the live objects that need adoption, and all that the run may write.

@@ -147,6 +147,9 @@ func ejectObject(w *scheduler, s *Step, part ejectedPart) {
 	switch {
 	case s.IsDropped() || !part.holds(s.Manifest):
 		w.Findings = append(w.Findings, finding.Notice(code.NotKeptByHelm, s.ID, "is not part of Helm's release, which will neither upgrade nor delete it"))
+		if s.IsDropped() && !s.ID.IsNamespace() {
+			eject.To = part.release // so that Helm takes it back with the part that was switched off
+		}
 	case !s.Manifest.IsHook():
 		eject.To, eject.Keeps = part.release, part.mayBeFromFolder(s.Manifest)
 	}
