@@ -2,6 +2,7 @@ package desire
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -45,24 +46,25 @@ func (d *Desirer) rendersAsHelmDid(component string) bool {
 }
 
 // withheldFrom leaves out what a chart may render now and not have then: for an API that has come since, for what it
-// looks up, or under another random name.
+// looks up, or under another name.
 func withheldFrom(release Import, draft Desired, component string) []object.Object {
 	named := func(o object.Object) object.ID { return object.NewID(o.Type(), "", o.Name()) }
-	ours, helms, unmatched := sets.New[object.ID](), sets.New[object.ID](), sets.New[object.Type]()
+	ours, helms, unmatched := sets.New[object.ID](), sets.New[object.ID](), map[object.Type][]string{}
 	for _, o := range draft.Objects {
 		ours.Insert(named(o))
 	}
 	for _, o := range release.Manifests {
 		helms.Insert(named(o))
 		if !ours.Has(named(o)) {
-			unmatched.Insert(o.Type())
+			unmatched[o.Type()] = append(unmatched[o.Type()], o.Name())
 		}
 	}
 	looksUp := draft.ReadsCluster || draft.MayRenderOtherwise()
 	return slices.DeleteFunc(slices.Clone(draft.Objects), func(o object.Object) bool {
 		id := o.ID()
 		isOfTemplates := draft.ComponentOf[id] == component && draft.ofTemplates.Has(id) && !o.IsHook() && !id.IsCRD() && !id.IsNamespace()
-		mayHaveCome := o.Traits().Custom || unmatched.Has(o.Type()) || looksUp && !o.Traits().Replicated
+		mayBeRenamed := slices.ContainsFunc(unmatched[o.Type()], func(name string) bool { return len(name) == len(id.Name) || strings.Contains(name, id.Name) })
+		mayHaveCome := o.Traits().Custom || mayBeRenamed || looksUp && !o.Traits().Replicated
 		return !isOfTemplates || helms.Has(named(o)) || mayHaveCome
 	})
 }
