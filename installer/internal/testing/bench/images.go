@@ -63,11 +63,6 @@ func (b *bench) images() error {
 }
 
 func (b *bench) davitImages(manifests string, results map[string]samples) error {
-	mirror, err := testregistry.Start(testregistry.Options{})
-	if err != nil {
-		return err
-	}
-	defer mirror.Stop()
 	var errs []error
 	note := func(name string) func(sample, error) {
 		return func(s sample, err error) { results[name], errs = append(results[name], s), append(errs, err) }
@@ -83,7 +78,7 @@ func (b *bench) davitImages(manifests string, results map[string]samples) error 
 	large, took, err := b.pack("large", []string{manifests}, "--with-images")
 	defer os.Remove(large)
 	note("pack")(took, err)
-	note("push")(b.measureFlushed(large, "images", "push", "--registry", mirror.Host))
+	note("push")(b.measurePush(func(host string) []string { return []string{large, "images", "push", "--registry", host} }))
 	starts, err := b.inTurns("version", [2]string{small, large})
 	note("version, small")(starts[0].summary(), err)
 	note("version, 2 GiB")(starts[1].summary(), nil)
@@ -96,17 +91,28 @@ func (b *bench) craneImages(refs []string, results map[string]samples) error {
 	if err != nil {
 		return err
 	}
-	mirror, err := testregistry.Start(testregistry.Options{})
-	if err != nil {
-		return err
-	}
-	defer mirror.Stop()
 	layout := filepath.Join(b.dir, "layout")
 	defer os.RemoveAll(layout)
 	pull, errPull := b.measureFlushed(slices.Concat([]string{program, "pull", "--format", "oci"}, refs, []string{layout})...)
-	push, errPush := b.measureFlushed(program, "push", "--index", layout, mirror.Host+"/large/all:1")
+	push, errPush := b.measurePush(func(host string) []string { return []string{program, "push", "--index", layout, host + "/large/all:1"} })
 	results["crane pull"], results["crane push"] = append(results["crane pull"], pull), append(results["crane push"], push)
 	return cmp.Or(errPull, errPush)
+}
+
+// measurePush times the second of two pushes, each to an empty registry. Both tools then find the page cache alike, whatever ran before.
+func (b *bench) measurePush(command func(host string) []string) (last sample, err error) {
+	for range 2 {
+		mirror, err := testregistry.Start(testregistry.Options{})
+		if err != nil {
+			return last, err
+		}
+		last, err = b.measureFlushed(command(mirror.Host)...)
+		mirror.Stop()
+		if err != nil {
+			return last, err
+		}
+	}
+	return last, nil
 }
 
 // measureFlushed first lets the disk catch up, so that no run pays for the gigabytes of the one before.
