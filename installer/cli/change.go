@@ -77,13 +77,19 @@ func (v *invocation) printObject(o installer.Object) {
 	v.PrintOutcome(o, string(o.Verb), verbColours[o.Verb])
 }
 
-// plan makes a plan, and prints what the operator should know before it is applied.
-func (v *invocation) plan(flags *runFlags, makePlan planner) (*installer.Installation, *installer.Plan, error) {
+// prepare reads the flags and their files, and only then connects.
+func (v *invocation) prepare(flags *runFlags) (*installer.Installation, installer.Options, error) {
 	opts, err := flags.options(v)
 	if err != nil {
-		return nil, nil, err
+		return nil, opts, err
 	}
 	in, err := v.connect()
+	return in, opts, err
+}
+
+// plan makes a plan, and prints what the operator should know before it is applied.
+func (v *invocation) plan(flags *runFlags, makePlan planner) (*installer.Installation, *installer.Plan, error) {
+	in, opts, err := v.prepare(flags)
 	if err != nil {
 		return nil, nil, err
 	}

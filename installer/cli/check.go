@@ -76,11 +76,7 @@ func (v *invocation) verdict(flags *runFlags) (*installer.Verdict, error) {
 			v.Log.Infof(laterStepsUnchecked, steps[0].Version)
 		}
 	}
-	opts, err := flags.options(v)
-	if err != nil {
-		return nil, err
-	}
-	in, err := v.connect()
+	in, opts, err := v.prepare(flags)
 	if err != nil {
 		return nil, err
 	}

@@ -38,11 +38,7 @@ const laterStepsUnchecked = "The later steps can be checked in full only once %s
 
 // steps reads the values once, since a file may be a pipe, and says which way the upgrade takes.
 func (v *invocation) steps(flags *runFlags) ([]installer.Step, error) {
-	opts, err := flags.options(v)
-	if err != nil {
-		return nil, err
-	}
-	in, err := v.connect()
+	in, opts, err := v.prepare(flags)
 	if err != nil {
 		return nil, err
 	}

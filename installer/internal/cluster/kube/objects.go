@@ -73,6 +73,11 @@ func (r Resource) In(namespace string) Ref { return Ref{Resource: r, Namespace: 
 // Of addresses an object that was read.
 func (r Resource) Of(o object.Object) Ref { return r.At(o.Namespace(), o.Name()) }
 
+// DefinitionID names the CRD that would define the resource.
+func (r Resource) DefinitionID() object.ID {
+	return object.NewID(object.CRD, "", r.Plural+"."+r.GVK.Group)
+}
+
 func (r Ref) id() object.ID {
 	if r.Name == "" {
 		return object.ID{}

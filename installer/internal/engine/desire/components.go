@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/davit/davit/installer/internal/cluster/adopt"
 	"github.com/davit/davit/installer/internal/cluster/kube"
@@ -54,8 +53,7 @@ func (d *Desirer) hasOwn(c *bundle.Component) bool {
 	recorded := d.recordedObjects()
 	for _, kind := range c.UnlessPresent {
 		resource, _ := d.snapshot.API.Nearest(kind)
-		definition := object.NewID(object.CRD, "", resource.Plural+"."+kind.Group)
-		if recorded[definition] || recorded[object.NewID(object.APIService, "", kind.Version+"."+kind.Group)] {
+		if recorded[resource.DefinitionID()] || recorded[object.NewID(object.APIService, "", kind.Version+"."+kind.Group)] {
 			return true
 		}
 	}
@@ -69,14 +67,11 @@ func (d *Desirer) hasOwn(c *bundle.Component) bool {
 // broughtKinds notes the kinds of each prerequisite that is the installation's own. Those that its controller has
 // registered outlive it, and must not pass for someone else's then.
 func (d *Desirer) broughtKinds(desired Desired) map[string][]string {
-	runsOwn := func(name string) bool {
-		return slices.ContainsFunc(desired.Components, func(c record.Component) bool { return c.Name == name && !c.IsProvided })
-	}
 	isServed := func(kind string) bool { return len(d.snapshot.API.Kinds[schema.ParseGroupKind(kind)]) > 0 }
 	brought := map[string][]string{}
 	for _, r := range d.snapshot.History.Current() {
 		for name, kinds := range r.Brought {
-			if runsOwn(name) || slices.ContainsFunc(kinds, isServed) {
+			if desired.RunsOwn(name) || slices.ContainsFunc(kinds, isServed) {
 				brought[name] = kinds
 			}
 		}
@@ -85,7 +80,7 @@ func (d *Desirer) broughtKinds(desired Desired) map[string][]string {
 		return brought
 	}
 	for _, c := range d.Source.Version.Components {
-		if runsOwn(c.Name) && len(c.UnlessPresent) > 0 {
+		if desired.RunsOwn(c.Name) && len(c.UnlessPresent) > 0 {
 			brought[c.Name] = nil
 			for _, kind := range c.UnlessPresent {
 				brought[c.Name] = append(brought[c.Name], kind.GroupKind().String())
@@ -169,14 +164,11 @@ func (d *Desirer) findMovedComponents(draft Desired) (found bool) {
 func (desired *Desired) describeParts(release *render.Release) {
 	beside := map[string][]object.ID{}
 	desired.ComponentOf, desired.ValuesOf = map[object.ID]string{}, map[string]object.Object{}
-	desired.ofTemplates = sets.New[object.ID]()
 	for _, m := range release.Manifests {
 		if m.Component != "" {
 			desired.ComponentOf[m.Object.ID()] = m.Component
 		}
-		if m.IsOfTemplate {
-			desired.ofTemplates.Insert(m.Object.ID())
-		} else {
+		if !m.IsOfTemplate {
 			beside[m.Component] = append(beside[m.Component], m.Object.ID())
 		}
 	}

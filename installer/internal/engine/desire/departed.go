@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -86,7 +85,7 @@ func (d *Desirer) departedFrom(release Import, objects []object.Object, fresh ge
 		if _, stays := wanted[from]; stays || !generated.IsKey(from) || !from.Object.Traits().HoldsSecrets {
 			continue
 		}
-		if isOfListedOwner := listed.HasAny(strings.FieldsFunc(from.Object.Name+from.Path, isSign)...); isOfListedOwner {
+		if isOfListedOwner := listed.HasAny(strings.FieldsFunc(from.Object.Name+from.Path, generated.IsSign)...); isOfListedOwner {
 			continue
 		}
 		for _, s := range samples {
@@ -118,9 +117,7 @@ func listedNames(values object.Object) sets.Set[string] {
 	return names
 }
 
-func isSign(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-
 // looksDrawnLike tells a password from a name of the same length.
 func looksDrawnLike(text, drawn string) bool {
-	return len(text) == len(drawn) && generated.IsDistinctive(text) && (!strings.ContainsFunc(text, isSign) || strings.ContainsFunc(drawn, isSign))
+	return len(text) == len(drawn) && generated.IsDistinctive(text) && (!strings.ContainsFunc(text, generated.IsSign) || strings.ContainsFunc(drawn, generated.IsSign))
 }

@@ -80,10 +80,13 @@ type Desired struct {
 
 	// missing are the objects that a chart has looked up and not found, and the collections that it has listed.
 	missing sets.Set[object.ID]
-	// ofTemplates are the objects that come from a chart's templates.
-	ofTemplates sets.Set[object.ID]
 	// outdated are the certificates that were made for other names, or with another key, than the version asks for.
 	outdated []generated.Key
+}
+
+// RunsOwn reports whether a component is on, and is not someone else's.
+func (d Desired) RunsOwn(component string) bool {
+	return slices.ContainsFunc(d.Components, func(c record.Component) bool { return c.Name == component && !c.IsProvided })
 }
 
 // MayRenderOtherwise reports whether a chart has looked for something that an earlier step of an upgrade may yet create.

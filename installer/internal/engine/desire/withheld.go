@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/davit/davit/installer/code"
+	"github.com/davit/davit/installer/internal/cluster/record"
 	"github.com/davit/davit/installer/internal/engine/finding"
 	"github.com/davit/davit/installer/internal/engine/request"
 	"github.com/davit/davit/installer/internal/model/object"
@@ -59,10 +60,14 @@ func withheldFrom(release Import, draft Desired, component string) []object.Obje
 			unmatched[o.Type()] = append(unmatched[o.Type()], o.Name())
 		}
 	}
+	chart := draft.Chart
+	if i := slices.IndexFunc(draft.Components, func(c record.Component) bool { return c.Name == component }); i >= 0 {
+		chart = draft.Components[i].Chart
+	}
 	looksUp := draft.ReadsCluster || draft.MayRenderOtherwise()
 	return slices.DeleteFunc(slices.Clone(draft.Objects), func(o object.Object) bool {
 		id := o.ID()
-		isOfTemplates := draft.ComponentOf[id] == component && draft.ofTemplates.Has(id) && !o.IsHook() && !id.IsCRD() && !id.IsNamespace()
+		isOfTemplates := draft.ComponentOf[id] == component && !slices.Contains(chart.Beside, id) && !o.IsHook() && !id.IsCRD() && !id.IsNamespace()
 		mayBeRenamed := slices.ContainsFunc(unmatched[o.Type()], func(name string) bool { return len(name) == len(id.Name) || strings.Contains(name, id.Name) })
 		mayHaveCome := o.Traits().Custom || mayBeRenamed || looksUp && !o.Traits().Replicated
 		return !isOfTemplates || helms.Has(named(o)) || mayHaveCome

@@ -59,7 +59,7 @@ func rechecked(d *draft) []*Step {
 			hasTwin := slices.ContainsFunc(d.Steps, func(other *Step) bool { return other != s && other.ID == s.ID })
 			return !hasTwin && !s.Manifest.DeletedAfter(object.HookSucceeded) && isNeededByPods(d, s.ID)
 		case s.ID.Traits().RunsToCompletion:
-			return s.Live != nil && s.Live.Get("spec", "ttlSecondsAfterFinished") == nil
+			return s.Live != nil && !DeletesItself(s.Live)
 		}
 		return true
 	})

@@ -25,7 +25,7 @@ import (
 
 // isOutgoingComponent reports whether a step is of one that is no longer wanted.
 func (d *draft) isOutgoingComponent(s *Step) bool {
-	return s.Component != "" && !slices.ContainsFunc(d.Desired.Components, func(c record.Component) bool { return c.Name == s.Component && !c.IsProvided })
+	return s.Component != "" && !d.Desired.RunsOwn(s.Component)
 }
 
 // spareComponentsInUse leaves an outgoing component in place while other people have objects of its kinds. A purge counts those, and asks.
@@ -71,7 +71,7 @@ func collectionsOf(d *draft, component string, steps []*Step) map[object.ID]kube
 	}
 	for _, kind := range d.Desired.Brought[component] {
 		if resources := d.API.Kinds[schema.ParseGroupKind(kind)]; len(resources) > 0 && !isAggregated(resources[0]) {
-			collections[object.NewID(object.CRD, "", resources[0].Plural+"."+resources[0].GVK.Group)] = resources[0].In("")
+			collections[resources[0].DefinitionID()] = resources[0].In("")
 		}
 	}
 	for _, s := range steps {

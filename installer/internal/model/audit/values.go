@@ -3,7 +3,6 @@ package audit
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -162,7 +161,7 @@ func (a *valueAudit) dropsUnknownValue(at object.Place, arrivals []string) bool 
 }
 
 func wordsIn(texts ...string) []string {
-	return strings.FieldsFunc(strings.Join(texts, " "), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.FieldsFunc(strings.Join(texts, " "), generated.IsSign)
 }
 
 // displacedInObjects finds the objects that lose a value under one key, and gain one under another.

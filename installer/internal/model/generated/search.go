@@ -59,6 +59,9 @@ func IsDistinctive(text string) bool {
 	return len(text) >= longerThanWords || len(text) >= MinLength && !isWord
 }
 
+// IsSign matches what stands between words: anything but a letter or a digit.
+func IsSign(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+
 // Search is for all the values of the store.
 func (s Store) Search() *Search { return s.SearchWith(nil) }
 

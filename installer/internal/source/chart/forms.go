@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/davit/davit/installer/internal/model/generated"
@@ -104,7 +103,7 @@ func (t *trace) add(f *form) {
 
 // isChecksum reports whether a text is the hash of a file, or stands where such hashes do. It has to follow all that it covers, so it is never kept.
 func (t *trace) isChecksum(at object.Place, text string) bool {
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for word := range strings.FieldsFuncSeq(text, generated.IsSign) {
 		if isOfFile, isHash := t.hashes[word[:min(len(word), generated.MinLength)]]; isHash && (isOfFile || at.IsAnnotation()) {
 			return true
 		}
